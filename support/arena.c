@@ -1,0 +1,98 @@
+/* Small allocations share chunks. A large one has a chunk to itself, so that a growing vector can
+ * be resized without leaving its old copies behind. */
+#include "support/arena.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = 8, CHUNK_BYTES = 32 * 1024 };
+
+/* Under AddressSanitizer every allocation is "large", so that each has its own red zones. */
+#ifdef AFDO_SANITIZE
+enum { LARGE_BYTES = 0 };
+#else
+enum { LARGE_BYTES = 4 * 1024 };
+#endif
+
+struct ArenaChunk {
+  ArenaChunk *previous, *next;
+};
+
+static size_t byte_size(size_t count, size_t size) {
+  size_t bytes;
+  if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
+    out_of_memory();
+  return bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+}
+
+static void *add_chunk(Arena *arena, size_t bytes) {
+  ArenaChunk *chunk = calloc(1, sizeof *chunk + bytes);
+  if (!chunk)
+    out_of_memory();
+  chunk->next = arena->chunks;
+  if (chunk->next)
+    chunk->next->previous = chunk;
+  arena->chunks = chunk;
+  return chunk + 1;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size) {
+  size_t bytes = byte_size(count, size);
+  if (bytes > LARGE_BYTES)
+    return add_chunk(arena, bytes);
+  if (bytes > arena->left) {
+    arena->next = add_chunk(arena, CHUNK_BYTES);
+    arena->left = CHUNK_BYTES;
+  }
+  void *memory = arena->next;
+  arena->next += bytes;
+  arena->left -= bytes;
+  return memory;
+}
+
+void *arena_grow(Arena *arena, void *old, size_t old_count, size_t new_count, size_t size) {
+  if (!old)
+    return arena_alloc(arena, new_count, size);
+  if (byte_size(old_count, size) <= LARGE_BYTES)
+    return memcpy(arena_alloc(arena, new_count, size), old, old_count * size);
+
+  ArenaChunk *chunk = realloc((ArenaChunk *)old - 1, sizeof *chunk + byte_size(new_count, size));
+  if (!chunk)
+    out_of_memory();
+  *(chunk->previous ? &chunk->previous->next : &arena->chunks) = chunk;
+  if (chunk->next)
+    chunk->next->previous = chunk;
+  return chunk + 1;
+}
+
+char *arena_string(Arena *arena, const char *text, size_t length) {
+  char *copy = arena_alloc(arena, length + 1, 1);
+  if (length)
+    memcpy(copy, text, length);
+  return copy;
+}
+
+char *arena_printf(Arena *arena, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(NULL, 0, format, arguments);
+  va_end(arguments);
+  if (length < 0)
+    out_of_memory();
+  char *text = arena_alloc(arena, (size_t)length + 1, 1);
+  va_start(arguments, format);
+  vsnprintf(text, (size_t)length + 1, format, arguments);
+  va_end(arguments);
+  return text;
+}
+
+void arena_free(Arena *arena) {
+  for (ArenaChunk *chunk = arena->chunks, *next; chunk; chunk = next) {
+    next = chunk->next;
+    free(chunk);
+  }
+  *arena = (Arena){0};
+}

@@ -1,0 +1,39 @@
+/* Memory with one owner: everything taken from an arena is freed together.
+ *
+ * A zeroed Arena is ready for use. Allocation does not return failure: the plugin's host cannot
+ * survive exhaustion in its own allocations either, so the program decides once what happens, in
+ * out_of_memory(). Readers check each size in a file against the file before they allocate. */
+#ifndef AFDO_SUPPORT_ARENA_H
+#define AFDO_SUPPORT_ARENA_H
+
+#include <stddef.h>
+
+typedef struct ArenaChunk ArenaChunk;
+
+typedef struct Arena {
+  ArenaChunk *chunks;
+  char *next;
+  size_t left;
+} Arena;
+
+/* Defined by each program that links this library. Reports the failure as an error. */
+_Noreturn void out_of_memory(void);
+
+/* Returns `count` zeroed elements, never NULL. */
+void *arena_alloc(Arena *arena, size_t count, size_t size);
+
+/* Grows an allocation, which may be NULL and may move. The added elements are not zeroed. */
+void *arena_grow(Arena *arena, void *old, size_t old_count, size_t new_count, size_t size);
+
+/* Returns a NUL-terminated copy of `length` bytes. */
+char *arena_string(Arena *arena, const char *text, size_t length);
+
+__attribute__((format(printf, 2, 3))) char *arena_printf(Arena *arena, const char *format, ...);
+
+/* Frees everything and leaves the arena ready for use. */
+void arena_free(Arena *arena);
+
+#define NEW(arena, Type) ((Type *)arena_alloc((arena), 1, sizeof(Type)))
+#define NEW_ARRAY(arena, Type, count) ((Type *)arena_alloc((arena), (count), sizeof(Type)))
+
+#endif

@@ -1,0 +1,48 @@
+#include "support/buffer.h"
+
+#include <string.h>
+
+char *buffer_room(Buffer *buffer, size_t extra) {
+  if (!buffer->data || extra > buffer->capacity - buffer->length) {
+    size_t capacity = 2 * buffer->capacity + extra + 64;
+    buffer->data = arena_grow(buffer->arena, buffer->data, buffer->capacity, capacity, 1);
+    buffer->capacity = capacity;
+  }
+  return buffer->data + buffer->length;
+}
+
+void buffer_append(Buffer *buffer, Str bytes) {
+  if (bytes.length)
+    memcpy(buffer_room(buffer, bytes.length), bytes.data, bytes.length);
+  buffer->length += bytes.length;
+}
+
+void buffer_text(Buffer *buffer, const char *text) {
+  buffer_append(buffer, str_from(text));
+}
+
+void buffer_byte(Buffer *buffer, char byte) {
+  *buffer_room(buffer, 1) = byte;
+  buffer->length++;
+}
+
+void buffer_decimal(Buffer *buffer, uint64_t value) {
+  char digits[20];
+  size_t start = sizeof digits;
+  do {
+    digits[--start] = (char)('0' + value % 10);
+    value /= 10;
+  } while (value);
+  buffer_append(buffer, (Str){digits + start, sizeof digits - start});
+}
+
+void buffer_uleb(Buffer *buffer, uint64_t value) {
+  for (; value >= 0x80; value >>= 7)
+    buffer_byte(buffer, (char)(value | 0x80));
+  buffer_byte(buffer, (char)value);
+}
+
+void buffer_u64(Buffer *buffer, uint64_t value) {
+  for (int i = 0; i < 8; i++)
+    buffer_byte(buffer, (char)(value >> 8 * i));
+}

@@ -1,0 +1,15 @@
+/* zlib and gzip streams. */
+#ifndef AFDO_SUPPORT_COMPRESS_H
+#define AFDO_SUPPORT_COMPRESS_H
+
+#include "support/buffer.h"
+#include "support/error.h"
+
+/* Appends `bytes` to `out` as a zlib stream. */
+void compress_bytes(Str bytes, Buffer *out);
+
+/* Appends the contents of zlib or gzip streams, one or several in a row, to `out`. Fails if they
+ * are damaged or hold more than `limit` bytes. */
+bool decompress_bytes(Str bytes, size_t limit, Buffer *out, Error *error);
+
+#endif

@@ -1,0 +1,46 @@
+/* Reads binary data without ever passing its end.
+ *
+ * The first failure sticks: later reads return zero and leave the position where it failed. So a
+ * parser reads a whole record and checks `problem` once. */
+#ifndef AFDO_SUPPORT_CURSOR_H
+#define AFDO_SUPPORT_CURSOR_H
+
+#include "support/str.h"
+
+typedef struct Cursor {
+  Str bytes;
+  size_t position;
+  const char *problem; /* NULL while all is well */
+} Cursor;
+
+static inline size_t cursor_left(const Cursor *cursor) {
+  return cursor->problem ? 0 : cursor->bytes.length - cursor->position;
+}
+
+/* Records a problem that the parser found, unless there is one already. */
+void cursor_fail(Cursor *cursor, const char *problem);
+
+void cursor_seek(Cursor *cursor, uint64_t position);
+Str cursor_bytes(Cursor *cursor, uint64_t length);
+
+/* A NUL-terminated string, without the NUL. */
+Str cursor_string(Cursor *cursor);
+
+/* Eight bytes, little-endian. */
+uint64_t cursor_u64(Cursor *cursor);
+
+uint64_t cursor_long_uleb(Cursor *cursor);
+
+static inline uint64_t cursor_uleb(Cursor *cursor) {
+  if (cursor_left(cursor) && (uint8_t)cursor->bytes.data[cursor->position] < 0x80)
+    return (uint8_t)cursor->bytes.data[cursor->position++];
+  return cursor_long_uleb(cursor);
+}
+
+uint32_t cursor_uleb32(Cursor *cursor);
+
+/* A ULEB128 number of items that follow, each of `item_bytes` or more. Fails if they cannot fit,
+ * so the result is safe to allocate by. */
+uint32_t cursor_item_count(Cursor *cursor, size_t item_bytes);
+
+#endif

@@ -1,0 +1,133 @@
+#include "support/file.h"
+
+#include "support/buffer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool read_stream(InputFile *file, int descriptor, const char *path, Error *error) {
+  enum { STEP = 1 << 16 };
+  Buffer buffer = {.arena = &file->copy};
+  for (;;) {
+    ssize_t got = read(descriptor, buffer_room(&buffer, STEP), STEP);
+    if (got == 0)
+      break;
+    if (got > 0)
+      buffer.length += (size_t)got;
+    else if (errno != EINTR)
+      return fail_errno(error, path, "read");
+  }
+  file->bytes = buffer_contents(&buffer);
+  return true;
+}
+
+static bool load(InputFile *file, int descriptor, const char *path, Error *error) {
+  struct stat status;
+  if (fstat(descriptor, &status) != 0)
+    return fail_errno(error, path, "read");
+  /* Reading a terminal or /dev/zero would never end. */
+  if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+    return fail(error, "%s: cannot read: it is a device, not a file", path);
+  if (S_ISREG(status.st_mode) && status.st_size > 0) {
+    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (mapping != MAP_FAILED) {
+      file->bytes = (Str){mapping, (size_t)status.st_size};
+      file->mapped = true;
+      return true;
+    }
+  }
+  return read_stream(file, descriptor, path, error);
+}
+
+bool file_open(InputFile *file, const char *path, Error *error) {
+  *file = (InputFile){0};
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    return fail_errno(error, path, "open");
+  bool loaded = load(file, descriptor, path, error);
+  close(descriptor);
+  if (!loaded)
+    file_close(file);
+  return loaded;
+}
+
+void file_close(InputFile *file) {
+  if (file->mapped)
+    munmap((void *)file->bytes.data, file->bytes.length);
+  arena_free(&file->copy);
+  *file = (InputFile){0};
+}
+
+bool file_write_descriptor(int descriptor, const char *path, Str bytes, Error *error) {
+  for (size_t done = 0; done < bytes.length;) {
+    ssize_t wrote = write(descriptor, bytes.data + done, bytes.length - done);
+    if (wrote >= 0)
+      done += (size_t)wrote;
+    else if (errno != EINTR)
+      return fail_errno(error, path, "write");
+  }
+  return true;
+}
+
+static bool write_and_close(int descriptor, const char *path, Str bytes, Error *error) {
+  bool written = file_write_descriptor(descriptor, path, bytes, error);
+  if (close(descriptor) != 0 && written)
+    return fail_errno(error, path, "write");
+  return written;
+}
+
+/* mkstemp would ignore the umask, which a guest cannot read without changing it. */
+static int create_beside(const char *target, char *name, size_t size) {
+  for (unsigned attempt = 0;; attempt++) {
+    snprintf(name, size, "%s.tmp%ld-%u", target, (long)getpid(), attempt);
+    int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor >= 0 || errno != EEXIST || attempt == 1000)
+      return descriptor;
+  }
+}
+
+bool file_write(const char *path, Str bytes, Error *error) {
+  struct stat old;
+  bool exists = stat(path, &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) {
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    return descriptor < 0 ? fail_errno(error, path, "write")
+                          : write_and_close(descriptor, path, bytes, error);
+  }
+
+  char resolved[PATH_MAX], temporary[PATH_MAX + 64];
+  const char *target = exists && realpath(path, resolved) ? resolved : path;
+  int descriptor = create_beside(target, temporary, sizeof temporary);
+  if (descriptor < 0)
+    return fail_errno(error, path, "write");
+  if (exists)
+    fchmod(descriptor, old.st_mode & 0777);
+  bool written = write_and_close(descriptor, path, bytes, error) &&
+                 (rename(temporary, target) == 0 || fail_errno(error, path, "replace"));
+  if (!written)
+    unlink(temporary);
+  return written;
+}
+
+bool file_make_folder(const char *path, Error *error) {
+  char prefix[PATH_MAX];
+  size_t length = strlen(path);
+  if (length >= sizeof prefix)
+    return fail(error, "%.80s...: cannot create the folder: the path is too long", path);
+  for (size_t end = 1; end <= length; end++) {
+    if (end < length && path[end] != '/')
+      continue;
+    memcpy(prefix, path, end);
+    prefix[end] = '\0';
+    if (mkdir(prefix, 0777) != 0 && errno != EEXIST)
+      return fail_errno(error, prefix, "create the folder");
+  }
+  return true;
+}
