@@ -1,0 +1,2 @@
+add_library(afdo_probes STATIC discriminator.c numbering.c)
+target_link_libraries(afdo_probes PUBLIC afdo_support)

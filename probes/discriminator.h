@@ -1,0 +1,37 @@
+/* Call probes. A call carries its probe in the discriminator of its debug location, which inlining
+ * copies into the inline stack of everything that it brings in:
+ *
+ *   bits 0-2    all set, which no ordinary discriminator has
+ *   bits 3-18   the id; or, if bit 28 is set, 13 bits of id and 3 of the original discriminator
+ *   bits 19-25  the distribution factor, in percent
+ *   bits 26-27  the kind */
+#ifndef AFDO_PROBES_DISCRIMINATOR_H
+#define AFDO_PROBES_DISCRIMINATOR_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MAX_CALL_PROBE_ID = 0xffff };
+
+/* A call's kind is what it was in the source: promotion leaves it indirect. */
+typedef enum ProbeKind { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL } ProbeKind;
+
+typedef struct Probe {
+  uint32_t id;
+  ProbeKind kind;
+  double factor; /* the share of the probe's count that this copy of it stands for */
+} Probe;
+
+/* `base` is the call's ordinary discriminator, which is kept if there is room. */
+uint32_t discriminator_encode(Probe probe, uint32_t base);
+
+/* Returns false if the discriminator holds no probe. */
+bool discriminator_decode(uint32_t discriminator, Probe *probe);
+
+uint32_t discriminator_with_factor(uint32_t discriminator, double factor);
+
+/* A block probe is an intrinsic call, whose factor operand is a fraction of 2^64 - 1. */
+uint64_t block_factor_encode(double factor);
+double block_factor_decode(uint64_t operand);
+
+#endif
