@@ -1,0 +1,7 @@
+add_library(afdo_profile STATIC
+  contexts.c merge.c profile.c summary.c
+  formats/extbinary_reader.c formats/extbinary_sections.c formats/extbinary_writer.c
+  formats/formats.c formats/selection.c formats/text_reader.c formats/text_writer.c
+  formats/write_order.c
+  infer/connect.c infer/fit.c infer/infer.c infer/min_cost_flow.c infer/problem.c infer/spread.c)
+target_link_libraries(afdo_profile PUBLIC afdo_support)

@@ -1,0 +1,117 @@
+#include "profile/formats/extbinary_sections.h"
+
+#include "profile/formats/extbinary.h"
+#include "support/compress.h"
+#include "support/cursor.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { VERSION = 103, HEADER_ENTRY_BYTES = 32, COMPRESSED = 1 };
+
+/* "SPROF42" and the format's number, 4, as a ULEB128. */
+static const char MAGIC[] = "\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53";
+enum { MAGIC_BYTES = sizeof MAGIC - 1 };
+
+bool extbinary_recognize(Str bytes) {
+  /* A file cut inside its magic number is still one of ours. */
+  size_t length = bytes.length < MAGIC_BYTES ? bytes.length : MAGIC_BYTES;
+  return length && memcmp(bytes.data, MAGIC, length) == 0;
+}
+
+const char *section_name(uint64_t type) {
+  switch (type) {
+  case SECTION_SUMMARY:
+    return "summary";
+  case SECTION_NAMES:
+    return "name table";
+  case SECTION_SYMBOL_LIST:
+    return "symbol list";
+  case SECTION_OFFSETS:
+    return "offset table";
+  case SECTION_METADATA:
+    return "metadata";
+  case SECTION_CONTEXTS:
+    return "context table";
+  case SECTION_SAMPLES:
+    return "samples";
+  default:
+    return "unknown";
+  }
+}
+
+bool sections_read(Arena *arena, Str file, Sections *sections, Error *error) {
+  Cursor cursor = {.bytes = file};
+  cursor_bytes(&cursor, MAGIC_BYTES);
+  uint64_t version = cursor_uleb(&cursor);
+  if (!cursor.problem && version != VERSION)
+    return fail(error, "the format's version is %" PRIu64 ", and only %d is known", version,
+                VERSION);
+  uint64_t count = cursor_u64(&cursor);
+  if (cursor.problem || count > cursor_left(&cursor) / HEADER_ENTRY_BYTES)
+    return fail(error, "the file is cut short or damaged: it ends at byte %zu, inside its header",
+                file.length);
+
+  for (uint64_t i = 0; i < count; i++) {
+    uint64_t type = cursor_u64(&cursor), flags = cursor_u64(&cursor);
+    uint64_t offset = cursor_u64(&cursor), size = cursor_u64(&cursor);
+    if (offset > file.length || size > file.length - offset)
+      return fail(error,
+                  "the file is cut short or damaged: it ends at byte %zu, but its %s section has "
+                  "%" PRIu64 " bytes from byte %" PRIu64,
+                  file.length, section_name(type), size, offset);
+    vec_push(arena, sections,
+             (Section){type, (uint32_t)(flags >> 32), (flags & COMPRESSED) && size, offset,
+                       (Str){file.data + offset, size}});
+  }
+  return true;
+}
+
+bool section_decompress(Arena *arena, Section *section, Error *error) {
+  Cursor cursor = {.bytes = section->bytes};
+  uint64_t size = cursor_uleb(&cursor);
+  Str stream = cursor_bytes(&cursor, cursor_uleb(&cursor));
+  if (cursor.problem)
+    return fail(error, "%s", cursor.problem);
+  Buffer contents = {.arena = arena};
+  if (!decompress_bytes(stream, size, &contents, error))
+    return false;
+  if (contents.length != size)
+    return fail(error, "the compressed data holds %zu bytes, not %" PRIu64, contents.length, size);
+  section->bytes = buffer_contents(&contents);
+  return true;
+}
+
+static Str stored_bytes(Arena *arena, const Section *section) {
+  if (!section->compressed || !section->bytes.length)
+    return section->bytes;
+  Buffer stream = {.arena = arena}, stored = {.arena = arena};
+  compress_bytes(section->bytes, &stream);
+  buffer_uleb(&stored, section->bytes.length);
+  buffer_uleb(&stored, stream.length);
+  buffer_append(&stored, buffer_contents(&stream));
+  return buffer_contents(&stored);
+}
+
+void sections_write(const Sections *sections, Buffer *out) {
+  Arena scratch = {0};
+  size_t start = out->length;
+  buffer_append(out, (Str){MAGIC, MAGIC_BYTES});
+  buffer_uleb(out, VERSION);
+  buffer_u64(out, sections->count);
+
+  Str *stored = NEW_ARRAY(&scratch, Str, sections->count);
+  uint64_t offset = out->length - start + (uint64_t)sections->count * HEADER_ENTRY_BYTES;
+  for (uint32_t i = 0; i < sections->count; i++) {
+    const Section *section = &sections->items[i];
+    stored[i] = stored_bytes(&scratch, section);
+    buffer_u64(out, section->type);
+    buffer_u64(out, (uint64_t)section->flags << 32 | (section->compressed ? COMPRESSED : 0));
+    buffer_u64(out, offset);
+    buffer_u64(out, stored[i].length);
+    offset += stored[i].length;
+  }
+  for (uint32_t i = 0; i < sections->count; i++)
+    buffer_append(out, stored[i]);
+  arena_free(&scratch);
+}

@@ -1,0 +1,28 @@
+/* The functions for which a profile is read.
+ *
+ * A reader loads every context that has one of them in any frame: their own samples, whoever called
+ * them, and those of everything that they call. A zeroed Selection is empty. */
+#ifndef AFDO_PROFILE_FORMATS_SELECTION_H
+#define AFDO_PROFILE_FORMATS_SELECTION_H
+
+#include "support/map.h"
+#include "support/name.h"
+
+typedef struct Selected {
+  Guid guid;
+  /* What the reader found, in the whole file: */
+  bool mentioned; /* it has samples, or is some call's target */
+  bool in_binary; /* the symbol list has it */
+} Selected;
+
+typedef struct Selection {
+  Map by_guid, by_name_hash;
+} Selection;
+
+void selection_add(Arena *arena, Selection *selection, Str name);
+
+/* These return NULL for a function that is not selected. */
+Selected *selection_find(const Selection *selection, Guid guid);
+Selected *selection_find_name(const Selection *selection, Str name);
+
+#endif

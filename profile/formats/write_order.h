@@ -1,0 +1,23 @@
+/* The orders in which both formats list things. They are llvm-profdata's, so that files compare
+ * equal, and they are total, so that a file does not depend on how its profile was built. */
+#ifndef AFDO_PROFILE_FORMATS_WRITE_ORDER_H
+#define AFDO_PROFILE_FORMATS_WRITE_ORDER_H
+
+#include "profile/profile.h"
+
+/* A file's top-level entries, by context. Each context is followed by those below it. */
+Nodes entries_by_context(Arena *arena, const Profile *profile);
+
+/* Indexes into `entries`: the largest total first, then in the order given. */
+Indexes entries_by_total(Arena *arena, const Nodes *entries);
+
+/* By site, then by name. */
+Nodes children_in_order(Arena *arena, const Node *node);
+
+/* Replaces the contents of `sorted`: the most frequent target first. */
+void targets_in_order(Arena *arena, const Record *record, CallTargets *sorted);
+
+/* Replaces the contents of `frames` by the nodes from the root down to `node`. */
+void context_frames(Arena *arena, Node *node, Nodes *frames);
+
+#endif
