@@ -1,0 +1,40 @@
+/* Inlines and promotes the calls of one function, hottest first, until it reaches its size cap.
+ *
+ * The inliner knows no IR: it works through a host. Each call is judged once, and each verdict is
+ * reported. */
+#ifndef AFDO_INLINER_INLINER_H
+#define AFDO_INLINER_INLINER_H
+
+#include "inliner/policy.h"
+
+typedef struct InlineHost {
+  void *self;
+  bool (*is_defined)(void *self, Guid function);
+  InlineCost (*cost)(void *self, const CallSite *site);
+  /* Inlines the call and scales the inlinee's probes by the site's share. Appends the calls that
+   * this exposes, with their probes as the callee had them, and adds the growth to `size`. Returns
+   * NULL, or why it could not. */
+  const char *(*inline_call)(void *self, const CallSite *site, CallSites *exposed, uint64_t *size);
+  /* Puts a direct call to the target, taken `target.count` times out of `total`, in front of the
+   * indirect one. Sets `direct->call` and adds the growth to `size`. Returns false, with the reason
+   * and detail in `verdict`, if the target does not fit. */
+  bool (*promote)(void *self, const CallSite *site, CallTarget target, uint64_t total,
+                  CallSite *direct, uint64_t *size, Verdict *verdict);
+  void (*report)(void *self, const Verdict *verdict);
+} InlineHost;
+
+typedef struct InlineJob {
+  const InlinePolicy *policy;
+  const InlineHost *host;
+  const Contexts *contexts;
+  Guid function;
+  uint64_t size; /* in IR instructions; kept up to date */
+  /* Results: */
+  uint64_t cap;
+  Guids imports; /* functions that a ThinLTO back end will want; may repeat */
+} InlineJob;
+
+/* `sites` are the function's calls that have a probe and a context, in the order of its code. */
+void inline_function(Arena *arena, InlineJob *job, CallSites sites);
+
+#endif

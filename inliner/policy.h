@@ -1,0 +1,48 @@
+/* The inliner's settings, and its rules for one call or one target. */
+#ifndef AFDO_INLINER_POLICY_H
+#define AFDO_INLINER_POLICY_H
+
+#include "inliner/verdict.h"
+#include "profile/contexts.h"
+
+/* These are the values of LLVM's loader, against which docs/performance.md measures. */
+enum {
+  DEFAULT_GROWTH_LIMIT = 12,
+  DEFAULT_LIMIT_MIN = 100,
+  DEFAULT_LIMIT_MAX = 10000,
+  DEFAULT_HOT_THRESHOLD = 3000,
+  DEFAULT_COLD_THRESHOLD = 45,
+  MAX_PROMOTED_TARGETS = 3,
+  MIN_LATER_TARGET_PERCENT = 25,
+};
+
+typedef struct InlinePolicy {
+  Expectation follows; /* the stored decisions to follow; with none, counts and costs decide */
+  uint64_t hot_count;
+  uint64_t growth_limit, limit_min, limit_max;
+  int hot_threshold, cold_threshold;
+  bool may_import; /* this is a ThinLTO pre-link, and a back end will have another look */
+} InlinePolicy;
+
+typedef struct InlineCost {
+  enum { COST_NUMBER, COST_ALWAYS, COST_NEVER } kind;
+  int value;
+  const char *why; /* for COST_NEVER */
+} InlineCost;
+
+/* The size that a function of this size may grow to. */
+uint64_t policy_cap(const InlinePolicy *policy, uint64_t size);
+
+int policy_threshold(const InlinePolicy *policy, uint64_t count);
+
+/* Whether a call with this count, and this context or none, would be worth having its callee. */
+bool policy_wants(const InlinePolicy *policy, const Node *callee_context, uint64_t count);
+
+Reason policy_judge_call(const InlinePolicy *policy, const Node *callee_context, uint64_t count,
+                         InlineCost cost, bool has_budget);
+
+/* `is_hottest` is among the targets that still reach the call. */
+Reason policy_judge_target(const InlinePolicy *policy, const CallSite *site, CallTarget target,
+                           bool is_hottest);
+
+#endif
