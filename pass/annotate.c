@@ -1,0 +1,102 @@
+#include "pass/annotate.h"
+
+#include "pass/frames.h"
+#include "pass/ir_probe.h"
+#include "pass/metadata.h"
+#include "profile/infer/infer.h"
+#include "support/count.h"
+
+/* All probes of a block ran equally often, and optimisation only ever loses samples. */
+static void add_evidence(BlockSample *sample, uint64_t count) {
+  sample->known = true;
+  sample->count = count_max(sample->count, count);
+}
+
+static void read_block_probe(Visit *visit, LLVMValueRef instruction, BlockSample *sample) {
+  const Node *context = frame_of(visit, instruction).context;
+  Probe probe;
+  if (!context || !ir_read_probe(instruction, &probe))
+    return;
+  const Record *record = node_find_record(context, (Location){probe.id, 0});
+  if (record)
+    add_evidence(sample, count_share(record->count, probe.factor));
+}
+
+/* `sites` are in layout order, as the blocks are. */
+static BlockSample *sample_blocks(Visit *visit, const IrCfg *cfg, const CallSites *sites) {
+  BlockSample *samples = NEW_ARRAY(&visit->arena, BlockSample, cfg->graph.node_count);
+  uint32_t next_site = 0;
+  for (uint32_t block = 0; block < cfg->graph.node_count; block++) {
+    FOR_EACH_IN_BLOCK (instruction, cfg->blocks[block]) {
+      LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+      samples[block].rare |= opcode == LLVMUnreachable || opcode == LLVMLandingPad ||
+                             opcode == LLVMCleanupPad || opcode == LLVMCatchSwitch;
+      if (ir_is_block_probe(instruction))
+        read_block_probe(visit, instruction, &samples[block]);
+      if (next_site == sites->count || sites->items[next_site].call != instruction)
+        continue;
+      uint64_t count;
+      if (call_site_count(&sites->items[next_site++], &count))
+        add_evidence(&samples[block], count);
+    }
+  }
+  if (visit->base->head)
+    add_evidence(&samples[0], visit->base->head);
+  return samples;
+}
+
+/* An earlier stage saw the code before optimisation had merged and copied its probes, so its counts
+ * stand, but for code that has only now been put in its context. */
+static bool is_settled(const Visit *visit, LLVMValueRef instruction, Frame frame) {
+  return visit->loader->reloading && !frame.is_new && has_counts(instruction);
+}
+
+static void annotate_branch(Visit *visit, LLVMValueRef terminator, const uint64_t *counts,
+                            uint32_t count) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(terminator);
+  if (count < 2 || (opcode != LLVMBr && opcode != LLVMSwitch && opcode != LLVMIndirectBr))
+    return;
+  bool ran = false;
+  for (uint32_t i = 0; i < count; i++)
+    ran |= counts[i] != 0;
+  Frame frame = frame_of(visit, terminator);
+  /* Weights that came with an inlinee are better than an even split. */
+  if (!ran || is_settled(visit, terminator, frame) || (!frame.context && has_counts(terminator)))
+    return;
+  set_counts(terminator, branch_weights(&visit->arena, ir_context(terminator), counts, count));
+}
+
+static void annotate_direct_calls(Visit *visit, LLVMBasicBlockRef block, uint64_t count) {
+  FOR_EACH_IN_BLOCK (call, block)
+    if (ir_is_call(call) && LLVMIsAConstant(LLVMGetCalledValue(call)) &&
+        LLVMGetInstructionOpcode(call) != LLVMCallBr &&
+        !is_settled(visit, call, frame_of(visit, call)))
+      call_set_count(call, count);
+}
+
+static void annotate_indirect_call(Visit *visit, const CallSite *site) {
+  uint64_t count = 0;
+  call_site_count(site, &count);
+  CallTargets targets = call_site_targets(&visit->arena, site);
+  call_set_targets(&visit->arena, site->call, count, &targets, &site->promoted);
+}
+
+Annotation annotate_function(Visit *visit) {
+  CallSites sites = collect_call_sites(visit);
+  call_sites_share(&sites, 1);
+  IrCfg cfg = ir_cfg(&visit->arena, visit->function);
+  const BlockSample *samples = sample_blocks(visit, &cfg, &sites);
+  Flow flow = infer_flow(&visit->arena, &cfg.graph, samples);
+
+  Annotation annotation = {.entry_count = flow.blocks[0], .block_count = cfg.graph.node_count};
+  for (uint32_t block = 0; block < cfg.graph.node_count; block++) {
+    annotation.sampled_block_count += samples[block].known;
+    annotate_branch(visit, LLVMGetBasicBlockTerminator(cfg.blocks[block]),
+                    &flow.edges[cfg.graph.first[block]], graph_degree(&cfg.graph, block));
+    annotate_direct_calls(visit, cfg.blocks[block], flow.blocks[block]);
+  }
+  for (uint32_t i = 0; i < sites.count; i++)
+    if (sites.items[i].indirect)
+      annotate_indirect_call(visit, &sites.items[i]);
+  return annotation;
+}

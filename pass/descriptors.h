@@ -1,0 +1,28 @@
+/* The checksums of the functions whose probes a module holds.
+ *
+ * The module has a descriptor for each function that was compiled in it. ThinLTO imports functions
+ * without those, so before the link each function is also given the checksums of all its code. */
+#ifndef AFDO_PASS_DESCRIPTORS_H
+#define AFDO_PASS_DESCRIPTORS_H
+
+#include "pass/ir.h"
+
+typedef struct Descriptor {
+  Guid function;
+  uint64_t checksum;
+} Descriptor;
+
+typedef VEC(Descriptor) Descriptors;
+
+bool module_has_probes(LLVMModuleRef module);
+
+/* Marks the module as having probes, even if it has no functions. */
+void descriptors_start(LLVMModuleRef module);
+void descriptors_add(LLVMModuleRef module, Descriptor descriptor, Str name);
+
+void descriptors_attach(Arena *arena, LLVMValueRef function, const Descriptors *descriptors);
+
+/* The module's own, then those attached to its functions. A function may appear many times. */
+Descriptors descriptors_read(Arena *arena, LLVMModuleRef module);
+
+#endif

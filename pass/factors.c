@@ -1,0 +1,100 @@
+/* The afdo-factors pass. Unrolling, threading and inlining copy probes, and each copy would claim
+ * the probe's whole count when the profile is next read. This divides each probe among its copies,
+ * by the frequency of their blocks. */
+#include "pass/descriptors.h"
+#include "pass/ir_probe.h"
+#include "pass/metadata.h"
+#include "pass/plugin.h"
+#include "support/map.h"
+
+typedef struct Copy {
+  LLVMValueRef instruction;
+  struct Original *original;
+  double frequency;
+} Copy;
+
+typedef struct Original {
+  uint32_t copy_count;
+  double frequency;
+} Original;
+
+/* The same for all copies of one inlined call, whatever their factors. */
+static uint64_t frame_key(LLVMMetadataRef location) {
+  uint64_t key = 0;
+  while (location) {
+    key = key_extend(key, key_of(shim_location_subprogram(location)));
+    location = LLVMDILocationGetInlinedAt(location);
+    Probe call;
+    key = key_extend(key, ir_location_probe(location, &call) ? call.id : key_of(location));
+  }
+  return key;
+}
+
+static void update_function(Arena *arena, ShimAnalyses *analyses, LLVMValueRef function) {
+  Map originals = {0};
+  VEC(Copy) copies = {0};
+  FOR_EACH_IN_FUNCTION (instruction, function) {
+    Probe probe;
+    if (!ir_read_probe(instruction, &probe))
+      continue;
+    uint64_t key = key_extend(frame_key(LLVMInstructionGetDebugLoc(instruction)), probe.id);
+    key = key_extend(key, probe.kind == PROBE_BLOCK ? ir_block_probe_owner(instruction) : 0);
+    MapValue *slot = map_slot(arena, &originals, key);
+    if (!slot->pointer)
+      slot->pointer = NEW(arena, Original);
+    Original *original = slot->pointer;
+    original->copy_count++;
+    vec_push(arena, &copies, (Copy){instruction, original, 1});
+  }
+
+  for (uint32_t i = 0; i < copies.count; i++) {
+    Copy *copy = &copies.items[i];
+    if (copy->original->copy_count > 1) /* most functions never need their frequencies */
+      copy->frequency +=
+          (double)shim_block_frequency(analyses, LLVMGetInstructionParent(copy->instruction));
+    copy->original->frequency += copy->frequency;
+  }
+  for (uint32_t i = 0; i < copies.count; i++)
+    ir_set_probe_factor(copies.items[i].instruction,
+                        copies.items[i].frequency / copies.items[i].original->frequency);
+}
+
+static void attach_checksums(Arena *arena, LLVMValueRef function, const Map *checksums) {
+  Map seen = {0};
+  Descriptors used = {0};
+  FOR_EACH_IN_FUNCTION (instruction, function) {
+    if (!ir_is_block_probe(instruction))
+      continue;
+    Guid owner = ir_block_probe_owner(instruction);
+    if (map_find(checksums, owner) && !map_slot(arena, &seen, owner)->number++)
+      vec_push(arena, &used, (Descriptor){owner, map_number(checksums, owner)});
+  }
+  if (used.count)
+    descriptors_attach(arena, function, &used);
+}
+
+bool pass_update_factors(const PassRun *run) {
+  if (!module_has_probes(run->module))
+    return false;
+  bool before_thin_link = run->phase == PHASE_THIN_PRELINK;
+  Arena arena = {0};
+  Map checksums = {0};
+  Descriptors all = before_thin_link ? descriptors_read(&arena, run->module) : (Descriptors){0};
+  for (uint32_t i = 0; i < all.count; i++)
+    map_slot(&arena, &checksums, all.items[i].function)->number = all.items[i].checksum;
+
+  /* A build with neither a profile nor a later stage has no reader for the factors. */
+  bool wanted = before_thin_link || run->phase == PHASE_FULL_PRELINK || run->parameters ||
+                module_summary_kind(run->module) != SUMMARY_NONE;
+  FOR_EACH_FUNCTION (function, run->module) {
+    if (!wanted || LLVMIsDeclaration(function))
+      continue;
+    Arena scratch = {0};
+    update_function(&scratch, run->analyses, function);
+    if (before_thin_link)
+      attach_checksums(&scratch, function, &checksums);
+    arena_free(&scratch);
+  }
+  arena_free(&arena);
+  return wanted;
+}

@@ -1,0 +1,162 @@
+#include "pass/host.h"
+
+#include "pass/frames.h"
+#include "pass/ir_probe.h"
+#include "pass/metadata.h"
+#include "pass/remarks.h"
+#include "support/count.h"
+
+#include <llvm-c/Comdat.h>
+
+/* A comparison, a branch, the direct call, two jumps and a phi. */
+enum { GUARD_SIZE = 6 };
+
+static bool is_defined(void *self, Guid function) {
+  const Visit *visit = self;
+  return map_find(&visit->loader->definition_by_guid, function) != NULL;
+}
+
+static InlineCost cost(void *self, const CallSite *site) {
+  const Visit *visit = self;
+  LLVMValueRef callee = ir_direct_callee(site->call);
+  if (!callee || LLVMIsDeclaration(callee))
+    return (InlineCost){COST_NEVER, 0, "the definition of that name is another function's"};
+  if (!LLVMGetSubprogram(callee))
+    return (InlineCost){COST_NEVER, 0, "without debug information it would lose its counts"};
+  ShimCost found = shim_inline_cost(visit->loader->run->analyses, site->call);
+  if (found.never)
+    return (InlineCost){COST_NEVER, 0, found.never};
+  return (InlineCost){found.always ? COST_ALWAYS : COST_NUMBER, found.value, NULL};
+}
+
+/* The neighbours of a call, between which its body will lie. */
+typedef struct Gap {
+  LLVMBasicBlockRef block, next_block;
+  LLVMValueRef before, after; /* NULL at the ends of the block */
+} Gap;
+
+static Gap gap_of(LLVMValueRef call) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(call);
+  return (Gap){block, LLVMGetNextBasicBlock(block), LLVMGetPreviousInstruction(call),
+               LLVMGetNextInstruction(call)};
+}
+
+/* `after` is only compared: the return that follows a musttail call may be gone. */
+static bool is_in_gap(Gap gap, LLVMValueRef instruction) {
+  return instruction && instruction != gap.after &&
+         LLVMGetInstructionParent(instruction) != gap.next_block;
+}
+
+static const char *inline_call(void *self, const CallSite *site, CallSites *exposed,
+                               uint64_t *size) {
+  Visit *visit = self;
+  Gap gap = gap_of(site->call);
+  unsigned moved_allocas;
+  const char *obstacle = shim_inline_call(visit->loader->run->analyses, site->call, &moved_allocas);
+  if (obstacle)
+    return obstacle;
+  map_slot(&visit->arena, &visit->inlined, key_of(call_site_callee_context(site, site->callee)));
+
+  bool gap_has_allocas = !gap.before && gap.block == LLVMGetEntryBasicBlock(visit->function);
+  uint64_t added = gap_has_allocas ? 0 : moved_allocas;
+  for (LLVMValueRef instruction = gap.before ? ir_next_in_function(gap.before)
+                                             : LLVMGetFirstInstruction(gap.block);
+       is_in_gap(gap, instruction); instruction = ir_next_in_function(instruction)) {
+    added += ir_instruction_size(instruction);
+    collect_call_site(visit, instruction, exposed);
+    Probe probe;
+    if (site->share < 1 && ir_read_probe(instruction, &probe))
+      ir_set_probe_factor(instruction, probe.factor * site->share);
+  }
+  *size = count_subtract(*size + added, 1);
+  return NULL;
+}
+
+/* A guard takes the target's address, so its symbol must be there at the link. */
+static bool can_refer_to(const Visit *visit, LLVMValueRef target) {
+  LLVMLinkage linkage = LLVMGetLinkage(target);
+  if (linkage == LLVMAvailableExternallyLinkage)
+    return visit->loader->run->phase == PHASE_THIN_BACKEND;
+  bool is_local = linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
+  return !is_local || !LLVMGetComdat(target) ||
+         LLVMGetComdat(target) == LLVMGetComdat(visit->function);
+}
+
+static bool is_authenticated(LLVMValueRef call) {
+  bool found = false;
+  for (unsigned i = 0; i < LLVMGetNumOperandBundles(call); i++) {
+    LLVMOperandBundleRef bundle = LLVMGetOperandBundleAtIndex(call, i);
+    Str tag;
+    tag.data = LLVMGetOperandBundleTag(bundle, &tag.length);
+    found |= str_is(tag, "ptrauth");
+    LLVMDisposeOperandBundle(bundle);
+  }
+  return found;
+}
+
+static bool refuse(Verdict *verdict, Reason reason, const char *detail) {
+  verdict->reason = reason;
+  verdict->detail = detail;
+  return false;
+}
+
+static bool target_fits(const Visit *visit, LLVMValueRef call, LLVMValueRef target,
+                        Verdict *verdict) {
+  if (!can_refer_to(visit, target))
+    return refuse(verdict, REASON_NO_DEFINITION, "its symbol might be missing at the link");
+  if (LLVMGlobalGetValueType(target) != LLVMGetCalledFunctionType(call) ||
+      LLVMTypeOf(target) != LLVMTypeOf(LLVMGetCalledValue(call)))
+    return refuse(verdict, REASON_SIGNATURE, NULL);
+  if (LLVMGetFunctionCallConv(target) != LLVMGetInstructionCallConv(call))
+    return refuse(verdict, REASON_CALLING_CONVENTION, NULL);
+  const char *obstacle = shim_promotion_obstacle(call, target);
+  if (obstacle)
+    return refuse(verdict, REASON_SIGNATURE, obstacle);
+  if (!shim_cpu_features_fit(visit->loader->run->analyses, visit->function, target))
+    return refuse(verdict, REASON_CPU_FEATURES, NULL);
+  if (ir_has_attribute(visit->function, "optnone"))
+    return refuse(verdict, REASON_NOT_PROMOTABLE, "the caller is not to be optimised");
+  if (is_authenticated(call))
+    return refuse(verdict, REASON_NOT_PROMOTABLE, "its pointer is signed");
+  return true;
+}
+
+static bool promote(void *self, const CallSite *site, CallTarget target, uint64_t total,
+                    CallSite *direct, uint64_t *size, Verdict *verdict) {
+  Visit *visit = self;
+  LLVMValueRef call = site->call;
+  LLVMValueRef function = map_pointer(&visit->loader->definition_by_guid, target.callee->guid);
+  verdict->callee = ir_profile_name(function);
+  if (!target_fits(visit, call, function, verdict))
+    return false;
+
+  const uint64_t counts[] = {target.count, total - target.count};
+  direct->call = shim_promote_call(
+      call, function, branch_weights(&visit->arena, ir_context(call), counts, COUNT_OF(counts)));
+  direct->callee_name = verdict->callee;
+  *size += GUARD_SIZE;
+
+  Probe probe;
+  if (ir_read_probe(call, &probe)) {
+    double taken = (double)target.count / (double)total;
+    ir_set_probe_factor(direct->call, probe.factor * taken);
+    ir_set_probe_factor(call, probe.factor * (1 - taken));
+  }
+  call_set_count(direct->call, target.count);
+  /* Annotation lists the remaining targets, from these marks. */
+  Guids promoted = call_promoted_targets(&visit->arena, call);
+  vec_push(&visit->arena, &promoted, target.callee->guid);
+  call_set_targets(&visit->arena, call, counts[1], &(CallTargets){0}, &promoted);
+  return true;
+}
+
+static void report(void *self, const Verdict *verdict) {
+  Visit *visit = self;
+  remark_verdict(visit->function, verdict);
+  if (visit->loader->record)
+    record_verdict(visit->loader->record, verdict);
+}
+
+InlineHost inline_host(Visit *visit) {
+  return (InlineHost){visit, is_defined, cost, inline_call, promote, report};
+}

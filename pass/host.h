@@ -1,0 +1,9 @@
+/* Carries out the inliner's decisions on the IR. */
+#ifndef AFDO_PASS_HOST_H
+#define AFDO_PASS_HOST_H
+
+#include "pass/loader.h"
+
+InlineHost inline_host(Visit *visit);
+
+#endif

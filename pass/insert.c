@@ -1,0 +1,117 @@
+/* The afdo-probes pass. It must run before any other changes the CFG, or the ids and checksums
+ * would differ from LLVM's. */
+#include "pass/descriptors.h"
+#include "pass/ir_probe.h"
+#include "pass/plugin.h"
+#include "probes/numbering.h"
+
+static BlockShape shape_of(LLVMBasicBlockRef block) {
+  BlockShape shape = {0};
+  FOR_EACH_IN_BLOCK (instruction, block) {
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    shape.call_count += ir_is_call(instruction);
+    shape.ends_in_invoke = opcode == LLVMInvoke;
+    shape.is_exception_pad |= opcode == LLVMLandingPad || opcode == LLVMCatchPad ||
+                              opcode == LLVMCleanupPad || opcode == LLVMCatchSwitch;
+  }
+  return shape;
+}
+
+/* With -gline-tables-only, clang leaves out linkage names, and every `begin` would share a GUID. */
+static void ensure_linkage_name(LLVMValueRef function) {
+  LLVMMetadataRef subprogram = LLVMGetSubprogram(function);
+  Str symbol = ir_name(function);
+  if (subprogram && !shim_linkage_name(subprogram).length &&
+      !str_equal(symbol, ir_subprogram_name(subprogram)))
+    shim_set_linkage_name(subprogram, (ShimText){symbol.data, symbol.length});
+}
+
+/* A probe needs some location, or it would lose its inline stack. NULL without debug information.
+ */
+static LLVMMetadataRef location_for(LLVMValueRef function, LLVMValueRef instruction) {
+  LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+  LLVMMetadataRef subprogram = LLVMGetSubprogram(function);
+  if (location || !subprogram)
+    return location;
+  return LLVMDIBuilderCreateDebugLocation(ir_context(function), 0, 0, subprogram, NULL);
+}
+
+/* Nothing may come between these and the return that follows them. */
+static bool must_end_block(LLVMValueRef instruction) {
+  return LLVMIsATerminatorInst(instruction) ||
+         (LLVMIsACallInst(instruction) &&
+          LLVMGetTailCallKind(instruction) == LLVMTailCallKindMustTail) ||
+         ir_is_intrinsic(instruction, "llvm.experimental.deoptimize");
+}
+
+static bool has_real_location(LLVMValueRef instruction) {
+  return LLVMInstructionGetDebugLoc(instruction) && !LLVMIsAPHINode(instruction) &&
+         !LLVMIsADbgInfoIntrinsic(instruction) && !ir_is_intrinsic(instruction, "llvm.lifetime.");
+}
+
+static void probe_block(LLVMBuilderRef builder, LLVMBasicBlockRef block, Guid guid, uint32_t id) {
+  LLVMValueRef function = LLVMGetBasicBlockParent(block), place = LLVMGetFirstInstruction(block);
+  while (!must_end_block(place) && !has_real_location(place))
+    place = LLVMGetNextInstruction(place);
+  LLVMMetadataRef location = location_for(function, place);
+  if (location && shim_discriminator(location))
+    location = shim_with_discriminator(location, 0);
+  LLVMPositionBuilderBefore(builder, place);
+  LLVMInstructionSetDebugLoc(ir_build_block_probe(builder, LLVMGetGlobalParent(function), guid, id),
+                             location);
+}
+
+static void probe_calls(LLVMBasicBlockRef block, BlockProbes probes) {
+  uint32_t id = probes.first_call_id;
+  FOR_EACH_IN_BLOCK (call, block) {
+    if (!ir_is_call(call) || id == probes.first_call_id + probes.call_count)
+      continue;
+    Probe probe = {id++, ir_direct_callee(call) ? PROBE_DIRECT_CALL : PROBE_INDIRECT_CALL, 1};
+    LLVMMetadataRef location = location_for(LLVMGetBasicBlockParent(block), call);
+    if (location) {
+      uint32_t discriminator = discriminator_encode(probe, shim_base_discriminator(location));
+      LLVMInstructionSetDebugLoc(call, shim_with_discriminator(location, discriminator));
+    }
+  }
+}
+
+static void probe_function(Arena *arena, LLVMBuilderRef builder, LLVMValueRef function) {
+  IrCfg cfg = ir_cfg(arena, function);
+  BlockShape *shapes = NEW_ARRAY(arena, BlockShape, cfg.graph.node_count);
+  for (uint32_t block = 0; block < cfg.graph.node_count; block++)
+    shapes[block] = shape_of(cfg.blocks[block]);
+  Numbering numbering = number_probes(arena, &cfg.graph, shapes);
+
+  ensure_linkage_name(function);
+  Str name = ir_profile_name(function);
+  Guid guid = name_guid(name);
+  for (uint32_t block = 0; block < cfg.graph.node_count; block++) {
+    if (numbering.blocks[block].id)
+      probe_block(builder, cfg.blocks[block], guid, numbering.blocks[block].id);
+    probe_calls(cfg.blocks[block], numbering.blocks[block]);
+  }
+  LLVMModuleRef module = LLVMGetGlobalParent(function);
+  descriptors_add(module, (Descriptor){guid, numbering.checksum}, name);
+  if (numbering.incomplete)
+    shim_warning(module,
+                 arena_printf(arena,
+                              "%.*s: '%.*s' has more than %d blocks and calls; the rest "
+                              "of it has no probes and will have no profile",
+                              STR_ARG(ir_source_file(module)), STR_ARG(name), MAX_CALL_PROBE_ID));
+}
+
+bool pass_insert_probes(const PassRun *run) {
+  if (module_has_probes(run->module))
+    return false;
+  descriptors_start(run->module);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(run->module));
+  FOR_EACH_FUNCTION (function, run->module) {
+    if (LLVMIsDeclaration(function))
+      continue;
+    Arena arena = {0};
+    probe_function(&arena, builder, function);
+    arena_free(&arena);
+  }
+  LLVMDisposeBuilder(builder);
+  return true;
+}

@@ -1,0 +1,140 @@
+#include "pass/ir.h"
+
+#include "support/map.h"
+
+#include <string.h>
+
+LLVMValueRef ir_next_in_function(LLVMValueRef instruction) {
+  LLVMValueRef next = LLVMGetNextInstruction(instruction);
+  if (next)
+    return next;
+  LLVMBasicBlockRef block = LLVMGetNextBasicBlock(LLVMGetInstructionParent(instruction));
+  return block ? LLVMGetFirstInstruction(block) : NULL;
+}
+
+Str ir_name(LLVMValueRef value) {
+  size_t length;
+  const char *name = LLVMGetValueName2(value, &length);
+  return (Str){length ? name : "", length};
+}
+
+Str ir_source_file(LLVMModuleRef module) {
+  size_t length;
+  const char *name = LLVMGetSourceFileName(module, &length);
+  return (Str){name, length};
+}
+
+LLVMContextRef ir_context(LLVMValueRef value) {
+  return LLVMGetTypeContext(LLVMTypeOf(value));
+}
+
+Str ir_subprogram_name(LLVMMetadataRef subprogram) {
+  ShimText name = shim_linkage_name(subprogram);
+  return str_from_shim(name.length ? name : shim_source_name(subprogram));
+}
+
+Str ir_profile_name(LLVMValueRef function) {
+  LLVMMetadataRef subprogram = LLVMIsDeclaration(function) ? NULL : LLVMGetSubprogram(function);
+  return subprogram ? ir_subprogram_name(subprogram) : name_canonical(ir_name(function));
+}
+
+bool ir_is_call(LLVMValueRef instruction) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  return opcode == LLVMInvoke || opcode == LLVMCallBr ||
+         (opcode == LLVMCall && !LLVMIsAIntrinsicInst(instruction));
+}
+
+LLVMValueRef ir_direct_callee(LLVMValueRef call) {
+  LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
+  return callee && LLVMGlobalGetValueType(callee) == LLVMGetCalledFunctionType(call) ? callee
+                                                                                     : NULL;
+}
+
+bool ir_is_indirect_call(LLVMValueRef call) {
+  LLVMValueRef callee = LLVMGetCalledValue(call);
+  return !LLVMIsAConstant(callee) && !LLVMIsAInlineAsm(callee);
+}
+
+bool ir_is_intrinsic(LLVMValueRef instruction, const char *name_prefix) {
+  if (!LLVMIsAIntrinsicInst(instruction))
+    return false;
+  Str name = ir_name(LLVMGetCalledValue(instruction));
+  return str_take_prefix(&name, name_prefix);
+}
+
+bool ir_has_attribute(LLVMValueRef function, const char *name) {
+  const LLVMAttributeIndex whole = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
+  unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+  return kind ? LLVMGetEnumAttributeAtIndex(function, whole, kind)
+              : LLVMGetStringAttributeAtIndex(function, whole, name, (unsigned)strlen(name));
+}
+
+Values ir_operands(Arena *arena, LLVMValueRef node) {
+  Values operands = {0};
+  if (!node || !LLVMIsAMDNode(node))
+    return operands;
+  unsigned count = LLVMGetMDNodeNumOperands(node);
+  vec_reserve(arena, &operands, count);
+  LLVMGetMDNodeOperands(node, operands.items);
+  operands.count = count;
+  return operands;
+}
+
+static unsigned kind_id(LLVMValueRef value, const char *kind) {
+  return LLVMGetMDKindIDInContext(ir_context(value), kind, (unsigned)strlen(kind));
+}
+
+LLVMValueRef ir_function_metadata(LLVMValueRef function, const char *kind) {
+  size_t count;
+  LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(function, &count);
+  LLVMMetadataRef found = NULL;
+  for (unsigned i = 0; i < count; i++)
+    if (LLVMValueMetadataEntriesGetKind(entries, i) == kind_id(function, kind))
+      found = LLVMValueMetadataEntriesGetMetadata(entries, i);
+  LLVMDisposeValueMetadataEntries(entries);
+  return found ? LLVMMetadataAsValue(ir_context(function), found) : NULL;
+}
+
+void ir_set_function_metadata(LLVMValueRef function, const char *kind, LLVMMetadataRef node) {
+  LLVMGlobalSetMetadata(function, kind_id(function, kind), node);
+}
+
+bool ir_operand_number(LLVMValueRef operand, uint64_t *number) {
+  if (!operand || !LLVMIsAConstantInt(operand) || LLVMGetIntTypeWidth(LLVMTypeOf(operand)) > 64)
+    return false;
+  *number = LLVMConstIntGetZExtValue(operand);
+  return true;
+}
+
+Str ir_operand_text(LLVMValueRef operand) {
+  unsigned length = 0;
+  const char *text = operand ? LLVMGetMDString(operand, &length) : NULL;
+  return (Str){text ? text : "", length};
+}
+
+LLVMMetadataRef ir_metadata_number(LLVMContextRef context, unsigned bits, uint64_t number) {
+  return LLVMValueAsMetadata(LLVMConstInt(LLVMIntTypeInContext(context, bits), number, false));
+}
+
+LLVMMetadataRef ir_metadata_text(LLVMContextRef context, Str text) {
+  return LLVMMDStringInContext2(context, text.data, text.length);
+}
+
+IrCfg ir_cfg(Arena *arena, LLVMValueRef function) {
+  uint32_t count = LLVMCountBasicBlocks(function);
+  LLVMBasicBlockRef *blocks = NEW_ARRAY(arena, LLVMBasicBlockRef, count);
+  LLVMGetBasicBlocks(function, blocks);
+  Map index = {0};
+  for (uint32_t block = 0; block < count; block++)
+    map_slot(arena, &index, key_of(blocks[block]))->number = block;
+
+  Edges edges = {0};
+  for (uint32_t block = 0; block < count; block++) {
+    LLVMValueRef terminator = LLVMGetBasicBlockTerminator(blocks[block]);
+    for (unsigned i = 0, n = LLVMGetNumSuccessors(terminator); i < n; i++) {
+      uint32_t successor = (uint32_t)map_number(&index, key_of(LLVMGetSuccessor(terminator, i)));
+      vec_push(arena, &edges, (Edge){block, successor});
+    }
+  }
+  return (IrCfg){graph_build(arena, count, &edges), blocks};
+}

@@ -1,0 +1,76 @@
+/* Small questions about IR. */
+#ifndef AFDO_PASS_IR_H
+#define AFDO_PASS_IR_H
+
+#include "pass/shim/shim.h"
+#include "support/graph.h"
+#include "support/name.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/DebugInfo.h>
+
+#define FOR_EACH_FUNCTION(function, module)                                                        \
+  for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \
+       function = LLVMGetNextFunction(function))
+
+#define FOR_EACH_IN_BLOCK(instruction, block)                                                      \
+  for (LLVMValueRef instruction = LLVMGetFirstInstruction(block); instruction;                     \
+       instruction = LLVMGetNextInstruction(instruction))
+
+/* For a function that is defined. */
+#define FOR_EACH_IN_FUNCTION(instruction, function)                                                \
+  for (LLVMValueRef instruction = LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function));       \
+       instruction; instruction = ir_next_in_function(instruction))
+
+typedef VEC(LLVMValueRef) Values;
+
+static inline Str str_from_shim(ShimText text) {
+  return (Str){text.data, text.length};
+}
+
+/* The next instruction in layout order, across blocks; NULL after the last. */
+LLVMValueRef ir_next_in_function(LLVMValueRef instruction);
+
+Str ir_name(LLVMValueRef value);
+Str ir_source_file(LLVMModuleRef module);
+LLVMContextRef ir_context(LLVMValueRef value);
+
+/* The name by which probes and profiles know a function. It comes from debug information where
+ * there is any, since that is all that is left of an inlinee, and no pass renames it. */
+Str ir_profile_name(LLVMValueRef function);
+Str ir_subprogram_name(LLVMMetadataRef subprogram);
+
+/* A call, invoke or callbr, but not of an intrinsic. */
+bool ir_is_call(LLVMValueRef instruction);
+
+/* The function that a call names, if their types agree; otherwise NULL. */
+LLVMValueRef ir_direct_callee(LLVMValueRef call);
+
+/* Through a pointer that is not a constant. */
+bool ir_is_indirect_call(LLVMValueRef call);
+
+bool ir_is_intrinsic(LLVMValueRef instruction, const char *name_prefix);
+bool ir_has_attribute(LLVMValueRef function, const char *name);
+
+/* The operands of a metadata node. A constant operand is given as the constant. */
+Values ir_operands(Arena *arena, LLVMValueRef node);
+
+/* A function's attachment of this kind, as a value, or NULL. */
+LLVMValueRef ir_function_metadata(LLVMValueRef function, const char *kind);
+void ir_set_function_metadata(LLVMValueRef function, const char *kind, LLVMMetadataRef node);
+
+/* These return false, or an empty text, for an operand of another kind. */
+bool ir_operand_number(LLVMValueRef operand, uint64_t *number);
+Str ir_operand_text(LLVMValueRef operand);
+
+LLVMMetadataRef ir_metadata_number(LLVMContextRef context, unsigned bits, uint64_t number);
+LLVMMetadataRef ir_metadata_text(LLVMContextRef context, Str text);
+
+typedef struct IrCfg {
+  Graph graph;
+  LLVMBasicBlockRef *blocks; /* in layout order */
+} IrCfg;
+
+IrCfg ir_cfg(Arena *arena, LLVMValueRef function);
+
+#endif

@@ -1,0 +1,70 @@
+#include "pass/ir_probe.h"
+
+static const char INTRINSIC[] = "llvm.pseudoprobe";
+
+enum { OPERAND_GUID, OPERAND_ID, OPERAND_ATTRIBUTES, OPERAND_FACTOR, OPERAND_COUNT };
+
+static uint64_t operand(LLVMValueRef probe, unsigned index) {
+  uint64_t number = 0;
+  ir_operand_number(LLVMGetOperand(probe, index), &number);
+  return number;
+}
+
+static LLVMValueRef constant(LLVMContextRef context, unsigned bits, uint64_t number) {
+  return LLVMConstInt(LLVMIntTypeInContext(context, bits), number, false);
+}
+
+bool ir_is_block_probe(LLVMValueRef instruction) {
+  return ir_is_intrinsic(instruction, INTRINSIC);
+}
+
+Guid ir_block_probe_owner(LLVMValueRef instruction) {
+  return operand(instruction, OPERAND_GUID);
+}
+
+bool ir_location_probe(LLVMMetadataRef location, Probe *probe) {
+  return location && discriminator_decode(shim_discriminator(location), probe);
+}
+
+bool ir_read_probe(LLVMValueRef instruction, Probe *probe) {
+  if (ir_is_call(instruction))
+    return ir_location_probe(LLVMInstructionGetDebugLoc(instruction), probe);
+  if (!ir_is_block_probe(instruction))
+    return false;
+  *probe = (Probe){(uint32_t)operand(instruction, OPERAND_ID), PROBE_BLOCK,
+                   block_factor_decode(operand(instruction, OPERAND_FACTOR))};
+  return true;
+}
+
+void ir_set_probe_factor(LLVMValueRef instruction, double factor) {
+  if (ir_is_block_probe(instruction)) {
+    LLVMSetOperand(instruction, OPERAND_FACTOR,
+                   constant(ir_context(instruction), 64, block_factor_encode(factor)));
+    return;
+  }
+  LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+  uint32_t old = shim_discriminator(location), changed = discriminator_with_factor(old, factor);
+  if (changed != old)
+    LLVMInstructionSetDebugLoc(instruction, shim_with_discriminator(location, changed));
+}
+
+LLVMValueRef ir_build_block_probe(LLVMBuilderRef builder, LLVMModuleRef module, Guid function,
+                                  uint32_t id) {
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  LLVMValueRef intrinsic = LLVMGetNamedFunction(module, INTRINSIC);
+  if (!intrinsic)
+    intrinsic = LLVMGetIntrinsicDeclaration(
+        module, LLVMLookupIntrinsicID(INTRINSIC, sizeof INTRINSIC - 1), NULL, 0);
+  LLVMValueRef operands[OPERAND_COUNT] = {
+      [OPERAND_GUID] = constant(context, 64, function),
+      [OPERAND_ID] = constant(context, 64, id),
+      [OPERAND_ATTRIBUTES] = constant(context, 32, 0),
+      [OPERAND_FACTOR] = constant(context, 64, block_factor_encode(1)),
+  };
+  return LLVMBuildCall2(builder, LLVMGlobalGetValueType(intrinsic), intrinsic, operands,
+                        OPERAND_COUNT, "");
+}
+
+unsigned ir_instruction_size(LLVMValueRef instruction) {
+  return !ir_is_block_probe(instruction) && !LLVMIsADbgInfoIntrinsic(instruction);
+}

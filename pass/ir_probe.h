@@ -1,0 +1,29 @@
+/* Probes as the IR holds them: an intrinsic call for a block, a discriminator for a call. */
+#ifndef AFDO_PASS_IR_PROBE_H
+#define AFDO_PASS_IR_PROBE_H
+
+#include "pass/ir.h"
+#include "probes/discriminator.h"
+
+bool ir_is_block_probe(LLVMValueRef instruction);
+
+/* The function that a block probe was inserted into. */
+Guid ir_block_probe_owner(LLVMValueRef instruction);
+
+/* Returns false if the instruction carries no probe. */
+bool ir_read_probe(LLVMValueRef instruction, Probe *probe);
+
+/* The probe of the call at a location, such as one in an inline stack. */
+bool ir_location_probe(LLVMMetadataRef location, Probe *probe);
+
+/* The instruction must carry a probe. */
+void ir_set_probe_factor(LLVMValueRef instruction, double factor);
+
+/* Inserts a block probe at the builder's position. */
+LLVMValueRef ir_build_block_probe(LLVMBuilderRef builder, LLVMModuleRef module, Guid function,
+                                  uint32_t id);
+
+/* What an instruction adds to its function's size: probes and debug markers are free. */
+unsigned ir_instruction_size(LLVMValueRef instruction);
+
+#endif

@@ -1,0 +1,172 @@
+/* The afdo-load pass. It reads this module's part of the profile, then visits each function,
+ * callers first: it gathers the function's contexts, inlines and promotes its calls, and writes its
+ * counts.
+ *
+ * Under ThinLTO it runs twice: before the link, and in the back end on what has been imported. */
+#include "pass/annotate.h"
+#include "pass/descriptors.h"
+#include "pass/frames.h"
+#include "pass/host.h"
+#include "pass/ir_probe.h"
+#include "pass/metadata.h"
+#include "pass/options.h"
+#include "pass/remarks.h"
+#include "pass/survey.h"
+#include "profile/formats/formats.h"
+
+static InlinePolicy choose_policy(const Loader *loader, const Options *options) {
+  const OptionValue *values = options->values;
+  InlinePolicy policy = {
+      .hot_count = summary_hot_count(&loader->profile.summary),
+      .growth_limit = (uint64_t)values[OPTION_GROWTH_LIMIT].number,
+      .limit_min = (uint64_t)values[OPTION_LIMIT_MIN].number,
+      .limit_max = (uint64_t)values[OPTION_LIMIT_MAX].number,
+      .hot_threshold = (int)values[OPTION_HOT_THRESHOLD].number,
+      .cold_threshold = (int)values[OPTION_COLD_THRESHOLD].number,
+      .may_import = loader->run->phase == PHASE_THIN_PRELINK,
+  };
+  if (values[OPTION_INLINER].number == INLINER_REPLAY)
+    policy.follows = EXPECT_REPLAYED;
+  else if (loader->inlines && loader->profile.kind.preinlined)
+    policy.follows = EXPECT_PREINLINED;
+
+  /* A pre-inliner has had a budget of its own, so only the user's limits apply to its decisions. */
+  if (policy.follows == EXPECT_PREINLINED && !values[OPTION_GROWTH_LIMIT].text &&
+      !values[OPTION_LIMIT_MIN].text) {
+    policy.growth_limit = UINT32_MAX;
+    if (!values[OPTION_LIMIT_MAX].text)
+      policy.limit_max = UINT32_MAX;
+  }
+  return policy;
+}
+
+/* Returns the functions to import. */
+static Guids inline_calls(Visit *visit, FunctionOutcome *outcome) {
+  InlineHost host = inline_host(visit);
+  InlineJob job = {.policy = &visit->loader->policy,
+                   .host = &host,
+                   .contexts = &visit->loader->contexts,
+                   .function = visit->guid};
+  FOR_EACH_IN_FUNCTION (instruction, visit->function)
+    job.size += ir_instruction_size(instruction);
+  outcome->size_before = job.size;
+  inline_function(&visit->arena, &job, collect_call_sites(visit));
+  outcome->size_after = job.size;
+  outcome->cap = job.cap;
+  return job.imports;
+}
+
+static void apply_profile(Visit *visit, FunctionOutcome *outcome) {
+  Guids imports = visit->loader->inlines ? inline_calls(visit, outcome) : (Guids){0};
+  Annotation annotation = annotate_function(visit);
+  /* With no sampled block the entry count is unknown, and zero would call the function cold. */
+  if (!annotation.sampled_block_count)
+    return;
+  function_set_entry_count(&visit->arena, visit->function, annotation.entry_count, &imports);
+  remark_annotated(visit->function, annotation);
+  outcome->annotated = true;
+  outcome->entry_count = annotation.entry_count;
+}
+
+/* Having no samples may only mean that a function is new. */
+static bool is_known_cold(const Visit *visit) {
+  const Loader *loader = visit->loader;
+  const Selected *selected = selection_find(&loader->selection, visit->guid);
+  return !loader->profile.kind.partial && !loader->reloading && selected && !selected->mentioned &&
+         (selected->in_binary || ir_has_attribute(visit->function, "profile-sample-accurate"));
+}
+
+static void visit_function(Loader *loader, LLVMValueRef function) {
+  Visit visit = {.loader = loader, .function = function, .guid = function_guid(loader, function)};
+  visit.base = contexts_visit(&loader->contexts, visit.guid);
+  FunctionOutcome outcome = {.name = ir_profile_name(function)};
+  uint64_t checksum;
+  outcome.stale = contexts_stale_checksum(&loader->contexts, visit.guid, &checksum);
+  if (outcome.stale)
+    remark_stale(function, checksum, visit.base != NULL);
+
+  if (visit.base) {
+    apply_profile(&visit, &outcome);
+  } else if (is_known_cold(&visit)) {
+    function_set_entry_count(&visit.arena, function, 0, &(Guids){0});
+    outcome.annotated = true;
+  }
+  if (loader->record && (visit.base || outcome.stale || outcome.annotated))
+    record_function(loader->record, &outcome);
+  arena_free(&visit.arena);
+}
+
+static void warn_if_no_debug_info(Loader *loader) {
+  LLVMModuleRef module = loader->run->module;
+  for (uint32_t i = 0; i < loader->definitions.count; i++)
+    if (LLVMGetSubprogram(loader->definitions.items[i]))
+      return;
+  if (loader->profile.roots.count && !loader->reloading)
+    shim_warning(module, arena_printf(&loader->arena,
+                                      "%.*s has no debug information, so its calls cannot be "
+                                      "matched to the profile; add -gline-tables-only",
+                                      STR_ARG(ir_source_file(module))));
+}
+
+static bool check_fit(const Loader *loader, const char *path, Error *error) {
+  LLVMModuleRef module = loader->run->module;
+  if (!loader->profile.kind.probes)
+    return fail(error,
+                "%s: the profile is line-based (it has no !CFGChecksum), and this build has "
+                "probes; record a binary that was built with the plugin",
+                path);
+  if (module_summary_kind(module) == SUMMARY_INSTRUMENTATION)
+    return fail(error, "%s: %.*s already has an instrumentation profile; use one or the other",
+                path, STR_ARG(ir_source_file(module)));
+  if (loader->run->parameters && !module_has_probes(module))
+    return fail(error, "%s: %.*s has no probes; run afdo-probes before afdo-load", path,
+                STR_ARG(ir_source_file(module)));
+  return true;
+}
+
+static bool load(Loader *loader, const Options *options, Error *error) {
+  const PassRun *run = loader->run;
+  const char *path = options->values[OPTION_PROFILE].text;
+  const char *report_dir = options->values[OPTION_REPORT_DIR].text;
+  survey_definitions(loader);
+  if (!profile_read(&loader->profile, path, &loader->selection, error) ||
+      !check_fit(loader, path, error))
+    return false;
+  /* A link may mix in bitcode that was compiled without the plugin. */
+  if (!module_has_probes(run->module))
+    return true;
+
+  loader->reloading = module_summary_kind(run->module) == SUMMARY_SAMPLES;
+  loader->inlines = run->optimizing && options->values[OPTION_INLINER].number != INLINER_NONE;
+  loader->policy = choose_policy(loader, options);
+  loader->contexts = (Contexts){.profile = &loader->profile, .expectation = loader->policy.follows};
+  if (report_dir)
+    loader->record = record_start(&loader->arena, run, path, loader->policy.hot_count);
+  warn_if_no_debug_info(loader);
+  if (!loader->reloading)
+    module_add_summary(&loader->arena, run->module, &loader->profile.summary,
+                       loader->profile.kind.partial);
+  shim_refresh_summary(run->analyses, run->module);
+
+  const uint32_t *order = survey_calls(loader);
+  for (uint32_t i = 0; i < loader->definitions.count; i++)
+    visit_function(loader, loader->definitions.items[order[i]]);
+  return !report_dir || record_write(loader->record, report_dir, error);
+}
+
+bool pass_load_profile(const PassRun *run) {
+  Loader loader = {.run = run};
+  Options options;
+  Error error;
+  bool ok = options_read(&loader.arena, run->parameters, &options, &error);
+  bool has_profile = ok && options.values[OPTION_PROFILE].text;
+  if (has_profile)
+    ok = load(&loader, &options, &error);
+  else if (ok && run->parameters)
+    ok = fail(&error, "afdo-load has no profile; write afdo-load<profile=FILE>");
+  if (!ok)
+    shim_error(run->module, error.message);
+  profile_free(&loader.profile);
+  arena_free(&loader.arena);
+  return has_profile;
+}

@@ -1,0 +1,36 @@
+/* The state of the afdo-load pass: for the module, and for the function being visited. */
+#ifndef AFDO_PASS_LOADER_H
+#define AFDO_PASS_LOADER_H
+
+#include "inliner/inliner.h"
+#include "pass/decision_record.h"
+#include "pass/ir.h"
+#include "pass/plugin.h"
+#include "profile/formats/selection.h"
+
+typedef struct Loader {
+  const PassRun *run;
+  Arena arena;
+  Profile profile;
+  Selection selection;
+  Contexts contexts;
+  InlinePolicy policy;
+  bool inlines;
+  bool reloading; /* an earlier stage of the build has applied the profile already */
+  Values definitions;
+  Map definition_by_guid;
+  Map guids;              /* by function or subprogram */
+  DecisionRecord *record; /* NULL unless one was asked for */
+} Loader;
+
+typedef struct Visit {
+  Loader *loader;
+  Arena arena;
+  LLVMValueRef function;
+  Guid guid;
+  Node *base;
+  Map frames;  /* by inlined call and callee */
+  Map inlined; /* the set of contexts inlined in this visit */
+} Visit;
+
+#endif

@@ -1,0 +1,177 @@
+#include "pass/metadata.h"
+
+#include "support/count.h"
+
+static const char SUMMARY_FLAG[] = "ProfileSummary";
+static const char SAMPLE_FORMAT[] = "SampleProfile";
+static const char PROF[] = "prof";
+
+/* In a value profile, the count of a target that must not be promoted again. */
+static const uint64_t ALREADY_PROMOTED = UINT64_MAX;
+
+/* Later passes promote three targets at most, and the total accounts for those left out. */
+enum { MAX_LISTED_TARGETS = 8, VALUE_KIND_CALL_TARGET = 0, FIRST_TARGET_OPERAND = 3 };
+
+typedef struct Tuple {
+  Arena *arena;
+  LLVMContextRef context;
+  VEC(LLVMMetadataRef) fields;
+} Tuple;
+
+static void add(Tuple *tuple, LLVMMetadataRef field) {
+  vec_push(tuple->arena, &tuple->fields, field);
+}
+
+static void add_number(Tuple *tuple, unsigned bits, uint64_t number) {
+  add(tuple, ir_metadata_number(tuple->context, bits, number));
+}
+
+static Tuple tagged_tuple(Arena *arena, LLVMContextRef context, const char *tag) {
+  Tuple tuple = {.arena = arena, .context = context};
+  add(&tuple, ir_metadata_text(context, str_from(tag)));
+  return tuple;
+}
+
+static LLVMMetadataRef finish(const Tuple *tuple) {
+  return LLVMMDNodeInContext2(tuple->context, tuple->fields.items, tuple->fields.count);
+}
+
+static LLVMMetadataRef pair(LLVMContextRef context, const char *tag, LLVMMetadataRef value) {
+  LLVMMetadataRef fields[] = {ir_metadata_text(context, str_from(tag)), value};
+  return LLVMMDNodeInContext2(context, fields, COUNT_OF(fields));
+}
+
+SummaryKind module_summary_kind(LLVMModuleRef module) {
+  LLVMMetadataRef flag = LLVMGetModuleFlag(module, SUMMARY_FLAG, sizeof SUMMARY_FLAG - 1);
+  if (!flag)
+    return SUMMARY_NONE;
+  Arena arena = {0};
+  Values fields = ir_operands(&arena, LLVMMetadataAsValue(LLVMGetModuleContext(module), flag));
+  Values format = ir_operands(&arena, fields.count ? fields.items[0] : NULL);
+  bool samples = format.count == 2 && str_is(ir_operand_text(format.items[1]), SAMPLE_FORMAT);
+  arena_free(&arena);
+  return samples ? SUMMARY_SAMPLES : SUMMARY_INSTRUMENTATION;
+}
+
+static LLVMMetadataRef summary_entries(Arena *arena, LLVMContextRef context,
+                                       const Summary *summary) {
+  Tuple entries = {.arena = arena, .context = context};
+  for (uint32_t i = 0; i < summary->entries.count; i++) {
+    Tuple entry = {.arena = arena, .context = context};
+    add_number(&entry, 32, summary->entries.items[i].cutoff);
+    add_number(&entry, 64, summary->entries.items[i].min_count);
+    add_number(&entry, 32, count_min(summary->entries.items[i].record_count, UINT32_MAX));
+    add(&entries, finish(&entry));
+  }
+  return finish(&entries);
+}
+
+void module_add_summary(Arena *arena, LLVMModuleRef module, const Summary *summary, bool partial) {
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  const struct {
+    const char *key;
+    uint64_t value;
+  } numbers[] = {
+      {"TotalCount", summary->total_count},
+      {"MaxCount", summary->max_count},
+      {"MaxInternalCount", 0},
+      {"MaxFunctionCount", summary->max_head_count},
+      {"NumCounts", summary->record_count},
+      {"NumFunctions", summary->function_count},
+      {"IsPartialProfile", partial},
+  };
+  Tuple all = {.arena = arena, .context = context};
+  add(&all, pair(context, "ProfileFormat", ir_metadata_text(context, str_from(SAMPLE_FORMAT))));
+  for (size_t i = 0; i < COUNT_OF(numbers); i++)
+    add(&all, pair(context, numbers[i].key, ir_metadata_number(context, 64, numbers[i].value)));
+  LLVMValueRef zero = LLVMConstReal(LLVMDoubleTypeInContext(context), 0);
+  add(&all, pair(context, "PartialProfileRatio", LLVMValueAsMetadata(zero)));
+  add(&all, pair(context, "DetailedSummary", summary_entries(arena, context, summary)));
+  LLVMAddModuleFlag(module, LLVMModuleFlagBehaviorError, SUMMARY_FLAG, sizeof SUMMARY_FLAG - 1,
+                    finish(&all));
+}
+
+/* The largest count means "unknown" in an entry count, and "promoted" in a value profile. */
+static uint64_t unreserved(uint64_t count) {
+  return count_min(count, UINT64_MAX - 1);
+}
+
+static int compare_guids(const void *a, const void *b) {
+  return ORDER(*(const Guid *)a, *(const Guid *)b);
+}
+
+void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count, Guids *imports) {
+  Tuple tuple = tagged_tuple(arena, ir_context(function), "function_entry_count");
+  add_number(&tuple, 64, unreserved(count));
+  vec_sort(imports, compare_guids);
+  for (uint32_t i = 0; i < imports->count; i++)
+    if (!i || imports->items[i] != imports->items[i - 1])
+      add_number(&tuple, 64, imports->items[i]);
+  ir_set_function_metadata(function, PROF, finish(&tuple));
+}
+
+LLVMMetadataRef branch_weights(Arena *arena, LLVMContextRef context, const uint64_t *counts,
+                               uint32_t count) {
+  uint64_t largest = 0;
+  for (uint32_t i = 0; i < count; i++)
+    largest = count_max(largest, counts[i]);
+  uint64_t divisor = count_weight_divisor(largest);
+  Tuple tuple = tagged_tuple(arena, context, "branch_weights");
+  for (uint32_t i = 0; i < count; i++)
+    add_number(&tuple, 32, counts[i] ? count_max(counts[i] / divisor, 1) : 0);
+  return finish(&tuple);
+}
+
+static unsigned prof_kind(LLVMValueRef instruction) {
+  return LLVMGetMDKindIDInContext(ir_context(instruction), PROF, sizeof PROF - 1);
+}
+
+bool has_counts(LLVMValueRef instruction) {
+  return LLVMGetMetadata(instruction, prof_kind(instruction)) != NULL;
+}
+
+void set_counts(LLVMValueRef instruction, LLVMMetadataRef counts) {
+  LLVMSetMetadata(instruction, prof_kind(instruction),
+                  counts ? LLVMMetadataAsValue(ir_context(instruction), counts) : NULL);
+}
+
+void call_set_count(LLVMValueRef call, uint64_t count) {
+  /* This weight is compared with the summary's counts, so it cannot be scaled. LLVM reads it in 64
+   * bits. */
+  LLVMContextRef context = ir_context(call);
+  LLVMMetadataRef weight = ir_metadata_number(context, count > UINT32_MAX ? 64 : 32, count);
+  set_counts(call, count ? pair(context, "branch_weights", weight) : NULL);
+}
+
+void call_set_targets(Arena *arena, LLVMValueRef call, uint64_t total, const CallTargets *targets,
+                      const Guids *promoted) {
+  Tuple tuple = tagged_tuple(arena, ir_context(call), "VP");
+  uint64_t listed = 0;
+  for (uint32_t i = 0; i < targets->count; i++)
+    listed = count_add(listed, targets->items[i].count);
+  add_number(&tuple, 32, VALUE_KIND_CALL_TARGET);
+  add_number(&tuple, 64, unreserved(count_max(total, listed)));
+  for (uint32_t i = 0; i < promoted->count; i++) {
+    add_number(&tuple, 64, promoted->items[i]);
+    add_number(&tuple, 64, ALREADY_PROMOTED);
+  }
+  for (uint32_t i = 0; i < targets->count && i < MAX_LISTED_TARGETS; i++) {
+    add_number(&tuple, 64, targets->items[i].callee->guid);
+    add_number(&tuple, 64, unreserved(targets->items[i].count));
+  }
+  set_counts(call, tuple.fields.count > FIRST_TARGET_OPERAND ? finish(&tuple) : NULL);
+}
+
+Guids call_promoted_targets(Arena *arena, LLVMValueRef call) {
+  Guids promoted = {0};
+  Values fields = ir_operands(arena, LLVMGetMetadata(call, prof_kind(call)));
+  if (!fields.count || !str_is(ir_operand_text(fields.items[0]), "VP"))
+    return promoted;
+  for (uint32_t i = FIRST_TARGET_OPERAND; i + 1 < fields.count; i += 2) {
+    uint64_t target, count;
+    if (ir_operand_number(fields.items[i], &target) &&
+        ir_operand_number(fields.items[i + 1], &count) && count == ALREADY_PROMOTED)
+      vec_push(arena, &promoted, target);
+  }
+  return promoted;
+}

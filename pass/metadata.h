@@ -1,0 +1,34 @@
+/* The !prof metadata through which LLVM's passes learn the counts. */
+#ifndef AFDO_PASS_METADATA_H
+#define AFDO_PASS_METADATA_H
+
+#include "inliner/call_site.h"
+#include "pass/ir.h"
+
+typedef enum SummaryKind { SUMMARY_NONE, SUMMARY_SAMPLES, SUMMARY_INSTRUMENTATION } SummaryKind;
+
+SummaryKind module_summary_kind(LLVMModuleRef module);
+void module_add_summary(Arena *arena, LLVMModuleRef module, const Summary *summary, bool partial);
+
+/* ThinLTO imports the functions listed with an entry count. `imports` is sorted on the way. */
+void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count, Guids *imports);
+
+/* Branch weights in the proportion of these counts, however large they are. */
+LLVMMetadataRef branch_weights(Arena *arena, LLVMContextRef context, const uint64_t *counts,
+                               uint32_t count);
+
+bool has_counts(LLVMValueRef instruction);
+
+/* NULL removes them. */
+void set_counts(LLVMValueRef instruction, LLVMMetadataRef counts);
+
+/* A count of zero is written as none, which in a function with a profile means cold. */
+void call_set_count(LLVMValueRef call, uint64_t count);
+
+/* The value profile of an indirect call. It also marks the targets promoted so far, in the way
+ * that LLVM's own promotion respects. */
+void call_set_targets(Arena *arena, LLVMValueRef call, uint64_t total, const CallTargets *targets,
+                      const Guids *promoted);
+Guids call_promoted_targets(Arena *arena, LLVMValueRef call);
+
+#endif

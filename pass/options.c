@@ -1,0 +1,147 @@
+#include "pass/options.h"
+
+#include "inliner/policy.h"
+#include "pass/plugin.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef enum OptionType { TYPE_PATH, TYPE_INLINER, TYPE_SIZE, TYPE_COST } OptionType;
+
+#define FLAG_PREFIX "afdo-"
+
+static const struct {
+  const char *flag;
+  OptionType type;
+  int64_t fallback;
+  const char *help;
+} OPTIONS[OPTION_COUNT] = {
+    [OPTION_PROFILE] = {FLAG_PREFIX "profile", TYPE_PATH, 0, "The sample profile to apply"},
+    [OPTION_INLINER] = {FLAG_PREFIX "inliner", TYPE_INLINER, INLINER_PRIORITY,
+                        "Which calls to inline: priority, replay or none"},
+    [OPTION_GROWTH_LIMIT] = {FLAG_PREFIX "inline-growth-limit", TYPE_SIZE, DEFAULT_GROWTH_LIMIT,
+                             "A function may grow to its size times this"},
+    [OPTION_LIMIT_MIN] = {FLAG_PREFIX "inline-limit-min", TYPE_SIZE, DEFAULT_LIMIT_MIN,
+                          "Any function may grow to this many IR instructions"},
+    [OPTION_LIMIT_MAX] = {FLAG_PREFIX "inline-limit-max", TYPE_SIZE, DEFAULT_LIMIT_MAX,
+                          "No function grows once it has this many IR instructions"},
+    [OPTION_HOT_THRESHOLD] = {FLAG_PREFIX "hot-inline-threshold", TYPE_COST, DEFAULT_HOT_THRESHOLD,
+                              "A hot call is inlined if it costs less than this"},
+    [OPTION_COLD_THRESHOLD] = {FLAG_PREFIX "cold-inline-threshold", TYPE_COST,
+                               DEFAULT_COLD_THRESHOLD,
+                               "Any other call is inlined if it costs less than this"},
+    [OPTION_REPORT_DIR] = {FLAG_PREFIX "report-dir", TYPE_PATH, 0,
+                           "The folder that receives a decision record for each module"},
+};
+
+static const char *const INLINERS[] = {
+    [INLINER_PRIORITY] = "priority", [INLINER_REPLAY] = "replay", [INLINER_NONE] = "none"};
+
+const char *option_flag(unsigned index) {
+  return index < OPTION_COUNT ? OPTIONS[index].flag : NULL;
+}
+
+const char *option_help(unsigned index) {
+  return index < OPTION_COUNT ? OPTIONS[index].help : NULL;
+}
+
+typedef enum Spelling { AS_PARAMETER, AS_VARIABLE } Spelling;
+
+static const char *spell(Arena *arena, OptionId id, Spelling spelling) {
+  if (spelling == AS_PARAMETER)
+    return OPTIONS[id].flag + strlen(FLAG_PREFIX);
+  char *name = arena_printf(arena, "%s", OPTIONS[id].flag);
+  for (char *c = name; *c; c++)
+    *c = (char)(*c == '-' ? '_' : *c - 'a' + 'A');
+  return name;
+}
+
+/* A value as given, and how it was spelled, for errors. */
+typedef struct Setting {
+  const char *source, *text;
+} Setting;
+
+static bool read_assignment(Arena *arena, Str assignment, Spelling spelling, Setting *settings,
+                            Error *error) {
+  Str value = assignment, name = str_take_until(&value, "=");
+  const char *what = spelling == AS_PARAMETER ? "afdo-load parameter" : "environment variable";
+  const char *known = "";
+  for (OptionId id = 0; id < OPTION_COUNT; id++) {
+    const char *spelled = spell(arena, id, spelling);
+    known = arena_printf(arena, "%s%s%s", known, id ? ", " : "", spelled);
+    if (!str_is(name, spelled))
+      continue;
+    if (name.length == assignment.length)
+      return fail(error, "%s %s: expected %s=VALUE", what, spelled, spelled);
+    settings[id] = (Setting){arena_printf(arena, "%s %s", what, spelled),
+                             arena_string(arena, value.data, value.length)};
+    return true;
+  }
+  return fail(error, "unknown option in the %s '%.*s'; the options are %s", what, STR_EXCERPT(name),
+              known);
+}
+
+static bool gather(Arena *arena, const char *parameters, Setting *settings, Error *error) {
+  for (char **variable = environ; variable && *variable; variable++)
+    if (strncmp(*variable, "AFDO_", strlen("AFDO_")) == 0 &&
+        !read_assignment(arena, str_from(*variable), AS_VARIABLE, settings, error))
+      return false;
+  for (OptionId id = 0; id < OPTION_COUNT; id++)
+    if (shim_flag_value(id))
+      settings[id] = (Setting){arena_printf(arena, "-%s", OPTIONS[id].flag), shim_flag_value(id)};
+  for (Str rest = str_from(parameters ? parameters : ""); rest.length;) {
+    Str parameter = str_take_until(&rest, ";");
+    if (parameter.length && !read_assignment(arena, parameter, AS_PARAMETER, settings, error))
+      return false;
+  }
+  return true;
+}
+
+static bool parse_value(OptionType type, const char *given, int64_t *number, Error *error) {
+  if (type == TYPE_PATH)
+    return true;
+  Str text = str_trim(str_from(given));
+  if (type == TYPE_INLINER) {
+    for (*number = 0; *number < (int64_t)COUNT_OF(INLINERS); ++*number)
+      if (str_is(text, INLINERS[*number]))
+        return true;
+    return fail(error, "expected priority, replay or none, found '%s'", given);
+  }
+  bool negative = type == TYPE_COST && str_take_prefix(&text, "-");
+  int64_t limit = type == TYPE_COST ? INT32_MAX : INT64_MAX;
+  uint64_t magnitude;
+  if (!str_to_number(text, (uint64_t)limit, &magnitude))
+    return fail(error, "expected a whole number from %" PRId64 " to %" PRId64 ", found '%s'",
+                type == TYPE_COST ? -limit : 0, limit, given);
+  *number = negative ? -(int64_t)magnitude : (int64_t)magnitude;
+  return true;
+}
+
+/* A limit that was given moves the other's default out of its way. */
+static bool reconcile_limits(Options *options, const Setting *settings, Error *error) {
+  OptionValue *min = &options->values[OPTION_LIMIT_MIN], *max = &options->values[OPTION_LIMIT_MAX];
+  if (min->number <= max->number)
+    return true;
+  if (min->text && max->text)
+    return fail(error, "%s is %s, which is above the %s of %s", settings[OPTION_LIMIT_MIN].source,
+                min->text, max->text, settings[OPTION_LIMIT_MAX].source);
+  min->number = max->number = min->text ? min->number : max->number;
+  return true;
+}
+
+bool options_read(Arena *arena, const char *parameters, Options *options, Error *error) {
+  Setting settings[OPTION_COUNT] = {0};
+  if (!gather(arena, parameters, settings, error))
+    return false;
+  for (OptionId id = 0; id < OPTION_COUNT; id++) {
+    OptionValue *value = &options->values[id];
+    *value = (OptionValue){.number = OPTIONS[id].fallback};
+    if (!settings[id].text || !*settings[id].text)
+      continue;
+    value->text = settings[id].text;
+    if (!parse_value(OPTIONS[id].type, value->text, &value->number, error))
+      return fail_within(error, "%s", settings[id].source);
+  }
+  return reconcile_limits(options, settings, error);
+}

@@ -1,0 +1,12 @@
+/* What -Rpass and -Rpass-missed show. */
+#ifndef AFDO_PASS_REMARKS_H
+#define AFDO_PASS_REMARKS_H
+
+#include "inliner/verdict.h"
+#include "pass/annotate.h"
+
+void remark_verdict(LLVMValueRef function, const Verdict *verdict);
+void remark_annotated(LLVMValueRef function, Annotation annotation);
+void remark_stale(LLVMValueRef function, uint64_t profiled_checksum, bool has_other_samples);
+
+#endif

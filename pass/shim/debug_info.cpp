@@ -1,0 +1,38 @@
+#include "pass/shim/shim.h"
+
+#include <llvm/IR/DebugInfoMetadata.h>
+
+using namespace llvm;
+
+static ShimText text_of(StringRef text) {
+  return {text.empty() ? "" : text.data(), text.size()};
+}
+
+unsigned shim_discriminator(LLVMMetadataRef location) {
+  return unwrap<DILocation>(location)->getDiscriminator();
+}
+
+unsigned shim_base_discriminator(LLVMMetadataRef location) {
+  return unwrap<DILocation>(location)->getBaseDiscriminator();
+}
+
+LLVMMetadataRef shim_with_discriminator(LLVMMetadataRef location, unsigned discriminator) {
+  return wrap(unwrap<DILocation>(location)->cloneWithDiscriminator(discriminator));
+}
+
+LLVMMetadataRef shim_location_subprogram(LLVMMetadataRef location) {
+  return wrap(unwrap<DILocation>(location)->getScope()->getSubprogram());
+}
+
+ShimText shim_source_name(LLVMMetadataRef subprogram) {
+  return text_of(unwrap<DISubprogram>(subprogram)->getName());
+}
+
+ShimText shim_linkage_name(LLVMMetadataRef subprogram) {
+  return text_of(unwrap<DISubprogram>(subprogram)->getLinkageName());
+}
+
+void shim_set_linkage_name(LLVMMetadataRef subprogram, ShimText name) {
+  auto *node = unwrap<DISubprogram>(subprogram);
+  node->replaceLinkageName(MDString::get(node->getContext(), {name.data, name.length}));
+}

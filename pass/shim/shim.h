@@ -1,0 +1,96 @@
+/* What the plugin needs of LLVM that its C API lacks. Mechanism only: no policy lives behind it.
+ *
+ * Returned text belongs to LLVM and lasts as long as the module. */
+#ifndef AFDO_PASS_SHIM_SHIM_H
+#define AFDO_PASS_SHIM_SHIM_H
+
+#include <llvm-c/Types.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ShimAnalyses ShimAnalyses;
+
+typedef struct ShimText {
+  const char *data;
+  size_t length;
+} ShimText;
+
+/* Options. */
+
+/* The value of the flag option_flag(index), or NULL if it was not given. */
+const char *shim_flag_value(unsigned index);
+
+/* Sets one of LLVM's own process-wide options, unless it is set already. Returns whether it did. */
+bool shim_set_llvm_option(const char *name, const char *value);
+void shim_reset_llvm_option(const char *name);
+
+/* Debug information. */
+
+unsigned shim_discriminator(LLVMMetadataRef location);
+unsigned shim_base_discriminator(LLVMMetadataRef location);
+LLVMMetadataRef shim_with_discriminator(LLVMMetadataRef location, unsigned discriminator);
+LLVMMetadataRef shim_location_subprogram(LLVMMetadataRef location);
+ShimText shim_source_name(LLVMMetadataRef subprogram);
+ShimText shim_linkage_name(LLVMMetadataRef subprogram); /* may be empty */
+void shim_set_linkage_name(LLVMMetadataRef subprogram, ShimText name);
+
+/* Analyses. */
+
+uint64_t shim_block_frequency(ShimAnalyses *analyses, LLVMBasicBlockRef block);
+
+/* Makes LLVM's passes see a summary that has just been added to the module. */
+void shim_refresh_summary(ShimAnalyses *analyses, LLVMModuleRef module);
+
+/* Inlining and promotion. Where these return text, it is the obstacle; NULL means success. */
+
+typedef struct ShimCost {
+  const char *never;
+  bool always;
+  int value;
+} ShimCost;
+
+/* The callee must be defined. */
+ShimCost shim_inline_cost(ShimAnalyses *analyses, LLVMValueRef call);
+
+/* The body takes the call's place in the layout, but for the allocas that move to the entry. */
+const char *shim_inline_call(ShimAnalyses *analyses, LLVMValueRef call, unsigned *moved_allocas);
+
+bool shim_cpu_features_fit(ShimAnalyses *analyses, LLVMValueRef caller, LLVMValueRef callee);
+const char *shim_promotion_obstacle(LLVMValueRef call, LLVMValueRef target);
+
+/* Returns the new direct call. `call` remains, for when the guard fails. */
+LLVMValueRef shim_promote_call(LLVMValueRef call, LLVMValueRef target, LLVMMetadataRef weights);
+
+/* Diagnostics. */
+
+void shim_error(LLVMModuleRef module, const char *message);
+void shim_warning(LLVMModuleRef module, const char *message);
+__attribute__((noreturn)) void shim_fatal(const char *message);
+
+/* A piece of a remark's message. Those with a key are fields in a saved optimisation record. */
+typedef struct ShimRemarkPart {
+  const char *key, *text;
+} ShimRemarkPart;
+
+typedef struct ShimRemark {
+  bool missed;
+  const char *pass, *name;
+  LLVMValueRef function;
+  LLVMMetadataRef location; /* NULL for the function's own */
+  bool has_hotness;
+  uint64_t hotness;
+  const ShimRemarkPart *parts;
+  size_t part_count;
+} ShimRemark;
+
+bool shim_remarks_enabled(LLVMValueRef function, const char *pass);
+void shim_remark(const ShimRemark *remark);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,75 @@
+// Inlining, promotion, and the analyses behind them.
+#include "pass/shim/shim.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/BlockFrequencyInfo.h>
+#include <llvm/Analysis/InlineCost.h>
+#include <llvm/Analysis/ProfileSummaryInfo.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/CallPromotionUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+
+static ModuleAnalysisManager &manager(ShimAnalyses *analyses) {
+  return *reinterpret_cast<ModuleAnalysisManager *>(analyses);
+}
+
+template <typename Analysis> static auto &result(ShimAnalyses *analyses, Function &function) {
+  return manager(analyses)
+      .getResult<FunctionAnalysisManagerModuleProxy>(*function.getParent())
+      .getManager()
+      .getResult<Analysis>(function);
+}
+
+template <typename Analysis> static auto getter(ShimAnalyses *analyses) {
+  return [=](Function &function) -> auto & { return result<Analysis>(analyses, function); };
+}
+
+uint64_t shim_block_frequency(ShimAnalyses *analyses, LLVMBasicBlockRef block) {
+  auto &frequencies = result<BlockFrequencyAnalysis>(analyses, *unwrap(block)->getParent());
+  return frequencies.getBlockFreq(unwrap(block)).getFrequency();
+}
+
+void shim_refresh_summary(ShimAnalyses *analyses, LLVMModuleRef module) {
+  manager(analyses).getResult<ProfileSummaryAnalysis>(*unwrap(module)).refresh();
+}
+
+ShimCost shim_inline_cost(ShimAnalyses *analyses, LLVMValueRef call) {
+  CallBase &site = *unwrap<CallBase>(call);
+  InlineParams params = getInlineParams();
+  params.ComputeFullInlineCost = true; // the threshold is the caller's business
+  params.AllowRecursiveCall = true;    // likewise
+  InlineCost cost =
+      getInlineCost(site, params, result<TargetIRAnalysis>(analyses, *site.getCalledFunction()),
+                    getter<AssumptionAnalysis>(analyses), getter<TargetLibraryAnalysis>(analyses));
+  return {cost.isNever() ? cost.getReason() : nullptr, cost.isAlways(),
+          cost.isVariable() ? cost.getCost() : 0};
+}
+
+const char *shim_inline_call(ShimAnalyses *analyses, LLVMValueRef call, unsigned *moved_allocas) {
+  auto assumptions = getter<AssumptionAnalysis>(analyses);
+  InlineFunctionInfo info(assumptions);
+  info.UpdateProfile = false;
+  InlineResult outcome = InlineFunction(*unwrap<CallBase>(call), info, /*MergeAttributes=*/true);
+  *moved_allocas = info.StaticAllocas.size();
+  return outcome.isSuccess() ? nullptr : outcome.getFailureReason();
+}
+
+bool shim_cpu_features_fit(ShimAnalyses *analyses, LLVMValueRef caller, LLVMValueRef callee) {
+  return result<TargetIRAnalysis>(analyses, *unwrap<Function>(callee))
+      .areInlineCompatible(unwrap<Function>(caller), unwrap<Function>(callee));
+}
+
+const char *shim_promotion_obstacle(LLVMValueRef call, LLVMValueRef target) {
+  const char *reason = "";
+  bool legal = isLegalToPromote(*unwrap<CallBase>(call), unwrap<Function>(target), &reason);
+  return legal ? nullptr : reason;
+}
+
+LLVMValueRef shim_promote_call(LLVMValueRef call, LLVMValueRef target, LLVMMetadataRef weights) {
+  return wrap(&promoteCallWithIfThenElse(*unwrap<CallBase>(call), unwrap<Function>(target),
+                                         unwrap<MDNode>(weights)));
+}

@@ -1,0 +1,77 @@
+#include "pass/survey.h"
+
+#include "inliner/order.h"
+#include "pass/descriptors.h"
+#include "pass/frames.h"
+#include "pass/ir_probe.h"
+
+void survey_definitions(Loader *loader) {
+  FOR_EACH_FUNCTION (function, loader->run->module) {
+    if (LLVMIsDeclaration(function))
+      continue;
+    vec_push(&loader->arena, &loader->definitions, function);
+    selection_add(&loader->arena, &loader->selection, ir_profile_name(function));
+    MapValue *slot =
+        map_slot(&loader->arena, &loader->definition_by_guid, function_guid(loader, function));
+    if (!slot->pointer)
+      slot->pointer = function;
+  }
+}
+
+typedef struct Survey {
+  Loader *loader;
+  CallGraph calls;
+  Map described;   /* the set of functions whose checksum is known */
+  Map seen_frames; /* a set of inlined calls */
+} Survey;
+
+/* Code whose checksum did not come with it cannot be matched to any samples. */
+static void require_checksum(Survey *survey, Guid function) {
+  if (!map_find(&survey->described, function))
+    contexts_set_checksum(&survey->loader->contexts, function, 0);
+}
+
+static void survey_inline_stack(Survey *survey, LLVMMetadataRef location) {
+  Loader *loader = survey->loader;
+  for (LLVMMetadataRef call; location && (call = LLVMDILocationGetInlinedAt(location));
+       location = call) {
+    if (map_slot(&loader->arena, &survey->seen_frames, key_of(call))->number++)
+      return;
+    Guid callee = location_guid(loader, location);
+    require_checksum(survey, callee);
+    Probe probe;
+    if (ir_location_probe(call, &probe))
+      contexts_note_inlined(&loader->contexts, location_guid(loader, call), (Location){probe.id, 0},
+                            callee);
+  }
+}
+
+static void survey_function(Survey *survey, LLVMValueRef function) {
+  Loader *loader = survey->loader;
+  Guid guid = function_guid(loader, function);
+  contexts_will_visit(&loader->contexts, guid);
+  require_checksum(survey, guid);
+  FOR_EACH_IN_FUNCTION (instruction, function) {
+    survey_inline_stack(survey, LLVMInstructionGetDebugLoc(instruction));
+    LLVMValueRef callee = ir_is_call(instruction) ? ir_direct_callee(instruction) : NULL;
+    if (callee && !LLVMIsDeclaration(callee))
+      call_graph_add_call(&survey->calls, guid, function_guid(loader, callee), 0);
+  }
+}
+
+const uint32_t *survey_calls(Loader *loader) {
+  Survey survey = {.loader = loader, .calls = {.arena = &loader->arena}};
+  Descriptors descriptors = descriptors_read(&loader->arena, loader->run->module);
+  for (uint32_t i = 0; i < descriptors.count; i++) {
+    Descriptor descriptor = descriptors.items[i];
+    map_slot(&loader->arena, &survey.described, descriptor.function);
+    contexts_set_checksum(&loader->contexts, descriptor.function, descriptor.checksum);
+  }
+  for (uint32_t i = 0; i < loader->definitions.count; i++)
+    call_graph_add_function(&survey.calls, function_guid(loader, loader->definitions.items[i]));
+  for (uint32_t i = 0; i < loader->definitions.count; i++)
+    survey_function(&survey, loader->definitions.items[i]);
+  contexts_prepare(&loader->contexts);
+  call_graph_add_profile(&survey.calls, &loader->profile);
+  return call_graph_top_down(&survey.calls);
+}

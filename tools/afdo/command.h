@@ -1,0 +1,28 @@
+/* What the commands of the afdo tool share. */
+#ifndef AFDO_TOOLS_AFDO_COMMAND_H
+#define AFDO_TOOLS_AFDO_COMMAND_H
+
+#include "profile/formats/formats.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+typedef struct Command {
+  const char *name, *summary, *help;
+  /* argv[0] is the command's name. Returns the exit status. */
+  int (*run)(const struct Command *command, int argc, char **argv);
+} Command;
+
+extern const Command MERGE_COMMAND;
+
+/* These print to standard error and return the exit status. */
+__attribute__((format(printf, 2, 3))) int usage_error(const Command *command, const char *format,
+                                                      ...);
+int report_failure(const Error *error);
+
+/* Handles what getopt_long returned, with ":" leading its options, for help or for a mistake. */
+int other_option(const Command *command, int option, char **argv);
+
+/* Renews the summary and writes the profile; to standard output if `path` is "-". */
+bool save_profile(Profile *profile, const char *path, WriteOptions options, Error *error);
+
+#endif

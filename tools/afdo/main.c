@@ -1,0 +1,43 @@
+#include "tools/afdo/command.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const Command *const COMMANDS[] = {&MERGE_COMMAND};
+
+static void print_usage(FILE *stream) {
+  fputs("Usage: afdo COMMAND [OPTION]...\n\nWorks with sample profiles for afdo.so.\n\n", stream);
+  for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+    fprintf(stream, "  %-9s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+  fputs("\n'afdo COMMAND --help' describes a command. 'afdo --version' prints the version.\n",
+        stream);
+}
+
+static int dispatch(int argc, char **argv) {
+  if (argc < 2) {
+    print_usage(stderr);
+    return EXIT_USAGE;
+  }
+  if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+    print_usage(stdout);
+    return EXIT_DONE;
+  }
+  if (strcmp(argv[1], "--version") == 0) {
+    puts("afdo " AFDO_VERSION);
+    return EXIT_DONE;
+  }
+  for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+    if (strcmp(argv[1], COMMANDS[i]->name) == 0)
+      return COMMANDS[i]->run(COMMANDS[i], argc - 1, argv + 1);
+  fprintf(stderr, "afdo: unknown command '%s'\nSee 'afdo --help'.\n", argv[1]);
+  return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+  int status = dispatch(argc, argv);
+  if (fflush(stdout) == 0 && !ferror(stdout))
+    return status;
+  Error error;
+  fail_errno(&error, "standard output", "write");
+  return report_failure(&error);
+}
