@@ -1,0 +1,19 @@
+# The tests are not part of `all`: building the product needs none of their libraries.
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+
+find_library(CMOCKA_LIBRARY cmocka)
+find_library(GLPK_LIBRARY glpk)
+if(NOT CMOCKA_LIBRARY OR NOT GLPK_LIBRARY)
+  message(STATUS "No unit-tests target: it needs cmocka and GLPK")
+  return()
+endif()
+
+add_custom_target(unit-tests)
+file(GLOB units CONFIGURE_DEPENDS unit/*_test.c)
+foreach(source ${units})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source} unit/unit.c)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+  target_link_libraries(${name} PRIVATE afdo_inliner ${CMOCKA_LIBRARY} ${GLPK_LIBRARY})
+  add_dependencies(unit-tests ${name})
+endforeach()

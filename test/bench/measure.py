@@ -1,0 +1,55 @@
+"""Timing that holds up on a noisy machine.
+
+Commands take turns on one core, so that a slow spell hits all alike. Noise only ever adds time, so
+a command's figure is the mean CPU time of its fastest quarter of runs.
+"""
+
+import os
+import statistics
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+Command = Sequence[str | Path]
+
+
+def cpu_seconds(command: Command, folder: Path) -> float:
+    """Run a command on one core, and return the CPU time of it and its children."""
+    core = max(os.sched_getaffinity(0))
+    process = subprocess.Popen(
+        command,
+        cwd=folder,
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: os.sched_setaffinity(0, {core}),
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return float(usage.ru_utime + usage.ru_stime)
+
+
+def interleaved(commands: Mapping[str, Command], folder: Path, runs: int) -> dict[str, float]:
+    """Return each command's time in seconds."""
+    names = list(commands)
+    times: dict[str, list[float]] = {name: [] for name in names}
+    for run in range(runs):
+        turn = run % len(names)
+        for name in names[turn:] + names[:turn]:
+            times[name].append(cpu_seconds(commands[name], folder))
+    return {name: statistics.mean(sorted(times[name])[: max(runs // 4, 1)]) for name in names}
+
+
+def output_of(command: Command, folder: Path) -> str:
+    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def text_bytes(binary: Path) -> int:
+    rows = [line.split() for line in output_of(["llvm-size", "-A", binary], Path()).splitlines()]
+    return sum(int(row[1]) for row in rows if row and row[0].startswith(".text"))
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Print Markdown, for the docs. The first row is the heading."""
+    for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
+        print("| " + " | ".join(row) + " |")

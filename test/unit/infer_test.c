@@ -1,0 +1,106 @@
+#include "test/unit/unit.h"
+
+#include "profile/infer/infer.h"
+
+/* Irreducible loops and parallel edges included. With `can_leave`, no loop is endless. */
+static Graph random_cfg(Arena *arena, bool can_leave) {
+  uint32_t count = 2 + random_below(25);
+  Edges edges = {0};
+  for (uint32_t block = 0; block + 1 < count; block++) {
+    if (can_leave)
+      vec_push(arena, &edges, (Edge){block, block + 1 + random_below(count - block - 1)});
+    for (uint32_t extra = random_below(3); extra; extra--)
+      vec_push(arena, &edges, (Edge){block, 1 + random_below(count - 1)});
+  }
+  return graph_build(arena, count, &edges);
+}
+
+static void check_flow(Arena *arena, const Graph *cfg, Flow flow, bool can_leave) {
+  uint64_t *in = NEW_ARRAY(arena, uint64_t, cfg->node_count);
+  uint64_t *out = NEW_ARRAY(arena, uint64_t, cfg->node_count);
+  Edges used = {0};
+  for (uint32_t e = 0; e < cfg->edge_count; e++) {
+    in[cfg->edges[e].to] += flow.edges[e];
+    out[cfg->edges[e].from] += flow.edges[e];
+    if (flow.edges[e])
+      vec_push(arena, &used, cfg->edges[e]);
+  }
+  Graph carrying = graph_build(arena, cfg->node_count, &used);
+  const uint32_t *distance = graph_distances(arena, &carrying, 0);
+  for (uint32_t block = 0; block < cfg->node_count; block++) {
+    assert_true(block == 0 || in[block] == flow.blocks[block]);
+    assert_true(out[block] <= flow.blocks[block]);
+    assert_true(!can_leave || !graph_degree(cfg, block) || out[block] == flow.blocks[block]);
+    assert_true(!flow.blocks[block] || distance[block] != NO_INDEX);
+  }
+}
+
+TEST(any_samples_give_a_conserved_and_connected_flow) {
+  for (int round = 0; round < 20000; round++) {
+    Arena arena = {0};
+    Graph cfg = random_cfg(&arena, round % 2);
+    BlockSample *samples = NEW_ARRAY(&arena, BlockSample, cfg.node_count);
+    uint32_t known_percent = random_below(100);
+    for (uint32_t block = 0; block < cfg.node_count; block++) {
+      samples[block].known = random_below(100) < known_percent;
+      samples[block].count = random_below(4) ? random_below(round % 3 ? 1000 : 4) : 0;
+      samples[block].rare = !random_below(10);
+    }
+    check_flow(&arena, &cfg, infer_flow(&arena, &cfg, samples), round % 2);
+    arena_free(&arena);
+  }
+}
+
+TEST(exact_samples_stay_as_they_are) {
+  for (int round = 0; round < 2000; round++) {
+    Arena arena = {0};
+    Graph cfg = random_cfg(&arena, true);
+    BlockSample *samples = NEW_ARRAY(&arena, BlockSample, cfg.node_count);
+    for (int run = 0; run < 200; run++) {
+      uint32_t block = 0;
+      for (samples[0].count++; graph_degree(&cfg, block); samples[block].count++)
+        block = cfg.edges[cfg.first[block] + random_below(graph_degree(&cfg, block))].to;
+    }
+    for (uint32_t block = 0; block < cfg.node_count; block++)
+      samples[block].known = block == 0 || random_below(4);
+    Flow flow = infer_flow(&arena, &cfg, samples);
+    /* Block counts cannot show whether a loop was entered, so connecting it may add a unit. */
+    for (uint32_t block = 0; block < cfg.node_count; block++)
+      if (samples[block].known)
+        assert_in_range(flow.blocks[block], samples[block].count,
+                        samples[block].count + cfg.node_count);
+    arena_free(&arena);
+  }
+}
+
+TEST(a_diamond_is_even_though_the_blocks_after_it_differ) {
+  Edge edges[] = {{0, 1}, {0, 2}, {1, 3}, {2, 3}, {3, 4}, {3, 5}};
+  const BlockSample samples[] = {
+      [0] = {100, true, false}, [4] = {90, true, false}, [5] = {10, true, false}};
+  Arena arena = {0};
+  Graph cfg = graph_build(&arena, 6, &(Edges){edges, 6, 6});
+  const uint64_t expected[] = {50, 50, 50, 50, 90, 10};
+  assert_memory_equal(infer_flow(&arena, &cfg, samples).edges, expected, sizeof expected);
+  arena_free(&arena);
+}
+
+TEST(an_unknown_loop_is_not_called_dead) {
+  Edge edges[] = {{0, 1}, {1, 2}, {1, 3}, {2, 1}};
+  const BlockSample samples[4] = {[0] = {1024, true, false}};
+  Arena arena = {0};
+  Graph cfg = graph_build(&arena, 4, &(Edges){edges, 4, 4});
+  Flow flow = infer_flow(&arena, &cfg, samples);
+  assert_in_range(flow.blocks[2], 1000, 1024);
+  assert_int_equal(flow.blocks[3], 1024);
+  arena_free(&arena);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(any_samples_give_a_conserved_and_connected_flow),
+      cmocka_unit_test(exact_samples_stay_as_they_are),
+      cmocka_unit_test(a_diamond_is_even_though_the_blocks_after_it_differ),
+      cmocka_unit_test(an_unknown_loop_is_not_called_dead),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
