@@ -32,10 +32,13 @@ static void enqueue(Inliner *inliner, CallSite site) {
   vec_push(inliner->arena, &inliner->sites, site);
 }
 
-static void enqueue_body(Inliner *inliner, CallSites *sites, double share) {
+/* Each inline leads deeper into a finite tree, so the work ends even without a cap. A site that
+ * would not, whatever became of its inline stack, is left out. */
+static void enqueue_body(Inliner *inliner, CallSites *sites, double share, uint32_t depth) {
   call_sites_share(sites, share);
   for (uint32_t i = 0; i < sites->count; i++)
-    enqueue(inliner, sites->items[i]);
+    if (sites->items[i].depth >= depth)
+      enqueue(inliner, sites->items[i]);
 }
 
 static bool is_defined(const Inliner *inliner, Guid function) {
@@ -113,7 +116,7 @@ static void consider_call(Inliner *inliner, const CallSite *site, uint64_t count
       verdict.reason = REASON_NOT_INLINABLE;
     } else {
       contexts_claim(context);
-      enqueue_body(inliner, &exposed, site->share);
+      enqueue_body(inliner, &exposed, site->share, site->depth + 1);
     }
   }
   host->report(host->self, &verdict);
@@ -167,7 +170,7 @@ static void consider_targets(Inliner *inliner, CallSite *site) {
 void inline_function(Arena *arena, InlineJob *job, CallSites sites) {
   Inliner inliner = {.arena = arena, .job = job, .policy = job->policy, .host = job->host};
   job->cap = policy_cap(job->policy, job->size);
-  enqueue_body(&inliner, &sites, 1);
+  enqueue_body(&inliner, &sites, 1, 0);
   while (inliner.queue.count) {
     HeapEntry best = heap_pop(&inliner.queue);
     CallSite site = inliner.sites.items[best.item];

@@ -74,16 +74,31 @@ static void annotate_direct_calls(Visit *visit, LLVMBasicBlockRef block, uint64_
       call_set_count(call, count);
 }
 
-static void annotate_indirect_call(Visit *visit, const CallSite *site) {
-  uint64_t count = 0;
-  call_site_count(site, &count);
-  CallTargets targets = call_site_targets(&visit->arena, site);
-  call_set_targets(&visit->arena, site->call, count, &targets, &site->promoted);
+static CallSites shared_sites(Visit *visit) {
+  CallSites sites = collect_call_sites(visit);
+  call_sites_share(&sites, 1);
+  return sites;
+}
+
+static void write_value_profiles(Visit *visit, const CallSites *sites) {
+  for (uint32_t i = 0; i < sites->count; i++) {
+    const CallSite *site = &sites->items[i];
+    uint64_t count = 0;
+    if (!site->indirect)
+      continue;
+    call_site_count(site, &count);
+    CallTargets targets = call_site_targets(&visit->arena, site);
+    call_set_targets(&visit->arena, site->call, count, &targets, &site->promoted);
+  }
+}
+
+void annotate_indirect_calls(Visit *visit) {
+  CallSites sites = shared_sites(visit);
+  write_value_profiles(visit, &sites);
 }
 
 Annotation annotate_function(Visit *visit) {
-  CallSites sites = collect_call_sites(visit);
-  call_sites_share(&sites, 1);
+  CallSites sites = shared_sites(visit);
   IrCfg cfg = ir_cfg(&visit->arena, visit->function);
   const BlockSample *samples = sample_blocks(visit, &cfg, &sites);
   Flow flow = infer_flow(&visit->arena, &cfg.graph, samples);
@@ -95,8 +110,6 @@ Annotation annotate_function(Visit *visit) {
                     &flow.edges[cfg.graph.first[block]], graph_degree(&cfg.graph, block));
     annotate_direct_calls(visit, cfg.blocks[block], flow.blocks[block]);
   }
-  for (uint32_t i = 0; i < sites.count; i++)
-    if (sites.items[i].indirect)
-      annotate_indirect_call(visit, &sites.items[i]);
+  write_value_profiles(visit, &sites);
   return annotation;
 }

@@ -12,4 +12,7 @@ typedef struct Annotation {
 /* Sets branch weights, call counts and value profiles, and returns the entry count to set. */
 Annotation annotate_function(Visit *visit);
 
+/* Only the value profiles, for a function that has no profile of its own. */
+void annotate_indirect_calls(Visit *visit);
+
 #endif

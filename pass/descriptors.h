@@ -14,6 +14,10 @@ typedef struct Descriptor {
 
 typedef VEC(Descriptor) Descriptors;
 
+/* Marks, before a ThinLTO link, a definition that is only there to be inlined. In the back end,
+ * imported functions look the same, but their symbols are sure to exist. */
+#define INLINE_ONLY_ATTRIBUTE "afdo-inline-only"
+
 bool module_has_probes(LLVMModuleRef module);
 
 /* Marks the module as having probes, even if it has no functions. */

@@ -93,6 +93,8 @@ bool pass_update_factors(const PassRun *run) {
     update_function(&scratch, run->analyses, function);
     if (before_thin_link)
       attach_checksums(&scratch, function, &checksums);
+    if (before_thin_link && LLVMGetLinkage(function) == LLVMAvailableExternallyLinkage)
+      ir_set_attribute(function, INLINE_ONLY_ATTRIBUTE, true);
     arena_free(&scratch);
   }
   arena_free(&arena);

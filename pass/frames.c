@@ -50,25 +50,47 @@ Frame frame_of(Visit *visit, LLVMValueRef instruction) {
   return frame;
 }
 
+/* Before the link, the regular inliner may have moved a call to where the profile has no context
+ * for it. Its value profile came along, and is all that there is to promote it by. */
+static Node *stand_in_context(Visit *visit, const CallSite *site, const ValueProfile *values) {
+  MapValue *slot = map_slot(&visit->arena, &visit->stand_ins, key_of(site->call));
+  if (slot->pointer || !values->targets.count)
+    return slot->pointer;
+  Profile *profile = &visit->loader->profile;
+  Str owner = ir_subprogram_name(shim_location_subprogram(site->location));
+  Node *context = slot->pointer = NEW(&profile->arena, Node);
+  context->function = profile_symbol_named(profile, owner);
+  Record *record = node_record(profile, context, (Location){site->probe.id, 0});
+  record->count = values->total;
+  for (uint32_t i = 0; i < values->targets.count; i++) {
+    ListedTarget target = values->targets.items[i];
+    record_target(profile, record, profile_symbol(profile, target.callee, (Str){0}))->count =
+        target.count;
+  }
+  return context;
+}
+
 void collect_call_site(Visit *visit, LLVMValueRef instruction, CallSites *sites) {
   CallSite site = {.call = instruction};
   if (!ir_is_call(instruction) || !ir_read_probe(instruction, &site.probe))
     return;
   site.context = frame_of(visit, instruction).context;
   site.indirect = ir_is_indirect_call(instruction);
-  LLVMValueRef callee = ir_direct_callee(instruction);
-  if (!site.context || (!site.indirect && !callee))
-    return;
-
   site.location = LLVMInstructionGetDebugLoc(instruction);
-  for (const Node *above = site.context; above->parent; above = above->parent)
-    site.depth++;
+  LLVMValueRef callee = ir_direct_callee(instruction);
   if (callee) {
     site.callee = function_guid(visit->loader, callee);
     site.callee_name = ir_profile_name(callee);
-  } else {
-    site.promoted = call_promoted_targets(&visit->arena, instruction);
+  } else if (site.indirect) {
+    ValueProfile values = call_value_profile(&visit->arena, instruction);
+    site.promoted = values.promoted;
+    if (!site.context && visit->loader->reloading)
+      site.context = stand_in_context(visit, &site, &values);
   }
+  if (!site.context || (!site.indirect && !callee))
+    return;
+  for (const Node *above = site.context; above->parent; above = above->parent)
+    site.depth++;
   vec_push(&visit->arena, sites, site);
 }
 

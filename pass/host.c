@@ -1,5 +1,6 @@
 #include "pass/host.h"
 
+#include "pass/descriptors.h"
 #include "pass/frames.h"
 #include "pass/ir_probe.h"
 #include "pass/metadata.h"
@@ -47,12 +48,25 @@ static bool is_in_gap(Gap gap, LLVMValueRef instruction) {
          LLVMGetInstructionParent(instruction) != gap.next_block;
 }
 
+/* Under -gno-inline-line-tables, an inlinee would take its call's location, and so its context. */
+static const char *inline_with_stack(const Visit *visit, LLVMValueRef call,
+                                     unsigned *moved_allocas) {
+  static const char NO_STACKS[] = "no-inline-line-tables";
+  bool drops_stacks = ir_has_attribute(visit->function, NO_STACKS);
+  if (drops_stacks)
+    ir_set_attribute(visit->function, NO_STACKS, false);
+  const char *obstacle = shim_inline_call(visit->loader->run->analyses, call, moved_allocas);
+  if (drops_stacks)
+    ir_set_attribute(visit->function, NO_STACKS, true);
+  return obstacle;
+}
+
 static const char *inline_call(void *self, const CallSite *site, CallSites *exposed,
                                uint64_t *size) {
   Visit *visit = self;
   Gap gap = gap_of(site->call);
   unsigned moved_allocas;
-  const char *obstacle = shim_inline_call(visit->loader->run->analyses, site->call, &moved_allocas);
+  const char *obstacle = inline_with_stack(visit, site->call, &moved_allocas);
   if (obstacle)
     return obstacle;
   map_slot(&visit->arena, &visit->inlined, key_of(call_site_callee_context(site, site->callee)));
@@ -76,7 +90,8 @@ static const char *inline_call(void *self, const CallSite *site, CallSites *expo
 static bool can_refer_to(const Visit *visit, LLVMValueRef target) {
   LLVMLinkage linkage = LLVMGetLinkage(target);
   if (linkage == LLVMAvailableExternallyLinkage)
-    return visit->loader->run->phase == PHASE_THIN_BACKEND;
+    return visit->loader->run->phase == PHASE_THIN_BACKEND &&
+           !ir_has_attribute(target, INLINE_ONLY_ATTRIBUTE);
   bool is_local = linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
   return !is_local || !LLVMGetComdat(target) ||
          LLVMGetComdat(target) == LLVMGetComdat(visit->function);
@@ -144,7 +159,7 @@ static bool promote(void *self, const CallSite *site, CallTarget target, uint64_
   }
   call_set_count(direct->call, target.count);
   /* Annotation lists the remaining targets, from these marks. */
-  Guids promoted = call_promoted_targets(&visit->arena, call);
+  Guids promoted = call_value_profile(&visit->arena, call).promoted;
   vec_push(&visit->arena, &promoted, target.callee->guid);
   call_set_targets(&visit->arena, call, counts[1], &(CallTargets){0}, &promoted);
   return true;

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+static const LLVMAttributeIndex WHOLE_FUNCTION = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
+
 LLVMValueRef ir_next_in_function(LLVMValueRef instruction) {
   LLVMValueRef next = LLVMGetNextInstruction(instruction);
   if (next)
@@ -63,10 +65,19 @@ bool ir_is_intrinsic(LLVMValueRef instruction, const char *name_prefix) {
 }
 
 bool ir_has_attribute(LLVMValueRef function, const char *name) {
-  const LLVMAttributeIndex whole = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
   unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-  return kind ? LLVMGetEnumAttributeAtIndex(function, whole, kind)
-              : LLVMGetStringAttributeAtIndex(function, whole, name, (unsigned)strlen(name));
+  return kind ? LLVMGetEnumAttributeAtIndex(function, WHOLE_FUNCTION, kind)
+              : LLVMGetStringAttributeAtIndex(function, WHOLE_FUNCTION, name,
+                                              (unsigned)strlen(name));
+}
+
+void ir_set_attribute(LLVMValueRef function, const char *name, bool present) {
+  unsigned length = (unsigned)strlen(name);
+  if (present)
+    LLVMAddAttributeAtIndex(function, WHOLE_FUNCTION,
+                            LLVMCreateStringAttribute(ir_context(function), name, length, "", 0));
+  else
+    LLVMRemoveStringAttributeAtIndex(function, WHOLE_FUNCTION, name, length);
 }
 
 Values ir_operands(Arena *arena, LLVMValueRef node) {

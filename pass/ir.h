@@ -52,6 +52,9 @@ bool ir_is_indirect_call(LLVMValueRef call);
 bool ir_is_intrinsic(LLVMValueRef instruction, const char *name_prefix);
 bool ir_has_attribute(LLVMValueRef function, const char *name);
 
+/* Adds or removes a string attribute that has no value. */
+void ir_set_attribute(LLVMValueRef function, const char *name, bool present);
+
 /* The operands of a metadata node. A constant operand is given as the constant. */
 Values ir_operands(Arena *arena, LLVMValueRef node);
 

@@ -31,12 +31,10 @@ static InlinePolicy choose_policy(const Loader *loader, const Options *options) 
     policy.follows = EXPECT_PREINLINED;
 
   /* A pre-inliner has had a budget of its own, so only the user's limits apply to its decisions. */
-  if (policy.follows == EXPECT_PREINLINED && !values[OPTION_GROWTH_LIMIT].text &&
-      !values[OPTION_LIMIT_MIN].text) {
+  if (policy.follows == EXPECT_PREINLINED && !values[OPTION_GROWTH_LIMIT].text)
     policy.growth_limit = UINT32_MAX;
-    if (!values[OPTION_LIMIT_MAX].text)
-      policy.limit_max = UINT32_MAX;
-  }
+  if (policy.follows == EXPECT_PREINLINED && !values[OPTION_LIMIT_MAX].text)
+    policy.limit_max = UINT32_MAX;
   return policy;
 }
 
@@ -87,11 +85,14 @@ static void visit_function(Loader *loader, LLVMValueRef function) {
 
   if (visit.base) {
     apply_profile(&visit, &outcome);
+  } else if (loader->reloading && loader->inlines) {
+    inline_calls(&visit, &outcome);
+    annotate_indirect_calls(&visit);
   } else if (is_known_cold(&visit)) {
     function_set_entry_count(&visit.arena, function, 0, &(Guids){0});
     outcome.annotated = true;
   }
-  if (loader->record && (visit.base || outcome.stale || outcome.annotated))
+  if (loader->record && (visit.base || outcome.stale || outcome.annotated || visit.stand_ins.count))
     record_function(loader->record, &outcome);
   arena_free(&visit.arena);
 }

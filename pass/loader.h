@@ -28,9 +28,10 @@ typedef struct Visit {
   Arena arena;
   LLVMValueRef function;
   Guid guid;
-  Node *base;
-  Map frames;  /* by inlined call and callee */
-  Map inlined; /* the set of contexts inlined in this visit */
+  Node *base;    /* may be NULL when reloading */
+  Map frames;    /* by inlined call and callee */
+  Map inlined;   /* the set of contexts inlined in this visit */
+  Map stand_ins; /* by indirect call: a context made from its value profile */
 } Visit;
 
 #endif

@@ -162,16 +162,21 @@ void call_set_targets(Arena *arena, LLVMValueRef call, uint64_t total, const Cal
   set_counts(call, tuple.fields.count > FIRST_TARGET_OPERAND ? finish(&tuple) : NULL);
 }
 
-Guids call_promoted_targets(Arena *arena, LLVMValueRef call) {
-  Guids promoted = {0};
+ValueProfile call_value_profile(Arena *arena, LLVMValueRef call) {
+  ValueProfile profile = {0};
   Values fields = ir_operands(arena, LLVMGetMetadata(call, prof_kind(call)));
-  if (!fields.count || !str_is(ir_operand_text(fields.items[0]), "VP"))
-    return promoted;
+  if (fields.count < FIRST_TARGET_OPERAND || !str_is(ir_operand_text(fields.items[0]), "VP"))
+    return profile;
+  ir_operand_number(fields.items[FIRST_TARGET_OPERAND - 1], &profile.total);
   for (uint32_t i = FIRST_TARGET_OPERAND; i + 1 < fields.count; i += 2) {
-    uint64_t target, count;
-    if (ir_operand_number(fields.items[i], &target) &&
-        ir_operand_number(fields.items[i + 1], &count) && count == ALREADY_PROMOTED)
-      vec_push(arena, &promoted, target);
+    ListedTarget target;
+    if (!ir_operand_number(fields.items[i], &target.callee) ||
+        !ir_operand_number(fields.items[i + 1], &target.count))
+      continue;
+    if (target.count == ALREADY_PROMOTED)
+      vec_push(arena, &profile.promoted, target.callee);
+    else
+      vec_push(arena, &profile.targets, target);
   }
-  return promoted;
+  return profile;
 }

@@ -29,6 +29,19 @@ void call_set_count(LLVMValueRef call, uint64_t count);
  * that LLVM's own promotion respects. */
 void call_set_targets(Arena *arena, LLVMValueRef call, uint64_t total, const CallTargets *targets,
                       const Guids *promoted);
-Guids call_promoted_targets(Arena *arena, LLVMValueRef call);
+
+typedef struct ListedTarget {
+  Guid callee;
+  uint64_t count;
+} ListedTarget;
+
+typedef struct ValueProfile {
+  uint64_t total;
+  VEC(ListedTarget) targets;
+  Guids promoted;
+} ValueProfile;
+
+/* Empty if the call has none. */
+ValueProfile call_value_profile(Arena *arena, LLVMValueRef call);
 
 #endif

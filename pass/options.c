@@ -74,8 +74,9 @@ static bool read_assignment(Arena *arena, Str assignment, Spelling spelling, Set
       continue;
     if (name.length == assignment.length)
       return fail(error, "%s %s: expected %s=VALUE", what, spelled, spelled);
-    settings[id] = (Setting){arena_printf(arena, "%s %s", what, spelled),
-                             arena_string(arena, value.data, value.length)};
+    if (value.length || spelling != AS_VARIABLE) /* an empty variable is an unset one */
+      settings[id] = (Setting){arena_printf(arena, "%s %s", what, spelled),
+                               arena_string(arena, value.data, value.length)};
     return true;
   }
   return fail(error, "unknown option in the %s '%.*s'; the options are %s", what, STR_EXCERPT(name),
@@ -137,8 +138,10 @@ bool options_read(Arena *arena, const char *parameters, Options *options, Error 
   for (OptionId id = 0; id < OPTION_COUNT; id++) {
     OptionValue *value = &options->values[id];
     *value = (OptionValue){.number = OPTIONS[id].fallback};
-    if (!settings[id].text || !*settings[id].text)
+    if (!settings[id].text)
       continue;
+    if (!*settings[id].text)
+      return fail(error, "%s: the value is empty", settings[id].source);
     value->text = settings[id].text;
     if (!parse_value(OPTIONS[id].type, value->text, &value->number, error))
       return fail_within(error, "%s", settings[id].source);

@@ -24,7 +24,7 @@ typedef enum OptionId {
 typedef enum InlinerKind { INLINER_PRIORITY, INLINER_REPLAY, INLINER_NONE } InlinerKind;
 
 typedef struct OptionValue {
-  const char *text; /* NULL if the option was not given, or was given empty */
+  const char *text; /* NULL if the option was not given */
   int64_t number;   /* for `inliner`, an InlinerKind; the default if it was not given */
 } OptionValue;
 

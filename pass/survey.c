@@ -46,6 +46,14 @@ static void survey_inline_stack(Survey *survey, LLVMMetadataRef location) {
   }
 }
 
+/* Constructors are called through aliases. LLVM resolves those too, but only after we have run. */
+static void resolve_alias(LLVMValueRef call) {
+  LLVMValueRef alias = LLVMIsAGlobalAlias(LLVMGetCalledValue(call));
+  LLVMValueRef function = alias ? shim_certain_aliasee(alias) : NULL;
+  if (function)
+    LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, function);
+}
+
 static void survey_function(Survey *survey, LLVMValueRef function) {
   Loader *loader = survey->loader;
   Guid guid = function_guid(loader, function);
@@ -53,7 +61,10 @@ static void survey_function(Survey *survey, LLVMValueRef function) {
   require_checksum(survey, guid);
   FOR_EACH_IN_FUNCTION (instruction, function) {
     survey_inline_stack(survey, LLVMInstructionGetDebugLoc(instruction));
-    LLVMValueRef callee = ir_is_call(instruction) ? ir_direct_callee(instruction) : NULL;
+    if (!ir_is_call(instruction))
+      continue;
+    resolve_alias(instruction);
+    LLVMValueRef callee = ir_direct_callee(instruction);
     if (callee && !LLVMIsDeclaration(callee))
       call_graph_add_call(&survey->calls, guid, function_guid(loader, callee), 0);
   }

@@ -1,4 +1,4 @@
-/* What the loader learns from the module before it changes anything. */
+/* What the loader learns from the module before it visits any function. */
 #ifndef AFDO_PASS_SURVEY_H
 #define AFDO_PASS_SURVEY_H
 

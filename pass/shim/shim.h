@@ -52,6 +52,9 @@ typedef struct ShimCost {
   int value;
 } ShimCost;
 
+/* What an alias stands for, if neither can be replaced at link or load time; otherwise NULL. */
+LLVMValueRef shim_certain_aliasee(LLVMValueRef alias);
+
 /* The callee must be defined. */
 ShimCost shim_inline_cost(ShimAnalyses *analyses, LLVMValueRef call);
 

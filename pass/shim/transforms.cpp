@@ -37,6 +37,14 @@ void shim_refresh_summary(ShimAnalyses *analyses, LLVMModuleRef module) {
   manager(analyses).getResult<ProfileSummaryAnalysis>(*unwrap(module)).refresh();
 }
 
+LLVMValueRef shim_certain_aliasee(LLVMValueRef alias) {
+  auto is_certain = [](GlobalValue *value) {
+    return value && value->isDSOLocal() && !value->isWeakForLinker();
+  };
+  auto *aliasee = dyn_cast<Function>(unwrap<GlobalAlias>(alias)->getAliasee());
+  return is_certain(unwrap<GlobalAlias>(alias)) && is_certain(aliasee) ? wrap(aliasee) : nullptr;
+}
+
 ShimCost shim_inline_cost(ShimAnalyses *analyses, LLVMValueRef call) {
   CallBase &site = *unwrap<CallBase>(call);
   InlineParams params = getInlineParams();
