@@ -1,0 +1,20 @@
+/* A burst: from the signal that starts it, through the dispatcher, to the signal that ends it.
+ *
+ * Meanwhile every signal is blocked but ours and faults, so no handler of the program ever sees a
+ * thread in a copy. The program cannot see that mask, as a burst ends before any system call. */
+#ifndef AFDO_TOOLS_SAMPLER_BURST_H
+#define AFDO_TOOLS_SAMPLER_BURST_H
+
+#include "tools/sampler/engine.h"
+
+#include <ucontext.h>
+
+void burst_on_signal(ucontext_t *context);
+
+/* Returns false if the fault is not in a burst. */
+bool burst_on_fault(ucontext_t *context);
+
+/* Logs the exit just taken. Returns the code to go on with, or NULL to end the burst. */
+const uint8_t *burst_dispatch(Engine *engine);
+
+#endif

@@ -1,0 +1,23 @@
+/* Reads a module's unwind table (.eh_frame), as far as finding return addresses needs.
+ *
+ * libgcc's unwinder takes locks and a microsecond a frame; libunwind would replace the program's.
+ */
+#ifndef AFDO_TOOLS_SAMPLER_CFI_H
+#define AFDO_TOOLS_SAMPLER_CFI_H
+
+#include <stdint.h>
+
+/* The registers that compilers base a frame on. */
+typedef enum FrameBase { BASE_RSP, BASE_RBP, BASE_RBX, BASE_NONE } FrameBase;
+
+/* The caller's stack pointer is `base` + `offset`, and the return address lies just below that. */
+typedef struct FrameRule {
+  FrameBase base; /* BASE_NONE at the outermost frame, or where the table is of no use */
+  int32_t offset;
+  int32_t saved_at[BASE_NONE]; /* from the caller's stack pointer; 0 if the register is unchanged */
+} FrameRule;
+
+/* `table` is the module's .eh_frame_hdr, or NULL. */
+FrameRule cfi_find_rule(const void *table, uint64_t pc);
+
+#endif

@@ -1,0 +1,162 @@
+#include "tools/sampler/signals.h"
+
+#include "tools/sampler/burst.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* A value that no other sender of our signal would give it. */
+enum { OUR_MARK = 0x6166646f };
+
+const siginfo_t SAMPLER_SIGNAL_INFO = {
+    .si_signo = SAMPLER_SIGNAL, .si_code = SI_QUEUE, .si_value = {.sival_int = OUR_MARK}};
+
+/* As the program set them. */
+static struct sigaction actions[NSIG];
+
+/* The signals to whose masks ours was added. */
+static _Atomic uint64_t masks_changed;
+
+static size_t least_signal_stack;
+
+bool signals_is_handled_here(int number) {
+  return number > 0 && number < NSIG &&
+         SIGNAL_BIT(number) & (FAULT_SIGNALS | SIGNAL_BIT(SAMPLER_SIGNAL));
+}
+
+static int install(int number);
+
+static void run_programs_action(int number, siginfo_t *info, void *context) {
+  struct sigaction *action = &actions[number];
+  void (*handler)(int, siginfo_t *, void *) = action->sa_sigaction;
+  if (action->sa_handler == SIG_IGN)
+    return;
+  if (action->sa_handler == SIG_DFL) {
+    sampler.original.sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    system_call(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, (long)info);
+    return;
+  }
+  if ((unsigned)action->sa_flags & SA_RESETHAND) {
+    action->sa_handler = SIG_DFL;
+    install(number);
+  }
+  handler(number, info, context);
+}
+
+static void on_our_signal(int number, siginfo_t *info, void *context) {
+  if ((info->si_code == SI_TIMER || info->si_code == SI_QUEUE) && info->si_int == OUR_MARK) {
+    int saved_errno = errno;
+    burst_on_signal(context);
+    errno = saved_errno;
+  } else {
+    run_programs_action(number, info, context);
+  }
+}
+
+/* A fault in a burst ends it. The real instruction then faults again, and the program's handler
+ * sees just what it would have seen alone. */
+static void on_fault(int number, siginfo_t *info, void *context) {
+  bool was_sent = info->si_code <= 0;
+  if (was_sent || !burst_on_fault(context))
+    run_programs_action(number, info, context);
+}
+
+/* A signal stack has room for one handler, and ours would come on top of it. */
+static bool keep_ours_off_the_stack(struct sigaction *action) {
+  if (!(action->sa_flags & SA_ONSTACK) || sigismember(&action->sa_mask, SAMPLER_SIGNAL))
+    return false;
+  sigaddset(&action->sa_mask, SAMPLER_SIGNAL);
+  return true;
+}
+
+static int install(int number) {
+  struct sigaction action = actions[number];
+  if (number == SAMPLER_SIGNAL) {
+    action = (struct sigaction){.sa_sigaction = on_our_signal,
+                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    /* sigfillset would leave out the signal for cancellation. */
+    action.sa_mask.__val[0] = ~FAULT_SIGNALS;
+  } else if (action.sa_handler != SIG_IGN) { /* which must last through an exec */
+    action.sa_flags |= SA_SIGINFO | (action.sa_handler == SIG_DFL ? SA_ONSTACK : 0);
+    action.sa_flags = (int)((unsigned)action.sa_flags & ~SA_RESETHAND);
+    action.sa_sigaction = on_fault;
+    keep_ours_off_the_stack(&action);
+  }
+  return sampler.original.sigaction(number, &action, NULL);
+}
+
+void signals_start(void) {
+  least_signal_stack = (size_t)sysconf(_SC_MINSIGSTKSZ) + 2048;
+  for (int number = 1; number < NSIG; number++)
+    if (signals_is_handled_here(number) &&
+        sampler.original.sigaction(number, NULL, &actions[number]) == 0)
+      install(number);
+}
+
+static int set_other_action(int number, const struct sigaction *action, struct sigaction *old) {
+  struct sigaction changed = action ? *action : (struct sigaction){0};
+  bool changes_mask = keep_ours_off_the_stack(&changed);
+  if (sampler.original.sigaction(number, action ? &changed : NULL, old) != 0)
+    return -1;
+  if (old && masks_changed & SIGNAL_BIT(number))
+    sigdelset(&old->sa_mask, SAMPLER_SIGNAL);
+  if (changes_mask)
+    masks_changed |= SIGNAL_BIT(number);
+  else if (action)
+    masks_changed &= ~SIGNAL_BIT(number);
+  return 0;
+}
+
+int signals_set_action(int number, const struct sigaction *action, struct sigaction *old) {
+  if (!signals_is_handled_here(number))
+    return set_other_action(number, action, old);
+  struct sigaction before = actions[number];
+  if (action) {
+    actions[number] = *action;
+    if (install(number) != 0)
+      return -1;
+  }
+  if (old)
+    *old = before;
+  return 0;
+}
+
+void signals_unblock_ours(void) {
+  uint64_t ours = SIGNAL_BIT(SAMPLER_SIGNAL), before = 0;
+  system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&ours, (long)&before, sizeof ours);
+  this_thread.blocks_our_signal |= (before & ours) != 0;
+}
+
+/* Servers block every signal in their workers, which would then never be sampled. */
+int signals_set_mask(int how, const sigset_t *set, sigset_t *old) {
+  bool blocked = this_thread.blocks_our_signal;
+  bool named = set && sigismember(set, SAMPLER_SIGNAL) == 1;
+  sigset_t changed = set ? *set : (sigset_t){0};
+  if (how != SIG_UNBLOCK)
+    sigdelset(&changed, SAMPLER_SIGNAL);
+  int error = sampler.original.pthread_sigmask(how, set ? &changed : NULL, old);
+  if (error)
+    return error;
+  if (old && blocked)
+    sigaddset(old, SAMPLER_SIGNAL);
+  if (set && (named || how == SIG_SETMASK))
+    this_thread.blocks_our_signal = named && how != SIG_UNBLOCK;
+  return 0;
+}
+
+/* The kernel has the program's signal stack if our handler fits on it, and otherwise ours. */
+int signals_set_stack(const stack_t *stack, stack_t *old) {
+  Thread *thread = &this_thread;
+  stack_t before, wanted = stack ? *stack : (stack_t){0};
+  if (sampler.original.sigaltstack(stack ? &wanted : NULL, &before) != 0)
+    return -1;
+  if (old)
+    *old = thread->uses_our_stack ? thread->program_stack : before;
+  if (!stack)
+    return 0;
+  bool disabled = wanted.ss_flags & SS_DISABLE;
+  thread->program_stack = disabled ? (stack_t){.ss_flags = SS_DISABLE} : wanted;
+  thread->uses_our_stack =
+      thread->our_stack.ss_sp && (disabled || wanted.ss_size < least_signal_stack);
+  return thread->uses_our_stack ? sampler.original.sigaltstack(&thread->our_stack, NULL) : 0;
+}

@@ -1,0 +1,25 @@
+/* The sampler's signal handlers, and the program's view of signals, which does not show them.
+ *
+ * The kernel has our handlers for our own signal and for faults. The program's actions for those
+ * are kept here, and run from ours. */
+#ifndef AFDO_TOOLS_SAMPLER_SIGNALS_H
+#define AFDO_TOOLS_SAMPLER_SIGNALS_H
+
+#include "tools/sampler/sampler.h"
+
+#define SIGNAL_BIT(number) ((uint64_t)1 << ((unsigned)(number) - 1) % 64)
+
+/* What a copied instruction can raise. */
+#define FAULT_SIGNALS                                                                              \
+  (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
+
+void signals_start(void);
+void signals_unblock_ours(void);
+bool signals_is_handled_here(int number);
+
+/* These do for the program what sigaction, pthread_sigmask and sigaltstack do. */
+int signals_set_action(int number, const struct sigaction *action, struct sigaction *old);
+int signals_set_mask(int how, const sigset_t *set, sigset_t *old);
+int signals_set_stack(const stack_t *stack, stack_t *old);
+
+#endif

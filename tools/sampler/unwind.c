@@ -1,0 +1,44 @@
+#include "tools/sampler/unwind.h"
+
+/* Returns NULL for an address in no module. */
+static const CachedFrame *frame_at(Engine *engine, uint64_t pc) {
+  CachedFrame *frame = &engine->frames[hash_pc(pc, FRAME_CACHE_BITS)];
+  if (pc && frame->pc == pc)
+    return frame;
+  const Module *module = modules_find(&engine->modules, pc);
+  if (!module)
+    return NULL;
+  FrameRule rule = cfi_find_rule(module->unwind_table, pc);
+  *frame = (CachedFrame){pc, module->to_channel, rule};
+  return frame;
+}
+
+static uint64_t word_at(uint64_t address) {
+  return *(const volatile uint64_t *)memory_at(address);
+}
+
+void unwind_into_slot(Engine *engine, uint64_t pc) {
+  const uint64_t *registers = engine->state.registers;
+  uint64_t bases[BASE_NONE] = {
+      [BASE_RSP] = registers[RSP], [BASE_RBP] = registers[RBP], [BASE_RBX] = registers[RBX]};
+  volatile ChannelSlot *slot = engine->burst.slot;
+  const CachedFrame *frame = frame_at(engine, pc);
+  if (frame)
+    slot->end = pc + frame->to_channel;
+
+  while (frame && frame->rule.base != BASE_NONE && slot->frame_count < SLOT_FRAMES) {
+    uint64_t caller_stack = bases[frame->rule.base] + (uint64_t)frame->rule.offset;
+    if (caller_stack <= bases[BASE_RSP])
+      return;
+    for (FrameBase base = BASE_RBP; base < BASE_NONE; base++)
+      if (frame->rule.saved_at[base])
+        bases[base] = word_at(caller_stack + (uint64_t)frame->rule.saved_at[base]);
+    bases[BASE_RSP] = caller_stack;
+    pc = word_at(caller_stack - sizeof pc);
+    frame = frame_at(engine, pc - 1); /* a call that never returns may end its function */
+    if (frame) {
+      slot->frames[slot->frame_count] = pc + frame->to_channel;
+      slot->frame_count++;
+    }
+  }
+}
