@@ -39,6 +39,27 @@ uint32_t discriminator_with_factor(uint32_t discriminator, double factor) {
   return (discriminator & ~((uint32_t)FACTOR_MASK << FACTOR_SHIFT)) | percent << FACTOR_SHIFT;
 }
 
+/* A field is one set bit for 0, seven bits for up to 31, or fourteen. */
+static uint32_t take_field(uint32_t *fields) {
+  uint32_t bits = *fields;
+  bool is_long = bits & 0x40;
+  if (bits & 1) {
+    *fields >>= 1;
+    return 0;
+  }
+  *fields >>= is_long ? 14 : 7;
+  return (bits >> 1 & 0x1f) | (is_long ? bits >> 2 & 0xfe0 : 0);
+}
+
+uint32_t discriminator_base(uint32_t discriminator) {
+  return take_field(&discriminator);
+}
+
+uint32_t discriminator_copies(uint32_t discriminator) {
+  take_field(&discriminator);
+  return (uint32_t)count_max(take_field(&discriminator), 1);
+}
+
 uint64_t block_factor_encode(double factor) {
   return count_share(UINT64_MAX, factor);
 }

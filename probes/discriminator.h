@@ -30,6 +30,11 @@ bool discriminator_decode(uint32_t discriminator, Probe *probe);
 
 uint32_t discriminator_with_factor(uint32_t discriminator, double factor);
 
+/* An ordinary discriminator of LLVM's has fields too: a base, which tells apart the blocks of a
+ * line, and how many iterations an unrolled or vectorised instruction stands for. */
+uint32_t discriminator_base(uint32_t discriminator);
+uint32_t discriminator_copies(uint32_t discriminator);
+
 /* A block probe is an intrinsic call, whose factor operand is a fraction of 2^64 - 1. */
 uint64_t block_factor_encode(double factor);
 double block_factor_decode(uint64_t operand);

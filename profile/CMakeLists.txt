@@ -1,5 +1,5 @@
 add_library(afdo_profile STATIC
-  contexts.c merge.c profile.c summary.c
+  contexts.c merge.c profile.c summary.c trim.c
   formats/extbinary_reader.c formats/extbinary_sections.c formats/extbinary_writer.c
   formats/formats.c formats/selection.c formats/text_reader.c formats/text_writer.c
   formats/write_order.c

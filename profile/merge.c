@@ -82,7 +82,7 @@ static bool merge_kind(Profile *into, ProfileKind from, Error *error) {
   return true;
 }
 
-static void merge_binary_symbols(Profile *into, const Profile *from) {
+void profile_merge_symbol_list(Profile *into, const Profile *from) {
   uint32_t old_count = into->binary_symbols.count;
   vec_sort(&into->binary_symbols, compare_strs);
   for (uint32_t i = 0; i < from->binary_symbols.count; i++) {
@@ -98,7 +98,7 @@ static void merge_binary_symbols(Profile *into, const Profile *from) {
 bool profile_merge(Profile *into, const Profile *from, uint64_t weight, Error *error) {
   if (!merge_kind(into, from->kind, error))
     return false;
-  merge_binary_symbols(into, from);
+  profile_merge_symbol_list(into, from);
   for (uint32_t i = 0; i < from->roots.count; i++) {
     const Node *root = from->roots.items[i];
     if (!node_merge(into, profile_root(into, own_symbol(into, root->function)), root, weight,

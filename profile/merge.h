@@ -14,6 +14,8 @@ bool node_set_checksum(Node *node, uint64_t checksum, Error *error);
 /* Adds a copy of a subtree, from any profile, to `into`. Fails as node_set_checksum() does. */
 bool node_merge(Profile *profile, Node *into, const Node *from, uint64_t weight, Error *error);
 
+void profile_merge_symbol_list(Profile *into, const Profile *from);
+
 /* Adds all of `from`, times `weight`. Fails if the kinds differ, or a context's checksums. The
  * summary is left for the caller to renew, once. */
 bool profile_merge(Profile *into, const Profile *from, uint64_t weight, Error *error);

@@ -16,10 +16,6 @@ static void add_records(Arena *arena, const Node *node, Counts *counts) {
       add_records(arena, node->children.items[i], counts);
 }
 
-static int compare_descending(const void *a, const void *b) {
-  return ORDER(*(const uint64_t *)b, *(const uint64_t *)a);
-}
-
 static void add_entries(Arena *arena, const Counts *sorted, Summary *summary) {
   uint64_t sum = 0, least = 0;
   uint32_t used = 0;
@@ -62,7 +58,7 @@ void profile_summarize(Profile *profile) {
     summary.max_head_count = count_max(summary.max_head_count, functions->items[i]->head);
     add_records(&scratch.arena, functions->items[i], &counts);
   }
-  vec_sort(&counts, compare_descending);
+  vec_sort(&counts, compare_counts_descending);
   for (uint32_t i = 0; i < counts.count; i++)
     summary.total_count = count_add(summary.total_count, counts.items[i]);
   summary.record_count = counts.count;
@@ -72,9 +68,9 @@ void profile_summarize(Profile *profile) {
   profile_free(&scratch);
 }
 
-uint64_t summary_hot_count(const Summary *summary) {
+uint64_t summary_count_at(const Summary *summary, uint32_t cutoff) {
   for (uint32_t i = 0; i < summary->entries.count; i++)
-    if (summary->entries.items[i].cutoff >= HOT_CUTOFF)
+    if (summary->entries.items[i].cutoff >= cutoff)
       return count_max(summary->entries.items[i].min_count, 1);
   return UINT64_MAX;
 }

@@ -25,7 +25,11 @@ struct Profile;
  * a hot function into many contexts would lower every threshold. */
 void profile_summarize(struct Profile *profile);
 
-/* The least count that is hot. Never zero. */
-uint64_t summary_hot_count(const Summary *summary);
+/* The least of the counts that reach a cut-off. Never zero. */
+uint64_t summary_count_at(const Summary *summary, uint32_t cutoff);
+
+static inline uint64_t summary_hot_count(const Summary *summary) {
+  return summary_count_at(summary, HOT_CUTOFF);
+}
 
 #endif

@@ -1,5 +1,6 @@
 #include "support/buffer.h"
 
+#include <endian.h>
 #include <string.h>
 
 char *buffer_room(Buffer *buffer, size_t extra) {
@@ -42,7 +43,8 @@ void buffer_uleb(Buffer *buffer, uint64_t value) {
   buffer_byte(buffer, (char)value);
 }
 
-void buffer_u64(Buffer *buffer, uint64_t value) {
-  for (int i = 0; i < 8; i++)
-    buffer_byte(buffer, (char)(value >> 8 * i));
+void buffer_fixed(Buffer *buffer, uint64_t value, size_t size) {
+  uint64_t bytes = htole64(value);
+  memcpy(buffer_room(buffer, sizeof bytes), &bytes, sizeof bytes);
+  buffer->length += size;
 }

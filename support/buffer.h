@@ -24,7 +24,11 @@ void buffer_byte(Buffer *buffer, char byte);
 void buffer_decimal(Buffer *buffer, uint64_t value);
 void buffer_uleb(Buffer *buffer, uint64_t value);
 
-/* Eight bytes, little-endian. */
-void buffer_u64(Buffer *buffer, uint64_t value);
+/* A little-endian number of up to eight bytes. */
+void buffer_fixed(Buffer *buffer, uint64_t value, size_t size);
+
+static inline void buffer_u64(Buffer *buffer, uint64_t value) {
+  buffer_fixed(buffer, value, sizeof value);
+}
 
 #endif

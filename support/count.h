@@ -25,6 +25,12 @@ static inline uint64_t count_min(uint64_t a, uint64_t b) {
   return a < b ? a : b;
 }
 
+/* For vec_sort. */
+static inline int compare_counts_descending(const void *a, const void *b) {
+  uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+  return (x < y) - (x > y);
+}
+
 /* count * numerator / denominator, rounded down. The denominator is not zero. */
 static inline uint64_t count_scale(uint64_t count, uint64_t numerator, uint64_t denominator) {
   __uint128_t scaled = (__uint128_t)count * numerator / denominator;

@@ -1,7 +1,5 @@
 #include "support/cursor.h"
 
-#include <string.h>
-
 static const char ENDS_EARLY[] = "the data ends early";
 
 void cursor_fail(Cursor *cursor, const char *problem) {
@@ -33,12 +31,16 @@ Str cursor_string(Cursor *cursor) {
   return (Str){text.data, text.length ? length : 0};
 }
 
-uint64_t cursor_u64(Cursor *cursor) {
-  Str bytes = cursor_bytes(cursor, 8);
+int64_t cursor_sleb(Cursor *cursor) {
   uint64_t value = 0;
-  for (size_t i = bytes.length; i > 0; i--)
-    value = value << 8 | (uint8_t)bytes.data[i - 1];
-  return value;
+  for (unsigned shift = 0; shift < 64; shift += 7) {
+    uint64_t byte = cursor_fixed(cursor, 1);
+    value |= (byte & 0x7f) << shift;
+    if (byte < 0x80)
+      return (int64_t)(byte & 0x40 && shift < 57 ? value | UINT64_MAX << (shift + 7) : value);
+  }
+  cursor_fail(cursor, "a number does not fit in 64 bits");
+  return 0;
 }
 
 uint64_t cursor_long_uleb(Cursor *cursor) {

@@ -7,6 +7,9 @@
 
 #include "support/str.h"
 
+#include <endian.h>
+#include <string.h>
+
 typedef struct Cursor {
   Str bytes;
   size_t position;
@@ -26,8 +29,23 @@ Str cursor_bytes(Cursor *cursor, uint64_t length);
 /* A NUL-terminated string, without the NUL. */
 Str cursor_string(Cursor *cursor);
 
-/* Eight bytes, little-endian. */
-uint64_t cursor_u64(Cursor *cursor);
+/* A little-endian number of up to eight bytes. */
+static inline uint64_t cursor_fixed(Cursor *cursor, size_t size) {
+  uint64_t value = 0;
+  if (size > cursor_left(cursor)) {
+    cursor_bytes(cursor, size); /* to record the failure */
+    return 0;
+  }
+  memcpy(&value, cursor->bytes.data + cursor->position, size);
+  cursor->position += size;
+  return le64toh(value);
+}
+
+static inline uint64_t cursor_u64(Cursor *cursor) {
+  return cursor_fixed(cursor, sizeof(uint64_t));
+}
+
+int64_t cursor_sleb(Cursor *cursor);
 
 uint64_t cursor_long_uleb(Cursor *cursor);
 

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,13 +75,6 @@ bool file_write_descriptor(int descriptor, const char *path, Str bytes, Error *e
   return true;
 }
 
-static bool write_and_close(int descriptor, const char *path, Str bytes, Error *error) {
-  bool written = file_write_descriptor(descriptor, path, bytes, error);
-  if (close(descriptor) != 0 && written)
-    return fail_errno(error, path, "write");
-  return written;
-}
-
 /* mkstemp would ignore the umask, which a guest cannot read without changing it. */
 static int create_beside(const char *target, char *name, size_t size) {
   for (unsigned attempt = 0;; attempt++) {
@@ -93,27 +85,46 @@ static int create_beside(const char *target, char *name, size_t size) {
   }
 }
 
-bool file_write(const char *path, Str bytes, Error *error) {
+bool file_create(OutputFile *file, const char *path, Error *error) {
+  *file = (OutputFile){.path = path};
   struct stat old;
   bool exists = stat(path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {
-    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-    return descriptor < 0 ? fail_errno(error, path, "write")
-                          : write_and_close(descriptor, path, bytes, error);
+    file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+  } else {
+    if (!exists || !realpath(path, file->target))
+      snprintf(file->target, sizeof file->target, "%s", path);
+    file->descriptor = create_beside(file->target, file->temporary, sizeof file->temporary);
+    if (exists && file->descriptor >= 0)
+      fchmod(file->descriptor, old.st_mode & 0777);
   }
+  return file->descriptor >= 0 || fail_errno(error, path, "write");
+}
 
-  char resolved[PATH_MAX], temporary[PATH_MAX + 64];
-  const char *target = exists && realpath(path, resolved) ? resolved : path;
-  int descriptor = create_beside(target, temporary, sizeof temporary);
-  if (descriptor < 0)
-    return fail_errno(error, path, "write");
-  if (exists)
-    fchmod(descriptor, old.st_mode & 0777);
-  bool written = write_and_close(descriptor, path, bytes, error) &&
-                 (rename(temporary, target) == 0 || fail_errno(error, path, "replace"));
-  if (!written)
-    unlink(temporary);
-  return written;
+void file_abandon(OutputFile *file) {
+  close(file->descriptor);
+  if (*file->temporary)
+    unlink(file->temporary);
+}
+
+bool file_commit(OutputFile *file, Error *error) {
+  if (close(file->descriptor) == 0 &&
+      (!*file->temporary || rename(file->temporary, file->target) == 0))
+    return true;
+  fail_errno(error, file->path, "write");
+  if (*file->temporary)
+    unlink(file->temporary);
+  return false;
+}
+
+bool file_write(const char *path, Str bytes, Error *error) {
+  OutputFile file;
+  if (!file_create(&file, path, error))
+    return false;
+  if (file_write_descriptor(file.descriptor, path, bytes, error))
+    return file_commit(&file, error);
+  file_abandon(&file);
+  return false;
 }
 
 bool file_make_folder(const char *path, Error *error) {

@@ -6,6 +6,8 @@
 #include "support/error.h"
 #include "support/str.h"
 
+#include <limits.h>
+
 /* A read-only mapping of a file, or a copy of what cannot be mapped, such as a pipe. */
 typedef struct InputFile {
   Str bytes;
@@ -17,8 +19,21 @@ typedef struct InputFile {
 bool file_open(InputFile *file, const char *path, Error *error);
 void file_close(InputFile *file);
 
-/* Writes beside `path` and renames, so readers see the old file or the whole new one, and a failure
- * leaves the old one as it was. A link is followed; a device or a pipe is written in place. */
+/* A file that is written beside its path and then renamed, so readers see the old file or the whole
+ * new one, and a failure leaves the old one as it was. A link is followed; a device or a pipe is
+ * written in place. */
+typedef struct OutputFile {
+  int descriptor;
+  const char *path;
+  char target[PATH_MAX], temporary[PATH_MAX + 64]; /* empty when writing in place */
+} OutputFile;
+
+/* On success the caller either commits the file or abandons it. */
+bool file_create(OutputFile *file, const char *path, Error *error);
+bool file_commit(OutputFile *file, Error *error);
+void file_abandon(OutputFile *file);
+
+/* All of that at once. */
 bool file_write(const char *path, Str bytes, Error *error);
 
 /* Writes everything to an open file. `path` names it in the error. */

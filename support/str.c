@@ -61,6 +61,14 @@ Str str_take_until(Str *text, const char *separator) {
   return taken;
 }
 
+Str str_take_word(Str *text) {
+  Str word = {text->data, 0};
+  while (word.length < text->length && !is_blank(text->data[word.length]))
+    word.length++;
+  *text = str_trim((Str){text->data + word.length, text->length - word.length});
+  return word;
+}
+
 bool str_split_last(Str text, char separator, Str *before, Str *after) {
   const char *found = text.length ? memrchr(text.data, separator, text.length) : NULL;
   if (!found)
@@ -88,4 +96,17 @@ bool str_to_number(Str text, uint64_t limit, uint64_t *number) {
   }
   *number = value;
   return text.length > 0 && value <= limit;
+}
+
+bool str_to_hex(Str text, uint64_t *number) {
+  str_take_prefix(&text, "0x");
+  *number = 0;
+  for (size_t i = 0; i < text.length; i++) {
+    unsigned digit = (unsigned)(text.data[i] - '0'),
+             letter = (unsigned)((text.data[i] | 0x20) - 'a');
+    if ((digit > 9 && letter > 5) || *number >> 60)
+      return false;
+    *number = *number << 4 | (digit <= 9 ? digit : letter + 10);
+  }
+  return text.length > 0;
 }

@@ -35,6 +35,9 @@ bool str_take_prefix(Str *text, const char *prefix);
 /* Removes and returns what precedes the first separator, or everything if there is none. */
 Str str_take_until(Str *text, const char *separator);
 
+/* Removes and returns the first word, and the blanks after it. */
+Str str_take_word(Str *text);
+
 /* Splits at the last separator. Returns false, and changes nothing, if there is none. */
 bool str_split_last(Str text, char separator, Str *before, Str *after);
 
@@ -42,5 +45,8 @@ bool str_is_digits(Str text);
 
 /* Parses a decimal number. Returns false if the text is anything else or passes `limit`. */
 bool str_to_number(Str text, uint64_t limit, uint64_t *number);
+
+/* The same for a hexadecimal number, which may start with 0x. */
+bool str_to_hex(Str text, uint64_t *number);
 
 #endif

@@ -15,7 +15,8 @@ static const size_t MAX_GZIP_BYTES = (size_t)4 << 30;
 
 static const char INSTRUMENTATION[] =
     "an instrumentation profile, not a sample profile; give it to -fprofile-instr-use instead";
-static const char RECORDING[] = "a perf recording, not a profile; convert it to a profile first";
+static const char RECORDING[] =
+    "a perf recording, not a profile; make a profile of it with 'afdo convert'";
 
 /* What people pass by mistake. */
 static const struct {

@@ -155,21 +155,12 @@ static bool parse_metadata(Parser *parser, Node *node, Str line) {
               STR_EXCERPT(line));
 }
 
-static Str take_word(Str *text) {
-  size_t length = 0;
-  while (length < text->length && text->data[length] != ' ' && text->data[length] != '\t')
-    length++;
-  Str word = {text->data, length};
-  *text = str_trim((Str){text->data + length, text->length - length});
-  return word;
-}
-
 /* name:count name:count …  A name may hold spaces and colons, so it ends at a word that ends in a
  * colon and a number. */
 static bool parse_targets(Parser *parser, Record *record, Str text) {
   while (text.length) {
     Str rest = text, before, count;
-    while (!str_split_last(take_word(&text), ':', &before, &count) || !str_is_digits(count))
+    while (!str_split_last(str_take_word(&text), ':', &before, &count) || !str_is_digits(count))
       if (!text.length)
         return fail(parser->error, "expected 'callee:count', found '%.*s'", STR_EXCERPT(rest));
     const Symbol *callee;
@@ -213,7 +204,7 @@ static bool parse_indented(Parser *parser, Str line, size_t indent) {
   Location at;
   if (!parse_location(str_trim(location), &at, parser->error))
     return false;
-  Str targets = rest, count = take_word(&targets);
+  Str targets = rest, count = str_take_word(&targets);
   if (!str_is_digits(count))
     return open_inlinee(parser, entry, at, rest, indent);
   Record *record = node_record(parser->profile, entry.node, at);

@@ -41,10 +41,14 @@ int other_option(const Command *command, int option, char **argv) {
   return usage_error(command, "unknown option '%s'", argv[optind - 1]);
 }
 
-bool save_profile(Profile *profile, const char *path, WriteOptions options, Error *error) {
+bool parse_format(const char *name, Format *format) {
+  *format = strcmp(name, "text") == 0 ? FORMAT_TEXT : FORMAT_EXTBINARY;
+  return *format == FORMAT_TEXT || strcmp(name, "extbinary") == 0;
+}
+
+bool save_profile(const Profile *profile, const char *path, WriteOptions options, Error *error) {
   Arena arena = {0};
   Buffer bytes = {.arena = &arena};
-  profile_summarize(profile);
   profile_serialize(profile, options, &bytes);
   bool saved = strcmp(path, "-") == 0 ? file_write_descriptor(STDOUT_FILENO, "standard output",
                                                               buffer_contents(&bytes), error)

@@ -12,7 +12,7 @@ typedef struct Command {
   int (*run)(const struct Command *command, int argc, char **argv);
 } Command;
 
-extern const Command MERGE_COMMAND;
+extern const Command CONVERT_COMMAND, MERGE_COMMAND, RECORD_COMMAND;
 
 /* These print to standard error and return the exit status. */
 __attribute__((format(printf, 2, 3))) int usage_error(const Command *command, const char *format,
@@ -22,7 +22,10 @@ int report_failure(const Error *error);
 /* Handles what getopt_long returned, with ":" leading its options, for help or for a mistake. */
 int other_option(const Command *command, int option, char **argv);
 
-/* Renews the summary and writes the profile; to standard output if `path` is "-". */
-bool save_profile(Profile *profile, const char *path, WriteOptions options, Error *error);
+/* Returns false if the name is not a format's. */
+bool parse_format(const char *name, Format *format);
+
+/* Writes the profile, whose summary must be up to date; to standard output if `path` is "-". */
+bool save_profile(const Profile *profile, const char *path, WriteOptions options, Error *error);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const Command *const COMMANDS[] = {&MERGE_COMMAND};
+static const Command *const COMMANDS[] = {&RECORD_COMMAND, &CONVERT_COMMAND, &MERGE_COMMAND};
 
 static void print_usage(FILE *stream) {
   fputs("Usage: afdo COMMAND [OPTION]...\n\nWorks with sample profiles for afdo.so.\n\n", stream);

@@ -2,7 +2,6 @@
 #include "tools/afdo/command.h"
 
 #include <getopt.h>
-#include <string.h>
 #include <unistd.h>
 
 typedef struct Input {
@@ -43,6 +42,7 @@ static int merge(const Command *command, char **arguments, int count, const char
   bool done = true;
   for (int i = 0; done && i < count; i++)
     done = parse_input(arguments[i], &input) && add_input(&sum, input, &error);
+  profile_summarize(&sum);
   done = done && save_profile(&sum, output, options, &error);
   profile_free(&sum);
   return done ? EXIT_DONE : report_failure(&error);
@@ -68,9 +68,7 @@ static int run(const Command *command, int argc, char **argv) {
     else
       return other_option(command, option, argv);
   }
-  if (strcmp(format, "text") == 0)
-    options.format = FORMAT_TEXT;
-  else if (strcmp(format, "extbinary") != 0)
+  if (!parse_format(format, &options.format))
     return usage_error(command, "--format is extbinary or text, not '%s'", format);
   if (options.format != FORMAT_EXTBINARY && (options.md5_names || options.compress))
     return usage_error(command, "--md5-names and --compress need --format extbinary");

@@ -1,0 +1,164 @@
+#include "probes/sections.h"
+
+#include "support/cursor.h"
+
+enum {
+  KIND_MASK = 0xf,
+  IS_SENTINEL = 0x20, /* not a probe: it names the symbol, where that is not the function's own */
+  HAS_DISCRIMINATOR = 0x40,
+  IS_DELTA = 0x80,
+  MAX_INLINE_DEPTH = 1024,
+};
+
+typedef struct Reader {
+  Arena *arena;
+  Cursor cursor;
+  ProbeTable *table;
+  SymbolFinder *find;
+  void *self;
+  Guid function, symbol; /* of the record being read */
+  bool is_placed;        /* its first probe has been read */
+  bool has_address;      /* false if the linker has dropped the function */
+  uint64_t address;      /* of the last probe */
+  Guid last_function, last_symbol;
+  uint64_t symbol_address;
+} Reader;
+
+/* An inlinee's probes that have lost their inline stack make records of their own. All records of
+ * one symbol come together, by rising GUID; after that, the name is another symbol's. */
+static void place_record(Reader *reader) {
+  if (reader->symbol != reader->last_symbol || reader->function <= reader->last_function)
+    reader->has_address = reader->find(reader->self, reader->symbol, &reader->symbol_address);
+  reader->last_symbol = reader->symbol;
+  reader->last_function = reader->function;
+  reader->address = reader->symbol_address;
+}
+
+static void read_descriptors(Arena *arena, Cursor *cursor, ProbeTable *table) {
+  while (cursor_left(cursor)) {
+    Guid function = cursor_u64(cursor);
+    uint64_t checksum = cursor_u64(cursor);
+    Str name = cursor_bytes(cursor, cursor_uleb(cursor));
+    MapValue *slot = map_slot(arena, &table->descriptors, function);
+    ProbeDescriptor *descriptor = slot->pointer;
+    if (!descriptor) {
+      slot->pointer = descriptor = NEW(arena, ProbeDescriptor);
+      *descriptor = (ProbeDescriptor){checksum, name, false};
+    }
+    descriptor->ambiguous |= descriptor->checksum != checksum;
+  }
+}
+
+static void read_probe(Reader *reader, ProbeBody *body) {
+  Cursor *cursor = &reader->cursor;
+  PlacedProbe probe = {.body = body, .id = cursor_uleb32(cursor)};
+  unsigned flags = (unsigned)cursor_fixed(cursor, 1);
+  uint64_t value = flags & IS_DELTA ? (uint64_t)cursor_sleb(cursor) : cursor_u64(cursor);
+  probe.discriminator = flags & HAS_DISCRIMINATOR ? cursor_uleb32(cursor) : 0;
+  if (flags & IS_SENTINEL) {
+    reader->symbol = value;
+    reader->is_placed = false;
+    return;
+  }
+  if (!(flags & IS_DELTA))
+    reader->has_address = true;
+  else if (!reader->is_placed)
+    place_record(reader);
+  reader->is_placed = true;
+  probe.address = reader->address = flags & IS_DELTA ? reader->address + value : value;
+  if ((flags & KIND_MASK) > PROBE_DIRECT_CALL)
+    cursor_fail(cursor, "a probe is of an unknown kind");
+  else
+    probe.kind = (ProbeKind)(flags & KIND_MASK);
+  if (cursor->problem || !reader->has_address)
+    return;
+  vec_push(reader->arena, &reader->table->probes, probe);
+  body->probe_count++;
+}
+
+static void read_body(Reader *reader, const ProbeBody *caller, uint32_t depth) {
+  Cursor *cursor = &reader->cursor;
+  ProbeBody *body = NEW(reader->arena, ProbeBody);
+  body->caller = caller;
+  body->site = caller ? cursor_uleb32(cursor) : 0;
+  body->function = cursor_u64(cursor);
+  body->descriptor = probe_table_descriptor(reader->table, body->function);
+  body->first_probe = reader->table->probes.count;
+  if (!caller) {
+    reader->symbol = reader->function = body->function;
+    reader->is_placed = false;
+  }
+  if (depth == MAX_INLINE_DEPTH)
+    cursor_fail(cursor, "inlining is nested deeper than in any real program");
+  uint32_t probes = cursor_item_count(cursor, 3), inlinees = cursor_item_count(cursor, 11);
+  for (; probes && !cursor->problem; probes--)
+    read_probe(reader, body);
+  for (; inlinees && !cursor->problem; inlinees--)
+    read_body(reader, body, depth + 1);
+}
+
+/* Probes at one address keep the order of the section, in which they lie in one array. */
+static int compare_addresses(const void *a, const void *b) {
+  const PlacedProbe *x = *(const PlacedProbe *const *)a, *y = *(const PlacedProbe *const *)b;
+  return x->address != y->address ? ORDER(x->address, y->address) : ORDER(x, y);
+}
+
+bool probe_table_read(Arena *arena, Str probes, Str descriptors, SymbolFinder *find, void *self,
+                      ProbeTable *table, Error *error) {
+  Cursor cursor = {.bytes = descriptors};
+  read_descriptors(arena, &cursor, table);
+  if (cursor.problem)
+    return fail(error, ".pseudo_probe_desc, at byte %zu: %s", cursor.position, cursor.problem);
+
+  Reader reader = {
+      .arena = arena, .cursor = {.bytes = probes}, .table = table, .find = find, .self = self};
+  while (cursor_left(&reader.cursor))
+    read_body(&reader, NULL, 0);
+  if (reader.cursor.problem)
+    return fail(error, ".pseudo_probe, at byte %zu: %s", reader.cursor.position,
+                reader.cursor.problem);
+  probe_table_index(arena, table);
+  return true;
+}
+
+void probe_table_index(Arena *arena, ProbeTable *table) {
+  table->by_address.count = 0;
+  for (uint32_t i = 0; i < table->probes.count; i++)
+    vec_push(arena, &table->by_address, &table->probes.items[i]);
+  vec_sort(&table->by_address, compare_addresses);
+}
+
+const ProbeDescriptor *probe_table_descriptor(const ProbeTable *table, Guid function) {
+  const ProbeDescriptor *descriptor = map_pointer(&table->descriptors, function);
+  return descriptor && !descriptor->ambiguous ? descriptor : NULL;
+}
+
+const ProbeBody *probe_table_outer_body(const ProbeTable *table, uint64_t start, uint64_t end) {
+  uint32_t first = probe_table_search(table, start);
+  if (first == table->by_address.count || table->by_address.items[first]->address >= end)
+    return NULL;
+  const ProbeBody *body = table->by_address.items[first]->body;
+  while (body->caller)
+    body = body->caller;
+  return body;
+}
+
+uint32_t probe_table_search(const ProbeTable *table, uint64_t address) {
+  uint32_t low = 0, high = table->by_address.count;
+  while (low < high) {
+    uint32_t middle = low + (high - low) / 2;
+    if (table->by_address.items[middle]->address < address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+const PlacedProbe *probe_table_call_at(const ProbeTable *table, uint64_t address) {
+  for (uint32_t i = probe_table_search(table, address);
+       i < table->by_address.count && table->by_address.items[i]->address == address; i++)
+    if (table->by_address.items[i]->kind != PROBE_BLOCK)
+      return table->by_address.items[i];
+  return NULL;
+}

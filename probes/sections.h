@@ -1,0 +1,64 @@
+/* The probes of a linked binary, from its .pseudo_probe and .pseudo_probe_desc sections.
+ * docs/probes.md has their layout. */
+#ifndef AFDO_PROBES_SECTIONS_H
+#define AFDO_PROBES_SECTIONS_H
+
+#include "probes/discriminator.h"
+#include "support/error.h"
+#include "support/map.h"
+#include "support/name.h"
+#include "support/vec.h"
+
+typedef struct ProbeDescriptor {
+  uint64_t checksum;
+  Str name;       /* in the section */
+  bool ambiguous; /* different functions have this name */
+} ProbeDescriptor;
+
+/* A function as it was emitted, or one inlined copy of a function within that. */
+typedef struct ProbeBody {
+  Guid function;
+  const ProbeDescriptor *descriptor; /* NULL if there is none that can be trusted */
+  const struct ProbeBody *caller;    /* NULL unless inlined */
+  uint32_t site;                     /* the call's probe in the caller */
+  uint32_t first_probe, probe_count; /* in ProbeTable.probes */
+} ProbeBody;
+
+typedef struct PlacedProbe {
+  uint64_t address;
+  const ProbeBody *body;
+  uint32_t id, discriminator;
+  ProbeKind kind;
+} PlacedProbe;
+
+typedef struct ProbeTable {
+  VEC(PlacedProbe) probes; /* body by body */
+  VEC(const PlacedProbe *) by_address;
+  Map descriptors; /* by GUID */
+} ProbeTable;
+
+/* Addresses are stored relative to function symbols, which are named by GUID. Returns the address
+ * of the next symbol with that name that has not been asked for, or false if there is none. */
+typedef bool SymbolFinder(void *self, Guid symbol, uint64_t *address);
+
+/* The table points into `descriptors`. */
+bool probe_table_read(Arena *arena, Str probes, Str descriptors, SymbolFinder *find, void *self,
+                      ProbeTable *table, Error *error);
+
+/* Renews `by_address`, after probes have been added. */
+void probe_table_index(Arena *arena, ProbeTable *table);
+
+/* NULL if the function has none that can be trusted. */
+const ProbeDescriptor *probe_table_descriptor(const ProbeTable *table, Guid function);
+
+/* The function that the code from `start` up to `end` was emitted for, or NULL if it has no probes.
+ */
+const ProbeBody *probe_table_outer_body(const ProbeTable *table, uint64_t start, uint64_t end);
+
+/* The index in `by_address` of the first probe at or after the address. */
+uint32_t probe_table_search(const ProbeTable *table, uint64_t address);
+
+/* The call probe of the instruction at an address, or NULL. */
+const PlacedProbe *probe_table_call_at(const ProbeTable *table, uint64_t address);
+
+#endif

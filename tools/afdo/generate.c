@@ -1,0 +1,61 @@
+#include "tools/afdo/generate.h"
+
+#include "support/file.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+int generation_option(const Command *command, Generation *generation, int option, char **argv) {
+  if (option == 'o')
+    generation->output = optarg;
+  else if (option == 'b')
+    vec_push(&generation->arena, &generation->binaries, (BinaryArgument){optarg, NULL});
+  else if (option == 'd' && !generation->binaries.count)
+    return usage_error(command, "--debug-file must follow its --binary");
+  else if (option == 'd')
+    generation->binaries.items[generation->binaries.count - 1].debug_path = optarg;
+  else if (option != 'f')
+    return other_option(command, option, argv);
+  else if (!parse_format(optarg, &generation->write.format))
+    return usage_error(command, "--format is extbinary or text, not '%s'", optarg);
+  return GO_ON;
+}
+
+static bool check_output(const char *path, Error *error) {
+  struct stat status;
+  /* Opening a pipe and closing it again would end its reader's input. */
+  if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+    return true;
+  OutputFile file;
+  if (!file_create(&file, path, error))
+    return false;
+  file_abandon(&file);
+  return true;
+}
+
+bool generation_prepare(const Generation *generation, Profgen *profgen, Error *error) {
+  for (uint32_t i = 0; i < generation->binaries.count; i++) {
+    BinaryArgument binary = generation->binaries.items[i];
+    if (!profgen_add_binary(profgen, binary.path, binary.debug_path, error))
+      return false;
+  }
+  return check_output(generation->output, error);
+}
+
+bool generation_finish(const Generation *generation, Profgen *profgen, Error *error) {
+  Profile profile = {0};
+  bool done = profgen_finish(profgen, &profile, error) &&
+              save_profile(&profile, generation->output, generation->write, error);
+  for (uint32_t i = 0; i < profgen->warnings.count; i++)
+    fprintf(stderr, "afdo: warning: %s\n", profgen->warnings.items[i]);
+  if (done && strcmp(generation->output, "-") != 0)
+    fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", generation->output,
+            profile.kind.probes ? "a context-sensitive profile"
+                                : "a line-based profile (there are no probes)",
+            profile.summary.function_count);
+  profile_free(&profile);
+  return done;
+}

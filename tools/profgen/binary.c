@@ -1,0 +1,318 @@
+#include "tools/profgen/binary.h"
+
+#include "support/buffer.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void close_file(ElfFile *file) {
+  if (!file->elf)
+    return;
+  elf_end(file->elf);
+  close(file->descriptor);
+  file->elf = NULL;
+}
+
+static bool open_file(ElfFile *file, const char *path, Error *error) {
+  elf_version(EV_CURRENT);
+  file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file->descriptor < 0)
+    return fail_errno(error, path, "open");
+  struct stat status;
+  if (fstat(file->descriptor, &status) == 0 && S_ISREG(status.st_mode))
+    file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
+  if (file->elf && elf_kind(file->elf) == ELF_K_ELF)
+    return true;
+  elf_end(file->elf);
+  close(file->descriptor);
+  file->elf = NULL;
+  return fail(error, "%s: this is not an ELF program or library", path);
+}
+
+static BuildId build_id_of(Elf *elf) {
+  const void *bytes;
+  ssize_t length = dwelf_elf_gnu_build_id(elf, &bytes);
+  return length > 0 ? build_id_from_bytes(bytes, (size_t)length) : (BuildId){0};
+}
+
+BuildId build_id_of_file(const char *path) {
+  ElfFile file = {0};
+  Error ignored;
+  BuildId id = open_file(&file, path, &ignored) ? build_id_of(file.elf) : (BuildId){0};
+  close_file(&file);
+  return id;
+}
+
+/* The next section of this name with contents, after `section` or from the start. */
+static Elf_Scn *next_section(Elf *elf, Elf_Scn *section, const char *name) {
+  size_t names;
+  if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+    return NULL;
+  while ((section = elf_nextscn(elf, section))) {
+    GElf_Shdr header;
+    const char *found =
+        gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+    if (found && strcmp(found, name) == 0 && header.sh_type != SHT_NOBITS && header.sh_size)
+      return section;
+  }
+  return NULL;
+}
+
+Elf *binary_file_with(const Binary *binary, const char *section) {
+  if (next_section(binary->file.elf, NULL, section))
+    return binary->file.elf;
+  return next_section(binary->debug_file.elf, NULL, section) ? binary->debug_file.elf : NULL;
+}
+
+Str binary_section(Binary *binary, const char *name) {
+  Elf *elf = binary_file_with(binary, name);
+  Buffer contents = {.arena = &binary->arena};
+  for (Elf_Scn *section = NULL; (section = next_section(elf, section, name));) {
+    elf_compress(section, 0, 0); /* fails harmlessly on one that is not compressed */
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (data && data->d_buf)
+      buffer_append(&contents, (Str){data->d_buf, data->d_size});
+  }
+  return buffer_contents(&contents);
+}
+
+static bool try_debug_file(Binary *binary, const char *path, Error *error) {
+  if (!open_file(&binary->debug_file, path, error))
+    return false;
+  if (build_id_equal(build_id_of(binary->debug_file.elf), binary->build_id))
+    return true;
+  close_file(&binary->debug_file);
+  return fail(error, "%s: its build id differs from that of %s", path, binary->path);
+}
+
+static void find_debug_file(Binary *binary) {
+  Arena *arena = &binary->arena;
+  Error ignored;
+  const uint8_t *id;
+  ssize_t length = dwelf_elf_gnu_build_id(binary->file.elf, (const void **)&id);
+  const char *by_id = "/usr/lib/debug/.build-id/";
+  for (ssize_t i = 0; i < length; i++)
+    by_id = arena_printf(arena, "%s%02x%s", by_id, id[i], i ? "" : "/");
+  if (length > 0 && try_debug_file(binary, arena_printf(arena, "%s.debug", by_id), &ignored))
+    return;
+
+  GElf_Word crc;
+  const char *link = dwelf_elf_gnu_debuglink(binary->file.elf, &crc);
+  char resolved[PATH_MAX];
+  Str folder, name;
+  if (!link || !realpath(binary->path, resolved) ||
+      !str_split_last(str_from(resolved), '/', &folder, &name))
+    return;
+  const char *places[][2] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
+  for (size_t i = 0; i < COUNT_OF(places); i++)
+    if (try_debug_file(
+            binary,
+            arena_printf(arena, "%s%.*s%s/%s", places[i][0], STR_ARG(folder), places[i][1], link),
+            &ignored))
+      return;
+}
+
+/* Having an interpreter does not tell: the C library has one too. */
+static bool is_marked_pie(Elf *elf) {
+  Elf_Data *data = elf_getdata(next_section(elf, NULL, ".dynamic"), NULL);
+  GElf_Dyn entry;
+  for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+    if (entry.d_tag == DT_FLAGS_1 && entry.d_un.d_val & DF_1_PIE)
+      return true;
+  return false;
+}
+
+static bool read_segments(Binary *binary, Error *error) {
+  size_t count = 0, size = 0;
+  const char *image = elf_rawfile(binary->file.elf, &size);
+  elf_getphdrnum(binary->file.elf, &count);
+  bool is_first = true;
+  for (size_t i = 0; image && i < count; i++) {
+    GElf_Phdr header;
+    if (!gelf_getphdr(binary->file.elf, (int)i, &header) || header.p_type != PT_LOAD)
+      continue;
+    if (is_first)
+      binary->first_load_address = header.p_vaddr;
+    is_first = false;
+    if (!(header.p_flags & PF_X) || !header.p_filesz)
+      continue;
+    if (header.p_offset > size || header.p_filesz > size - header.p_offset)
+      return fail(error, "%s: the file is cut short: it ends inside its code", binary->path);
+    vec_push(
+        &binary->arena, &binary->segments,
+        (CodeSegment){header.p_vaddr, header.p_offset, {image + header.p_offset, header.p_filesz}});
+  }
+  return binary->segments.count ||
+         fail(error,
+              "%s: it holds no code to run; name the linked program, not an object or a "
+              "debug file",
+              binary->path);
+}
+
+bool binary_open(Binary *binary, const char *path, const char *debug_path, Error *error) {
+  *binary = (Binary){0};
+  binary->path = arena_printf(&binary->arena, "%s", path);
+  GElf_Ehdr header;
+  if (!open_file(&binary->file, path, error))
+    return false;
+  if (!gelf_getehdr(binary->file.elf, &header))
+    return fail(error, "%s: %s", path, elf_errmsg(-1));
+  binary->machine = header.e_machine;
+  if ((header.e_machine != EM_X86_64 && header.e_machine != EM_AARCH64) ||
+      header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
+    return fail(error, "%s: only x86-64 and AArch64 programs are supported", path);
+  binary->build_id = build_id_of(binary->file.elf);
+  binary->is_program = header.e_type == ET_EXEC || is_marked_pie(binary->file.elf);
+  if (!read_segments(binary, error))
+    return false;
+  if (debug_path)
+    return try_debug_file(binary, debug_path, error);
+  if (!binary_file_with(binary, ".debug_info"))
+    find_debug_file(binary);
+  return true;
+}
+
+/* A symbol without a size runs to the end of its section, or to the next symbol. */
+static uint64_t end_of(Elf *elf, const GElf_Sym *symbol) {
+  GElf_Shdr section;
+  if (symbol->st_size || !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section))
+    return symbol->st_value + symbol->st_size;
+  return section.sh_addr + section.sh_size;
+}
+
+static void read_symbols(Binary *binary, Elf *elf, const char *table) {
+  Elf_Scn *section = next_section(elf, NULL, table);
+  GElf_Shdr header;
+  GElf_Sym symbol;
+  Elf_Data *data = section && gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+  for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+    const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+    if (!name || !*name || symbol.st_shndx == SHN_UNDEF)
+      continue;
+    if (strcmp(name, "_text") == 0)
+      binary->kernel_text = symbol.st_value;
+    if (strcmp(name, "_stext") == 0)
+      binary->kernel_stext = symbol.st_value;
+    if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && binary_code_at(binary, symbol.st_value).length)
+      vec_push(&binary->arena, &binary->functions,
+               (Function){symbol.st_value, end_of(elf, &symbol), str_from(name)});
+  }
+}
+
+static int compare_functions(const void *a, const void *b) {
+  const Function *x = a, *y = b;
+  return x->start != y->start ? ORDER(x->start, y->start) : str_compare(x->name, y->name);
+}
+
+/* Static functions of one name have their probes in the order of their addresses. */
+typedef struct SymbolQueue {
+  Indexes functions;
+  uint32_t next;
+} SymbolQueue;
+
+typedef struct SymbolIndex {
+  const Binary *binary;
+  Map queues; /* by the GUID of the name */
+} SymbolIndex;
+
+static bool next_symbol(void *self, Guid name, uint64_t *address) {
+  SymbolIndex *index = self;
+  SymbolQueue *queue = map_pointer(&index->queues, name);
+  if (!queue || queue->next == queue->functions.count)
+    return false;
+  *address = index->binary->functions.items[queue->functions.items[queue->next++]].start;
+  return true;
+}
+
+static bool read_probes(Binary *binary, Error *error) {
+  Str probes = binary_section(binary, ".pseudo_probe");
+  Arena scratch = {0};
+  SymbolIndex index = {.binary = binary};
+  for (uint32_t i = 0; probes.length && i < binary->functions.count; i++) {
+    MapValue *slot = map_slot(&scratch, &index.queues, name_guid(binary->functions.items[i].name));
+    if (!slot->pointer)
+      slot->pointer = NEW(&scratch, SymbolQueue);
+    SymbolQueue *queue = slot->pointer;
+    vec_push(&scratch, &queue->functions, i);
+  }
+  bool read = probe_table_read(&binary->arena, probes, binary_section(binary, ".pseudo_probe_desc"),
+                               next_symbol, &index, &binary->probes, error);
+  arena_free(&scratch);
+  return read || fail_within(error, "%s", binary->path);
+}
+
+static void drop_aliases(Binary *binary) {
+  Function *functions = binary->functions.items;
+  uint32_t kept = 0;
+  for (uint32_t i = 0; i < binary->functions.count; i++) {
+    vec_push(&binary->arena, &binary->function_names, functions[i].name);
+    if (kept && functions[kept - 1].start == functions[i].start)
+      continue;
+    if (kept && functions[kept - 1].end > functions[i].start)
+      functions[kept - 1].end = functions[i].start;
+    functions[kept++] = functions[i];
+  }
+  binary->functions.count = kept;
+}
+
+bool binary_load(Binary *binary, Error *error) {
+  Elf *with_symbols = binary_file_with(binary, ".symtab");
+  if (!with_symbols)
+    return fail(error,
+                "%s: it has been stripped, and no debug file for it was found; name the "
+                "unstripped file, or add --debug-file",
+                binary->path);
+  read_symbols(binary, with_symbols, ".symtab");
+  vec_sort(&binary->functions, compare_functions);
+  if (!read_probes(binary, error))
+    return false;
+  drop_aliases(binary);
+  return true;
+}
+
+void binary_close(Binary *binary) {
+  close_file(&binary->file);
+  close_file(&binary->debug_file);
+  arena_free(&binary->arena);
+}
+
+const Function *binary_function_at(const Binary *binary, uint64_t address) {
+  uint32_t low = 0, high = binary->functions.count;
+  while (low < high) {
+    uint32_t middle = low + (high - low) / 2;
+    const Function *function = &binary->functions.items[middle];
+    if (address < function->start)
+      high = middle;
+    else if (address >= function->end)
+      low = middle + 1;
+    else
+      return function;
+  }
+  return NULL;
+}
+
+Str binary_code_at(const Binary *binary, uint64_t address) {
+  for (uint32_t i = 0; i < binary->segments.count; i++) {
+    const CodeSegment *segment = &binary->segments.items[i];
+    uint64_t into = address - segment->address;
+    if (into < segment->bytes.length)
+      return (Str){segment->bytes.data + into, segment->bytes.length - into};
+  }
+  return (Str){"", 0};
+}
+
+bool binary_address_of_offset(const Binary *binary, uint64_t offset, uint64_t *address) {
+  for (uint32_t i = 0; i < binary->segments.count; i++) {
+    const CodeSegment *segment = &binary->segments.items[i];
+    *address = segment->address + (offset - segment->offset);
+    if (offset - segment->offset < segment->bytes.length)
+      return true;
+  }
+  return false;
+}

@@ -1,0 +1,70 @@
+/* A linked ELF file whose samples are wanted: its code, its functions and its probes. */
+#ifndef AFDO_TOOLS_PROFGEN_BINARY_H
+#define AFDO_TOOLS_PROFGEN_BINARY_H
+
+#include "probes/sections.h"
+#include "tools/profgen/build_id.h"
+
+#include <libelf.h>
+
+typedef struct ElfFile {
+  int descriptor;
+  Elf *elf; /* NULL if there is no such file */
+} ElfFile;
+
+typedef struct CodeSegment {
+  uint64_t address, offset;
+  Str bytes;
+} CodeSegment;
+
+/* From the symbol table, since debug information need not describe every function. */
+typedef struct Function {
+  uint64_t start, end;
+  Str name;
+} Function;
+
+typedef struct Binary {
+  Arena arena;
+  const char *path;
+  ElfFile file, debug_file;
+  unsigned machine;
+  bool is_program; /* not a library */
+  BuildId build_id;
+  uint64_t first_load_address;
+  VEC(CodeSegment) segments;
+  /* After binary_load(): */
+  VEC(Function) functions; /* by address; of aliases, one */
+  VEC(Str) function_names; /* of all of them */
+  ProbeTable probes;
+  uint64_t kernel_text, kernel_stext; /* the symbols by which perf places a kernel, or 0 */
+} Binary;
+
+/* Reads just the headers. `debug_path` is the separate debug file; with NULL, one is looked for
+ * where debuggers look. The caller closes the binary, after a failure too. */
+bool binary_open(Binary *binary, const char *path, const char *debug_path, Error *error);
+bool binary_load(Binary *binary, Error *error);
+void binary_close(Binary *binary);
+
+/* The file that has this section with contents: the binary, its debug file, or NULL. */
+Elf *binary_file_with(const Binary *binary, const char *section);
+
+/* A copy of the contents of all sections of this name; empty if there are none. */
+Str binary_section(Binary *binary, const char *name);
+
+static inline bool binary_has_probes(const Binary *binary) {
+  return binary->probes.probes.count != 0;
+}
+
+/* NULL outside every function, as in a PLT. */
+const Function *binary_function_at(const Binary *binary, uint64_t address);
+
+/* From the address to the end of its segment; empty if it is not code. */
+Str binary_code_at(const Binary *binary, uint64_t address);
+
+/* Returns false if the offset is not in a segment of code. */
+bool binary_address_of_offset(const Binary *binary, uint64_t offset, uint64_t *address);
+
+/* The build id of the file at a path, or none. */
+BuildId build_id_of_file(const char *path);
+
+#endif

@@ -1,0 +1,82 @@
+#include "tools/profgen/line_rows.h"
+
+#include "support/cursor.h"
+
+#include <dwarf.h>
+
+typedef struct Row {
+  uint64_t address;
+  uint32_t discriminator;
+} Row;
+
+typedef struct Program {
+  Cursor cursor;
+  uint64_t instruction_bytes, line_range, opcode_base;
+  Str operand_counts;
+  Row row, previous;
+  RowVisitor *visit;
+  void *self;
+} Program;
+
+static void emit_row(Program *program) {
+  if (program->previous.discriminator)
+    program->visit(program->self, program->previous.address, program->row.address,
+                   program->previous.discriminator);
+  program->previous = program->row;
+  program->row.discriminator = 0;
+}
+
+static void run_extended(Program *program) {
+  Cursor operands = {.bytes = cursor_bytes(&program->cursor, cursor_uleb(&program->cursor))};
+  uint64_t opcode = cursor_fixed(&operands, 1);
+  if (opcode == DW_LNE_set_address) {
+    program->row.address = cursor_u64(&operands);
+  } else if (opcode == DW_LNE_set_discriminator) {
+    program->row.discriminator = cursor_uleb32(&operands);
+  } else if (opcode == DW_LNE_end_sequence) {
+    emit_row(program);
+    program->row = program->previous = (Row){0};
+  }
+}
+
+static void run_instruction(Program *program) {
+  Cursor *cursor = &program->cursor;
+  uint64_t opcode = cursor_fixed(cursor, 1), *address = &program->row.address;
+  if (opcode >= program->opcode_base || opcode == DW_LNS_const_add_pc) {
+    uint64_t special = opcode >= program->opcode_base ? opcode : UINT8_MAX;
+    *address += (special - program->opcode_base) / program->line_range * program->instruction_bytes;
+  } else if (opcode == 0) {
+    run_extended(program);
+  } else if (opcode == DW_LNS_advance_pc) {
+    *address += cursor_uleb(cursor) * program->instruction_bytes;
+  } else if (opcode == DW_LNS_fixed_advance_pc) {
+    *address += cursor_fixed(cursor, 2);
+  } else {
+    for (uint8_t left = (uint8_t)program->operand_counts.data[opcode - 1]; left; left--)
+      cursor_sleb(cursor);
+  }
+  if (opcode >= program->opcode_base || opcode == DW_LNS_copy)
+    emit_row(program);
+}
+
+void line_rows_visit(Str section, RowVisitor *visit, void *self) {
+  for (Cursor units = {.bytes = section}; cursor_left(&units);) {
+    uint64_t length = cursor_fixed(&units, 4);
+    size_t offset_bytes = length == UINT32_MAX ? 8 : 4;
+    Program program = {.visit = visit, .self = self};
+    Cursor *cursor = &program.cursor;
+    cursor->bytes = cursor_bytes(&units, offset_bytes == 8 ? cursor_u64(&units) : length);
+    uint64_t version = cursor_fixed(cursor, 2);
+    cursor_bytes(cursor, version >= 5 ? 2 : 0); /* the sizes of an address and a segment */
+    uint64_t header_bytes = cursor_fixed(cursor, offset_bytes),
+             start = cursor->position + header_bytes;
+    program.instruction_bytes = cursor_fixed(cursor, 1);
+    cursor_bytes(cursor, version >= 4 ? 3 : 2); /* what only lines need */
+    program.line_range = cursor_fixed(cursor, 1);
+    program.opcode_base = cursor_fixed(cursor, 1);
+    program.operand_counts = cursor_bytes(cursor, program.opcode_base - 1);
+    cursor_seek(cursor, start);
+    while (program.line_range && cursor_left(cursor))
+      run_instruction(&program);
+  }
+}

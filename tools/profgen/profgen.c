@@ -1,0 +1,232 @@
+#include "tools/profgen/profgen.h"
+
+#include "profile/trim.h"
+#include "support/count.h"
+#include "tools/profgen/call_probes.h"
+#include "tools/profgen/line_profile.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+  MAX_STEPS = 1 << 20,
+  MAX_CONTEXTS = 400000,
+  /* Contexts are merged if all their samples together are rarer than the counts that make up this
+   * many millionths of the profile. */
+  MERGE_CUTOFF = 999900,
+  /* A hot count of 20 has a relative error of about a fifth. The samples of one burst all show one
+   * phase of the program, so their number matters too. */
+  ENOUGH_HOT_COUNT = 20,
+  ENOUGH_MOMENTS = 200,
+};
+
+void profgen_start(Profgen *profgen) {
+  *profgen = (Profgen){0};
+  profgen->unwinder.binaries = profgen->probes.tail_calls.binaries = &profgen->binaries;
+}
+
+void profgen_free(Profgen *profgen) {
+  attribution_forget_steps(&profgen->probes);
+  profile_free(&profgen->probes.profile);
+  arena_free(&profgen->probes.tail_calls.arena);
+  unwinder_free(&profgen->unwinder);
+  binaries_free(&profgen->binaries);
+}
+
+void profgen_warn(Profgen *profgen, const char *format, ...) {
+  Error text;
+  char raw[sizeof text.message];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(raw, sizeof raw, format, arguments);
+  va_end(arguments);
+  error_set(&text, "%s", raw);
+  Arena *arena = &profgen->binaries.arena;
+  vec_push(arena, &profgen->warnings, arena_printf(arena, "%s", text.message));
+}
+
+static uint32_t take_binary(Profgen *profgen, Binary *binary) {
+  recover_call_probes(binary);
+  return binaries_add(&profgen->binaries, binary);
+}
+
+bool profgen_add_binary(Profgen *profgen, const char *path, const char *debug_path, Error *error) {
+  Binary binary;
+  bool loaded = binary_open(&binary, path, debug_path, error) && binary_load(&binary, error);
+  if (loaded && !binary_has_probes(&binary) && !binary_file_with(&binary, ".debug_info"))
+    loaded = fail(error,
+                  "%s: it has neither probes nor debug information; build it with "
+                  "-gline-tables-only and -fpass-plugin=afdo.so",
+                  path);
+  if (loaded)
+    take_binary(profgen, &binary);
+  else
+    binary_close(&binary);
+  return loaded;
+}
+
+/* The libraries of a system often have debug information, and are not what anybody is rebuilding.
+ */
+static void adopt(Profgen *profgen, SeenFile *file) {
+  Binary binary;
+  Error error;
+  if (binary_open(&binary, file->path.data, NULL, &error) &&
+      (binary_file_with(&binary, ".pseudo_probe") ||
+       (binary.is_program && binary_file_with(&binary, ".debug_info")))) {
+    if (build_id_is_known(file->build_id) && !build_id_equal(binary.build_id, file->build_id))
+      error_set(&error, "%s has been replaced since it was started", file->path.data);
+    else if (binary_load(&binary, &error))
+      file->binary = take_binary(profgen, &binary);
+    if (file->binary)
+      return;
+    profgen_warn(profgen, "%s", error.message);
+  }
+  binary_close(&binary);
+}
+
+SeenFile *profgen_identify(Profgen *profgen, Str path, BuildId build_id) {
+  uint32_t known = profgen->binaries.seen.count;
+  SeenFile *file = binaries_identify(&profgen->binaries, path, build_id);
+  if (profgen->adopts_binaries && !file->binary && profgen->binaries.seen.count > known)
+    adopt(profgen, file);
+  return file;
+}
+
+static bool has_only_points(const Profgen *profgen) {
+  return !profgen->unwinder.branch_count && !profgen->is_exact;
+}
+
+void profgen_catch_up(Profgen *profgen) {
+  attribute_to_probes(&profgen->probes, &profgen->unwinder.with_probes, has_only_points(profgen));
+}
+
+static void empty_steps(Profgen *profgen) {
+  ProbeAttribution *probes = &profgen->probes;
+  profgen_catch_up(profgen);
+  attribution_forget_steps(probes);
+  steps_free(&profgen->unwinder.with_probes);
+  if (probes->contexts.context_count > MAX_CONTEXTS) {
+    probes->contexts.context_count = MAX_CONTEXTS / 2;
+    profile_merge_cold_contexts(
+        &probes->profile, profile_threshold_for(&probes->profile, probes->contexts.context_count));
+  }
+}
+
+void profgen_add_sample(Profgen *profgen, const Sample *sample) {
+  unwinder_add_sample(&profgen->unwinder, sample);
+  const Steps *steps = &profgen->unwinder.with_probes;
+  if (steps->steps.count + steps->stacks.count > MAX_STEPS)
+    empty_steps(profgen);
+}
+
+static void finish_probes(Profgen *profgen, Profile *profile) {
+  *profile = profgen->probes.profile;
+  profgen->probes.profile = (Profile){0};
+  profile_summarize(profile);
+  profile_merge_cold_contexts(profile, summary_count_at(&profile->summary, MERGE_CUTOFF));
+  profile_summarize(profile);
+  if (profgen->probes.undescribed)
+    profgen_warn(profgen,
+                 "%.1f%% of the samples were left out: their functions have no probe "
+                 "descriptor, or share a name with another; -funique-internal-linkage-names "
+                 "gives static functions names of their own",
+                 100 * (double)profgen->probes.undescribed /
+                     ((double)profgen->probes.undescribed + (double)profile->summary.total_count));
+}
+
+static bool finish_lines(Profgen *profgen, Profile *profile, Error *error) {
+  LineAttribution lines = {0};
+  bool done = true;
+  for (uint32_t number = 1; done && number <= profgen->binaries.all.count; number++)
+    if (!binary_has_probes(binaries_get(&profgen->binaries, number)))
+      done = attribute_to_lines(&lines, &profgen->binaries, number,
+                                &profgen->unwinder.without_probes, has_only_points(profgen), error);
+  *profile = lines.profile;
+  profile_summarize(profile);
+  const char *advice = lines.missing_units
+                           ? "the .dwo files of split DWARF must be where they were compiled"
+                           : "build with -g or -fdebug-info-for-profiling, or with the plugin";
+  if (done && lines.unlocated && !lines.located)
+    return fail(error, "%s: its debug information does not describe the functions that ran; %s",
+                binaries_get(&profgen->binaries, 1)->path, advice);
+  if (done && lines.unlocated > lines.located / 100)
+    profgen_warn(profgen,
+                 "%.0f%% of the samples were left out: debug information does not "
+                 "describe their functions; %s",
+                 100 * (double)lines.unlocated / ((double)lines.unlocated + (double)lines.located),
+                 advice);
+  return done;
+}
+
+static void add_symbol_list(const Profgen *profgen, Profile *profile) {
+  for (uint32_t b = 0; b < profgen->binaries.all.count; b++) {
+    const Binary *binary = profgen->binaries.all.items[b];
+    for (uint32_t i = 0;
+         binary_has_probes(binary) == profile->kind.probes && i < binary->function_names.count;
+         i++) {
+      Str name = name_canonical(binary->function_names.items[i]);
+      name.data = arena_string(&profile->arena, name.data, name.length);
+      vec_push(&profile->arena, &profile->binary_symbols, name);
+    }
+  }
+}
+
+static void judge_quality(Profgen *profgen, const Profile *profile) {
+  const Unwinder *unwinder = &profgen->unwinder;
+  if (unwinder->bogus_count)
+    profgen_warn(profgen,
+                 "%" PRIu64 " of %" PRIu64
+                 " branch entries do not fit the code, and were left out%s",
+                 unwinder->bogus_count, unwinder->branch_count,
+                 unwinder->bogus_count > unwinder->branch_count / 5
+                     ? "; is this the binary that was recorded?"
+                     : "");
+  if (has_only_points(profgen))
+    profgen_warn(profgen,
+                 "the recording has no branches, only instruction pointers, so the profile "
+                 "is coarser; 'afdo record' gives a finer one");
+  uint64_t hot = summary_hot_count(&profile->summary);
+  uint64_t factor = has_only_points(profgen) ? 1 : (ENOUGH_HOT_COUNT + hot - 1) / hot;
+  if (profgen->moments)
+    factor = count_max(factor, (ENOUGH_MOMENTS + profgen->moments - 1) / profgen->moments);
+  if (factor > 1 && !profgen->is_exact)
+    profgen_warn(profgen,
+                 "there are too few samples for a reliable profile; record a run about %" PRIu64
+                 " times as long, or merge that many",
+                 factor);
+}
+
+static bool fail_without_samples(Profgen *profgen, Error *error) {
+  Binaries *binaries = &profgen->binaries;
+  const char *seen = binaries_list_seen(binaries);
+  if (!seen)
+    return fail(error, "the recording has no samples");
+  if (!binaries->all.count)
+    return fail(error,
+                "no sample is in a program with probes or debug information; build it with "
+                "-gline-tables-only and -fpass-plugin=afdo.so. The samples are in %s",
+                seen);
+  const Binary *first = binaries_get(binaries, 1);
+  return fail(error, "no sample is in the code of %s%s. The samples are in %s",
+              build_id_describe(&binaries->arena, str_from(first->path), first->build_id),
+              binaries->all.count > 1 ? " or the other binaries" : "", seen);
+}
+
+bool profgen_finish(Profgen *profgen, Profile *profile, Error *error) {
+  empty_steps(profgen);
+  if (profgen->probes.profile.roots.count)
+    finish_probes(profgen, profile);
+  else if (profgen->probes.undescribed)
+    return fail(error,
+                "%s: the functions that ran have no probe descriptors; .pseudo_probe_desc "
+                "must be kept with .pseudo_probe",
+                binaries_get(&profgen->binaries, 1)->path);
+  else if (!finish_lines(profgen, profile, error))
+    return false;
+  if (!profile->summary.total_count)
+    return fail_without_samples(profgen, error);
+  add_symbol_list(profgen, profile);
+  judge_quality(profgen, profile);
+  return true;
+}

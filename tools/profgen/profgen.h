@@ -1,0 +1,42 @@
+/* Makes one profile from any number of recordings: samples → stacks → counts → probes or lines.
+ *
+ * Samples are added up as they come. Memory is bounded however many there are: the sums are emptied
+ * into the profile when they grow large, and its coldest contexts are then merged. */
+#ifndef AFDO_TOOLS_PROFGEN_PROFGEN_H
+#define AFDO_TOOLS_PROFGEN_PROFGEN_H
+
+#include "tools/profgen/probe_profile.h"
+#include "tools/profgen/unwinder.h"
+
+typedef struct Profgen {
+  Binaries binaries;
+  Unwinder unwinder;
+  ProbeAttribution probes;
+  uint64_t moments; /* independent samples in the binaries; 0 where a recording does not tell */
+  /* Take each file with probes, and each program with debug information, as it is met. */
+  bool adopts_binaries;
+  bool is_exact;              /* every branch was recorded, so there cannot be too few */
+  VEC(const char *) warnings; /* for the user */
+} Profgen;
+
+void profgen_start(Profgen *profgen);
+void profgen_free(Profgen *profgen);
+
+/* Opens and loads a binary, as binary_open() does. */
+bool profgen_add_binary(Profgen *profgen, const char *path, const char *debug_path, Error *error);
+
+/* As binaries_identify(), but it may adopt the file. */
+SeenFile *profgen_identify(Profgen *profgen, Str path, BuildId build_id);
+
+void profgen_add_sample(Profgen *profgen, const Sample *sample);
+
+/* Does the work for the samples so far, which otherwise waits for profgen_finish(). */
+void profgen_catch_up(Profgen *profgen);
+
+__attribute__((format(printf, 2, 3))) void profgen_warn(Profgen *profgen, const char *format, ...);
+
+/* Fills an empty profile, for the caller to free: with contexts and probes if any binary with
+ * probes has samples, and otherwise with lines. Fails if no binary has any. */
+bool profgen_finish(Profgen *profgen, Profile *profile, Error *error);
+
+#endif

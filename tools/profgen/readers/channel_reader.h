@@ -1,0 +1,31 @@
+/* Takes samples from our own sampler while the program runs. */
+#ifndef AFDO_TOOLS_PROFGEN_READERS_CHANNEL_READER_H
+#define AFDO_TOOLS_PROFGEN_READERS_CHANNEL_READER_H
+
+#include "tools/profgen/perf_writer.h"
+#include "tools/profgen/profgen.h"
+
+typedef struct KnownSegment {
+  SeenFile *file; /* NULL until the segment is first met */
+  uint64_t offset, size;
+  Address first; /* of the byte at `offset`; 0 if it is not in a binary */
+} KnownSegment;
+
+/* Start one zeroed but for its first three fields. */
+typedef struct ChannelReader {
+  Channel *channel;
+  Profgen *profgen;
+  PerfWriter *copy; /* or NULL */
+  uint64_t burst_count;
+  KnownSegment segments[CHANNEL_SEGMENTS + 2];
+  ChannelSlot slot;
+  Branch branches[SLOT_BRANCHES];
+} ChannelReader;
+
+/* Takes the samples that are ready. Returns how many they were. */
+uint32_t channel_drain(ChannelReader *reader);
+
+/* Frees the slots of processes that died in a burst. */
+void channel_reclaim(Channel *channel);
+
+#endif

@@ -1,0 +1,168 @@
+#include "tools/profgen/readers/processes.h"
+
+#include "support/count.h"
+
+typedef struct Mapping {
+  uint64_t start, end, offset;
+  SeenFile *file;
+  bool is_kernel; /* then `offset` is the linked address of `start` */
+} Mapping;
+
+typedef VEC(Mapping) Mappings;
+
+/* In each list, a later mapping hides an earlier one. */
+typedef struct Process {
+  Mappings ours;   /* of the binaries, and whatever has since been mapped over them */
+  Mappings others; /* only to say where the samples are, if none is in a binary */
+} Process;
+
+static Process *process_of(Processes *processes, uint32_t pid) {
+  MapValue *slot = map_slot(&processes->arena, &processes->by_pid, pid);
+  if (!slot->pointer)
+    slot->pointer = NEW(&processes->arena, Process);
+  return slot->pointer;
+}
+
+static void add_mapping(Processes *processes, Process *process, Mapping mapping) {
+  bool hides_ours = false;
+  for (uint32_t i = process->ours.count; i-- > 0;) {
+    const Mapping *old = &process->ours.items[i];
+    if (mapping.start <= old->start && old->end <= mapping.end)
+      vec_remove(&process->ours, i);
+    else
+      hides_ours |= mapping.start < old->end && old->start < mapping.end;
+  }
+  if (mapping.file->binary || hides_ours)
+    vec_push(&processes->arena, &process->ours, mapping);
+  else if (!processes->matched_count)
+    vec_push(&processes->arena, &process->others, mapping);
+}
+
+/* A kernel's mapping gives the address that one symbol had, which is how far it was moved. */
+static void place_kernel(const Binary *kernel, const MapEvent *event, Mapping *mapping) {
+  uint64_t symbol =
+      str_contains(event->path, "_stext") ? kernel->kernel_stext : kernel->kernel_text;
+  uint64_t moved = event->offset && symbol ? event->offset - symbol : 0;
+  const CodeSegment *last = &kernel->segments.items[kernel->segments.count - 1];
+  mapping->is_kernel = true;
+  mapping->offset = kernel->segments.items[0].address;
+  mapping->start = mapping->offset + moved;
+  mapping->end = last->address + last->bytes.length + moved;
+}
+
+static void on_map(void *self, const MapEvent *event) {
+  Processes *processes = self;
+  Binaries *binaries = &processes->profgen->binaries;
+  SeenFile *file = profgen_identify(processes->profgen, event->path, event->build_id);
+  Mapping mapping = {event->start, count_add(event->start, event->length), event->offset, file,
+                     false};
+  if (file->binary && str_contains(event->path, "[kernel.kallsyms]"))
+    place_kernel(binaries_get(binaries, file->binary), event, &mapping);
+  processes->has_mappings = true;
+  add_mapping(processes, process_of(processes, event->pid), mapping);
+  /* Where processes cannot be told apart, another's library must not hide a binary. */
+  Process *any = process_of(processes, UNKNOWN_PID);
+  if (file->binary && event->pid != KERNEL_PID)
+    add_mapping(processes, any, mapping);
+  else if (!processes->matched_count && event->pid != KERNEL_PID)
+    vec_push(&processes->arena, &any->others, mapping);
+}
+
+static void copy_mappings(Processes *processes, Mappings *to, const Mappings *from) {
+  to->count = 0;
+  for (uint32_t i = 0; i < from->count; i++)
+    vec_push(&processes->arena, to, from->items[i]);
+}
+
+static void on_fork(void *self, uint32_t parent, uint32_t child) {
+  Processes *processes = self;
+  if (parent == child)
+    return; /* a new thread */
+  const Process *from = process_of(processes, parent);
+  Process *to = process_of(processes, child);
+  copy_mappings(processes, &to->ours, &from->ours);
+  copy_mappings(processes, &to->others, processes->matched_count ? &(Mappings){0} : &from->others);
+}
+
+static void on_exec(void *self, uint32_t pid) {
+  Process *process = process_of(self, pid);
+  process->ours.count = process->others.count = 0;
+}
+
+static const Mapping *mapping_at(const Mappings *mappings, uint64_t address) {
+  for (uint32_t i = mappings->count; i-- > 0;)
+    if (mappings->items[i].start <= address && address < mappings->items[i].end)
+      return &mappings->items[i];
+  return NULL;
+}
+
+/* The mappings that a sample is read with. */
+typedef struct View {
+  const Binaries *binaries;
+  const Process *process, *kernel;
+  bool as_linked; /* the recording has no mappings, so its addresses are the first binary's own */
+} View;
+
+static Address translate(const View *view, uint64_t raw) {
+  if (view->as_linked)
+    return address_of_link_address(view->binaries, 1, raw);
+  const Mapping *mapping = mapping_at(&view->process->ours, raw);
+  if (!mapping)
+    mapping = mapping_at(&view->kernel->ours, raw);
+  if (!mapping || !mapping->file->binary)
+    return 0;
+  uint64_t offset = raw - mapping->start + mapping->offset;
+  return mapping->is_kernel ? address_of_link_address(view->binaries, mapping->file->binary, offset)
+                            : address_of_offset(view->binaries, mapping->file->binary, offset);
+}
+
+/* An offset does not say in which file. The leaf is checked against the branches, and a return
+ * address against the call before it, so one from another file ends the context. */
+static Address translate_frame(const View *view, uint64_t raw, bool may_be_offset) {
+  Address address = translate(view, raw);
+  return address || !may_be_offset ? address : address_of_offset(view->binaries, 1, raw);
+}
+
+static void note_whereabouts(const View *view, uint64_t ip) {
+  const Mappings *lists[] = {&view->process->ours, &view->process->others, &view->kernel->ours,
+                             &view->kernel->others};
+  for (size_t i = 0; i < COUNT_OF(lists); i++) {
+    const Mapping *mapping = mapping_at(lists[i], ip);
+    if (mapping) {
+      mapping->file->samples++;
+      return;
+    }
+  }
+}
+
+static void on_sample(void *self, uint32_t pid, Sample *sample) {
+  Processes *processes = self;
+  Profgen *profgen = processes->profgen;
+  if (processes->frames_may_be_offsets && !map_find(&processes->by_pid, pid))
+    pid = UNKNOWN_PID; /* text may give a thread's id in its place */
+  View view = {&profgen->binaries, process_of(processes, pid), process_of(processes, KERNEL_PID),
+               !processes->has_mappings && profgen->binaries.all.count};
+  processes->sample_count++;
+  if (!processes->matched_count)
+    note_whereabouts(&view, sample->branch_count ? sample->branches[0].to : sample->ip);
+
+  bool offsets = processes->frames_may_be_offsets && sample->frame_count;
+  sample->ip = translate_frame(&view, sample->ip, offsets);
+  bool matched = !sample->branch_count && sample->ip;
+  for (uint32_t i = 0; i < sample->branch_count; i++) {
+    Branch *branch = &sample->branches[i];
+    *branch = (Branch){translate(&view, branch->from), translate(&view, branch->to)};
+    matched |= branch->from != 0;
+  }
+  if (!matched)
+    return;
+  for (uint32_t i = 0; i < sample->frame_count; i++)
+    sample->frames[i] = translate_frame(&view, sample->frames[i], offsets);
+  processes->matched_count++;
+  profgen->moments++;
+  profgen_add_sample(profgen, sample);
+}
+
+EventSink processes_sink(Processes *processes) {
+  return (EventSink){processes, on_map, on_fork, on_exec, on_sample};
+}

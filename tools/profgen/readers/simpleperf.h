@@ -1,0 +1,15 @@
+/* The text that Android's `simpleperf inject` writes. For each binary it has three counted lists,
+ * of ranges (A-B:N), of addresses (A:N) and of branches (A->B:N), and then comments that name it.
+ */
+#ifndef AFDO_TOOLS_PROFGEN_READERS_SIMPLEPERF_H
+#define AFDO_TOOLS_PROFGEN_READERS_SIMPLEPERF_H
+
+#include "tools/profgen/profgen.h"
+#include "tools/profgen/readers/perf_data.h"
+
+/* `start` is the first few hundred bytes. */
+bool simpleperf_recognize(Str start);
+
+bool simpleperf_read(Stream *stream, Profgen *profgen, Damage *damage, Error *error);
+
+#endif
