@@ -17,3 +17,8 @@ foreach(source ${units})
   target_link_libraries(${name} PRIVATE afdo_inliner ${CMOCKA_LIBRARY} ${GLPK_LIBRARY})
   add_dependencies(unit-tests ${name})
 endforeach()
+
+add_executable(perf_dump EXCLUDE_FROM_ALL tools/perf_dump.c)
+set_target_properties(perf_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+target_link_libraries(perf_dump PRIVATE afdo_profgen)
+add_dependencies(unit-tests perf_dump)

@@ -3,6 +3,7 @@
 import os
 import platform
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -18,9 +19,18 @@ config.suffixes = [".test"]
 config.test_source_root = str(source)
 config.test_exec_root = str(build / "test")
 config.environment["PATH"] = os.pathsep.join([str(build), config.llvm_tools, os.environ["PATH"]])
+config.environment["HOME"] = str(build / "test")  # perf keeps a cache there
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
 config.available_features.add(platform.machine())
+if " avx2" in Path("/proc/cpuinfo").read_text():
+    config.available_features.add("avx2")
+if os.geteuid() == 0:
+    config.available_features.add("root")
+# Debian allows only root to use perf, and containers often allow nobody.
+trial = subprocess.run(["perf", "stat", "-e", "cpu-clock:u", "true"], capture_output=True)
+if trial.returncode == 0:
+    config.available_features.add("perf-events")
 if shared.is_dir():
     config.available_features.add("shared")
 
@@ -34,6 +44,8 @@ config.substitutions += [
     # Unpacks the test's files into a fresh folder, and enters it.
     ("%unpack", "rm -rf %t && split-file %s %t && cd %t"),
     ("%scratch", "rm -rf %t && mkdir -p %t && cd %t"),
+    ("%spin", "%cc -D_GNU_SOURCE -I%S/../sampler"),
+    ("%transparent", quoted(source / "tools/transparent")),
     ("%shared", quoted(shared)),
     ("%python", quoted(sys.executable)),
     ("%plugin", quoted(plugin)),

@@ -1,0 +1,108 @@
+"""Measure `afdo record` and `afdo convert`: overhead, accuracy, resulting builds, and speed."""
+
+import argparse
+import re
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from measure import Command, cpu_seconds, interleaved, output_of, print_table
+from programs import PROGRAMS, Program, build, builtin_flags, plugin_flags, prepare
+
+FULL_CONTEXTS = ["--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--format=extbinary"]
+
+
+def wall_seconds(command: Command, folder: Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def lasting(program: Program, binary: Path, seconds: float) -> list[str]:
+    """Return a command that runs about that long. A program's last argument is its rounds."""
+    *start, rounds = program.arguments
+    once = min(wall_seconds([binary, *program.arguments], binary.parent) for _ in range(3))
+    return [str(binary), *start, str(round(int(rounds) * seconds / once))]
+
+
+def similarity(a: str, b: str, folder: Path) -> str:
+    report = output_of(["llvm-profdata", "overlap", "--sample", a, b], folder)
+    found = re.search(r"similarity: ([\d.]+)%", report)
+    assert found, report
+    return f"{float(found[1]):.1f}%"
+
+
+def flatten(profile: str, folder: Path) -> str:
+    flat = ["--convert-sample-profile-layout=flat", "--extbinary", "-o", f"flat-{profile}"]
+    output_of(["llvm-profdata", "merge", "--sample", *flat, profile], folder)
+    return f"flat-{profile}"
+
+
+def overhead(afdo: Path, command: list[str], folder: Path, runs: int) -> tuple[str, str]:
+    """Return the added wall time, conversion included, and the same for a run against itself."""
+    commands = [command, [str(afdo), "record", "-o", "timed.afdo", "--", *command], command]
+    times: list[list[float]] = [[], [], []]
+    for run in range(runs):
+        for turn in range(3):
+            index = (run + turn) % 3
+            times[index].append(wall_seconds(commands[index], folder))
+    alone, recorded, again = (statistics.mean(sorted(t)[: max(runs // 4, 1)]) for t in times)
+    return f"{recorded / min(alone, again) - 1:+.1%}", f"{again / alone - 1:+.1%}"
+
+
+def measure(program: Program, args: argparse.Namespace) -> dict[str, str]:
+    folder = prepare(program, args.real, args.build / "bench")
+    afdo, plugin = args.build / "afdo", plugin_flags(args.build / "afdo.so")
+    binary = build(program, folder / "probed", plugin)
+    record: list[str | Path] = [afdo, "record", "-o"]
+    wall_seconds([*record, "exact.afdo", "--exact", "--", binary, *program.arguments], folder)
+    ten_seconds = lasting(program, binary, 10)
+    wall_seconds([*record, "ours.afdo", "--perf-data", "ours.data", "--", *ten_seconds], folder)
+
+    convert: Command = [afdo, "convert", "--binary", binary, "-o", "converted.afdo", "ours.data"]
+    profgen: Command = ["llvm-profgen", f"--binary={binary}", "--perfdata=ours.data"]
+    ours = min(cpu_seconds(convert, folder) for _ in range(3))
+    theirs = cpu_seconds([*profgen, *FULL_CONTEXTS, "--output=llvm.afdo"], folder)
+    flat_similarity = similarity(
+        flatten("converted.afdo", folder), flatten("llvm.afdo", folder), folder
+    )
+
+    reference = args.real / program.name / "contexts.afdo"
+    builds = {
+        "ours": build(program, folder / "from-ours", plugin, folder / "ours.afdo"),
+        "reference": build(program, folder / "from-reference", plugin, reference),
+        "stock": build(program, folder / "stock", builtin_flags(folder / "ours.afdo")),
+    }
+    commands = {name: [str(path), *program.arguments] for name, path in builds.items()}
+    seconds = interleaved({**commands, "control": commands["reference"]}, folder, 60)
+    added, noise = overhead(afdo, lasting(program, binary, args.seconds), folder, args.runs)
+    return {
+        f"Added wall time, in a run of {args.seconds:g} s (A/A)": f"{added} ({noise})",
+        "Similarity of a 10 s run to `--exact`": similarity("ours.afdo", "exact.afdo", folder),
+        "Speed of the build, against the reference profile's (A/A)": (
+            f"{seconds['reference'] / seconds['ours']:.1%} "
+            f"({seconds['reference'] / seconds['control']:.1%})"
+        ),
+        "The same, built by stock clang": f"{seconds['reference'] / seconds['stock']:.1%}",
+        "Similarity to `llvm-profgen`": similarity("converted.afdo", "llvm.afdo", folder),
+        "The same, with each function's contexts added up": flat_similarity,
+        "CPU time of `afdo convert`, and of `llvm-profgen`": f"{ours:.2f} s, {theirs:.1f} s",
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help="the folder with afdo")
+    parser.add_argument("--real", type=Path, required=True, help="the programs and profiles")
+    parser.add_argument("--runs", type=int, default=12, help="for the overhead")
+    parser.add_argument("--seconds", type=float, default=5, help="of each of those runs")
+    args = parser.parse_args()
+    args.build, args.real = args.build.resolve(), args.real.resolve()
+    results = [measure(program, args) for program in PROGRAMS]
+    rows = [[figure, *(result[figure] for result in results)] for figure in results[0]]
+    print_table([["", *(program.name for program in PROGRAMS)], *rows])
+
+
+if __name__ == "__main__":
+    main()
