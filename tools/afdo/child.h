@@ -11,6 +11,8 @@ typedef struct Child {
   pid_t pid;
   int status; /* once it has ended: its exit status, or 128 plus the signal's number */
   sigset_t watched, old_mask;
+  pid_t witness;
+  int witness_socket;
 } Child;
 
 /* The file that a command's name stands for, through PATH; NULL if there is none. */

@@ -1,7 +1,9 @@
 #include "tools/afdo/command.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static const Command *const COMMANDS[] = {&RECORD_COMMAND, &CONVERT_COMMAND, &MERGE_COMMAND};
 
@@ -33,7 +35,16 @@ static int dispatch(int argc, char **argv) {
   return EXIT_USAGE;
 }
 
+/* Or the next file to be opened would take a closed stream's number, and receive its text. A
+ * command that we run still finds the stream closed. */
+static void reserve_standard_streams(void) {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+    if (fcntl(stream, F_GETFD) < 0)
+      open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 int main(int argc, char **argv) {
+  reserve_standard_streams();
   int status = dispatch(argc, argv);
   if (fflush(stdout) == 0 && !ferror(stdout))
     return status;

@@ -26,6 +26,7 @@ enum {
 static const char *const PROBLEMS[] = {
     [PROBLEM_NO_XSAVE] = "the processor has no XSAVE instruction",
     [PROBLEM_SHADOW_STACK] = "the program runs with a shadow stack",
+    [PROBLEM_SANITIZER] = "it is built with ThreadSanitizer or MemorySanitizer",
     [PROBLEM_NO_TIMER] = "no timer could be created; see 'ulimit -i'",
     [PROBLEM_NO_CODE_MEMORY] = "no writable and executable memory could be mapped; see 'ulimit -v'",
 };

@@ -12,7 +12,7 @@ typedef struct Branch {
  * straight on. The addresses are Addresses, except where a reader says that they are raw. */
 typedef struct Sample {
   uint64_t ip;
-  uint64_t *frames; /* return addresses, innermost first */
+  uint64_t *frames; /* return addresses, innermost first; may be NULL if no stack was taken */
   Branch *branches; /* newest first */
   uint32_t frame_count, branch_count;
   /* From our own sampler, which makes no mistakes, and which knows that the thread ran from `start`

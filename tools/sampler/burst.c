@@ -94,6 +94,18 @@ static void go_on_exactly(ucontext_t *context, Ending ending) {
   }
 }
 
+bool burst_hold_signal(const siginfo_t *info) {
+  if (this_thread.engine)
+    this_thread.engine->burst.held = *info;
+  return this_thread.engine != NULL;
+}
+
+/* Like every signal, it is blocked until our handler returns. */
+static void raise_held_signal(const siginfo_t *held) {
+  system_call(SYS_rt_tgsigqueueinfo, sampler.pid, system_call(SYS_gettid, 0, 0, 0, 0),
+              held->si_signo, (long)held);
+}
+
 static void finish(Engine *engine, ucontext_t *context) {
   uint64_t *registers = registers_of(context), flags = engine->state.flags;
   for (int i = 0; i < REGISTER_COUNT; i++)
@@ -103,6 +115,8 @@ static void finish(Engine *engine, ucontext_t *context) {
   registers[REG_RIP] = engine->burst.resume_pc;
   *mask_of(context) = engine->burst.signal_mask;
   Ending ending = engine->burst.ending;
+  if (engine->burst.held.si_signo)
+    raise_held_signal(&engine->burst.held);
   this_thread.engine = NULL;
   engine_release(engine);
   if (sampler.channel->exact)

@@ -11,6 +11,10 @@
 
 void burst_on_signal(ucontext_t *context);
 
+/* Keeps a fault signal that somebody sent until the burst ends. Returns false if there is no burst.
+ */
+bool burst_hold_signal(const siginfo_t *info);
+
 /* Returns false if the fault is not in a burst. */
 bool burst_on_fault(ucontext_t *context);
 

@@ -68,6 +68,7 @@ typedef struct Burst {
   uint64_t signal_mask; /* the program's */
   uint64_t resume_pc;
   Ending ending;
+  siginfo_t held; /* unless its number is 0 */
 } Burst;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its pages have different protections.

@@ -1,4 +1,4 @@
-/* The functions of the C library that the sampler replaces: all that it exports.
+/* The functions of the C library that the sampler replaces, besides those in waits.c.
  *
  * dlopen is not among them, since its search path depends on who calls it. */
 #include "tools/sampler/modules.h"
@@ -8,8 +8,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-
-#define EXPORT __attribute__((visibility("default")))
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
 

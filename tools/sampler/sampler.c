@@ -13,8 +13,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Ample, as handlers that ask for a signal stack run here if the program has set none. */
-enum { SIGNAL_STACK_BYTES = 256 * 1024 };
+/* As large as a thread's own stack, on which handlers that ask for a signal stack would run if the
+ * program has set none. Only the pages in use take memory. */
+enum { SIGNAL_STACK_BYTES = 8 << 20 };
 
 Sampler sampler;
 _Thread_local Thread this_thread;
@@ -68,6 +69,7 @@ static bool add_signal_stack(void) {
   if (memory == MAP_FAILED)
     return false;
   system_call(SYS_mprotect, (long)memory, PAGE_BYTES, PROT_NONE, 0);
+  madvise(memory, PAGE_BYTES + SIGNAL_STACK_BYTES, MADV_NOHUGEPAGE);
   this_thread.our_stack = (stack_t){.ss_sp = memory + PAGE_BYTES, .ss_size = SIGNAL_STACK_BYTES};
   stack_t current;
   return sampler.original.sigaltstack(NULL, &current) == 0 &&
@@ -121,7 +123,13 @@ static Channel *open_channel(void) {
   return NULL;
 }
 
-static SamplerProblem check_processor(void) {
+static SamplerProblem find_obstacle(void) {
+  /* Their memset and memcpy, which the decoder would call, keep state that a burst may interrupt.
+   */
+  bool is_sanitized = dlsym(RTLD_DEFAULT, "__tsan_init") || dlsym(RTLD_DEFAULT, "__msan_init");
+  dlerror(); /* or the program would find our failure there */
+  if (is_sanitized)
+    return PROBLEM_SANITIZER;
   unsigned a, b, c, d;
   if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE))
     return PROBLEM_NO_XSAVE;
@@ -139,7 +147,7 @@ static void start_recording(void) {
   if (!channel)
     return;
   atomic_fetch_add(&channel->process_count, 1);
-  SamplerProblem problem = check_processor();
+  SamplerProblem problem = find_obstacle();
   if (problem) {
     atomic_store(&channel->problem, problem);
     return;
@@ -156,15 +164,18 @@ static void start_recording(void) {
 }
 
 __attribute__((constructor)) void sampler_start(void) {
-  if (sampler.original.sigaction)
+  static bool started;
+  if (started)
     return;
   int saved_errno = errno;
+  FIND_ORIGINAL(sigaction);
   FIND_ORIGINAL(sigaltstack);
   FIND_ORIGINAL(pthread_sigmask);
   FIND_ORIGINAL(pthread_create);
   FIND_ORIGINAL(thrd_create);
   FIND_ORIGINAL(dlclose);
-  FIND_ORIGINAL(sigaction);
-  start_recording();
+  started = environ != NULL; /* a sanitizer's runtime starts before the C library */
+  if (started)
+    start_recording();
   errno = saved_errno;
 }

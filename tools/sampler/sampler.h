@@ -16,6 +16,9 @@
 #include <pthread.h>
 #include <threads.h>
 
+/* Marks a replacement for a function of the C library. Nothing else is exported. */
+#define EXPORT __attribute__((visibility("default")))
+
 /* The C library's versions of the functions that interpose.c replaces. */
 typedef struct Originals {
   int (*sigaction)(int, const struct sigaction *, struct sigaction *);

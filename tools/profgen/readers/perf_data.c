@@ -51,6 +51,17 @@ static bool read_events(Reader *reader, FileSection section, uint64_t entry_byte
   return reader->records.layouts.count != 0;
 }
 
+static bool has_all_features(Reader *reader, uint64_t table, uint64_t features) {
+  uint64_t count = (uint64_t)__builtin_popcountll(features);
+  Cursor entries = {.bytes = load(reader, (FileSection){table, count * SECTION_BYTES})};
+  bool all = table <= reader->stream->size;
+  for (; count; count--) {
+    FileSection section = read_section(&entries);
+    all &= !entries.problem && count_add(section.offset, section.size) <= reader->stream->size;
+  }
+  return all;
+}
+
 static void read_build_ids(Reader *reader, uint64_t table, uint64_t features) {
   if (!(features >> FEATURE_BUILD_ID & 1))
     return;
@@ -115,8 +126,9 @@ static bool read_record(Reader *reader) {
 static void read_records(Reader *reader, uint64_t end) {
   Stream *stream = reader->stream;
   while (end ? stream->position < end : stream_peek(stream, 1).length != 0) {
-    reader->damage->cut_at = stream->position;
+    uint64_t start = stream->position;
     if (!read_record(reader)) {
+      reader->damage->cut_at = start;
       reader->damage->is_cut = true;
       return;
     }
@@ -139,7 +151,9 @@ static bool read_file(Reader *reader, Error *error) {
                 stream->name);
   /* perf fills in the size last, so a killed one leaves none. */
   uint64_t end = data.size ? count_add(data.offset, data.size) : 0;
-  reader->damage->is_cut = !end || end >= stream->size + !features;
+  reader->damage->is_cut = reader->damage->lacks_build_ids =
+      !end || !has_all_features(reader, end, features);
+  reader->damage->cut_at = stream->size;
   if (end)
     read_build_ids(reader, end, features);
   stream_seek(stream, data.offset);

@@ -9,7 +9,7 @@
 
 /* What was wrong with a recording that could still be used. */
 typedef struct Damage {
-  bool is_cut;
+  bool is_cut, lacks_build_ids;
   uint64_t cut_at; /* a byte, or for text a line */
   uint64_t bad_records;
 } Damage;

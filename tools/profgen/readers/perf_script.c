@@ -10,6 +10,7 @@ typedef struct Parser {
   Arena arena;
   uint32_t pid;        /* from the last line of fields */
   VEC(uint64_t) chain; /* the leaf, then the return addresses */
+  bool has_stack;
   VEC(Branch) branches;
   Map mappings; /* the latest MapEvent of each file, in each process and in any */
   uint64_t understood;
@@ -21,7 +22,7 @@ static void deliver(Parser *parser) {
   Sample sample = {.branches = parser->branches.items, .branch_count = parser->branches.count};
   if (parser->chain.count) {
     sample.ip = parser->chain.items[0];
-    sample.frames = parser->chain.items + 1;
+    sample.frames = parser->has_stack ? parser->chain.items + 1 : NULL;
     sample.frame_count = parser->chain.count - 1;
   }
   parser->sink.sample(parser->sink.self, parser->pid, &sample);
@@ -132,16 +133,31 @@ static Str take_branches(Str *line) {
   return (Str){"", 0};
 }
 
-/* Removes the fields, and notes the process: the number before the CPU or the time. */
+/* 1234.567890: */
+static bool is_time(Str word) {
+  Str seconds = str_take_until(&word, "."), fraction = str_take_until(&word, ":");
+  return str_is_digits(seconds) && str_is_digits(fraction) && fraction.length >= 6 && !word.length;
+}
+
+static bool has_time(Str line) {
+  while (line.length)
+    if (is_time(str_take_word(&line)))
+      return true;
+  return false;
+}
+
+/* Removes the fields, and notes the process: the number before the CPU or the time. A thread's
+ * name, which comes first, may hold colons and numbers of its own. */
 static bool take_fields(Parser *parser, Str *line) {
-  bool found = false;
+  bool found = false, before_time = has_time(*line);
   Str last_number = {"", 0};
   for (Str rest = *line; rest.length;) {
     Str word = str_take_word(&rest), id = word;
     id = str_take_until(&id, "/");
     if (!found && str_is_digits(id))
       last_number = id;
-    if (word.data[word.length - 1] == ':') {
+    before_time &= !is_time(word);
+    if (!before_time && word.data[word.length - 1] == ':') {
       found = true;
       *line = rest;
     } else if (found && !str_is_digits(word)) {
@@ -170,8 +186,10 @@ static bool parse_line(Parser *parser, Str line) {
   bool has_fields = line.data[0] != '\t' && take_fields(parser, &text);
   uint64_t address;
   bool has_address = str_to_hex(str_take_word(&text), &address);
-  if (has_address)
+  if (has_address) {
+    parser->has_stack = line.data[0] == '\t';
     vec_push(&parser->arena, &parser->chain, frame_address(parser, address, text));
+  }
   if (!parse_branches(parser, branches))
     return false;
   if (branches.length || (has_address && line.data[0] != '\t'))
@@ -186,7 +204,7 @@ bool perf_script_read(Stream *stream, EventSink sink, Damage *damage, Error *err
   bool whole;
   while (stream_take_line(stream, &line, &whole) &&
          (parser.understood || damage->bad_records < MAX_LINES_IN_VAIN)) {
-    if (parse_line(&parser, line))
+    if (parse_line(&parser, line) && whole) /* perf ends every line */
       continue;
     damage->is_cut = !whole;
     damage->cut_at = damage->cut_at && whole ? damage->cut_at : stream->line;

@@ -146,7 +146,7 @@ static void on_sample(void *self, uint32_t pid, Sample *sample) {
   if (!processes->matched_count)
     note_whereabouts(&view, sample->branch_count ? sample->branches[0].to : sample->ip);
 
-  bool offsets = processes->frames_may_be_offsets && sample->frame_count;
+  bool offsets = processes->frames_may_be_offsets && sample->frames;
   sample->ip = translate_frame(&view, sample->ip, offsets);
   bool matched = !sample->branch_count && sample->ip;
   for (uint32_t i = 0; i < sample->branch_count; i++) {

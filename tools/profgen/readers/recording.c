@@ -47,9 +47,12 @@ static bool read_stream(Profgen *profgen, Stream *stream, Error *error) {
     return false;
 
   if (damage.is_cut)
-    profgen_warn(profgen,
-                 "%s: the recording is cut short at %s %" PRIu64 "; what comes before was used",
-                 stream->name, is_binary ? "byte" : "line", damage.cut_at);
+    profgen_warn(
+        profgen, "%s: the recording is cut short at %s %" PRIu64 "; what comes before was used%s",
+        stream->name, is_binary ? "byte" : "line", damage.cut_at,
+        damage.lacks_build_ids
+            ? ". Its build ids may be lost, so be sure that this is the binary that was recorded"
+            : "");
   if (damage.bad_records)
     profgen_warn(profgen, "%s: %" PRIu64 " %s could not be read", stream->name, damage.bad_records,
                  is_binary ? "records" : "lines");
