@@ -7,6 +7,8 @@ a command's figure is the mean CPU time of its fastest quarter of runs.
 import os
 import statistics
 import subprocess
+import sys
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -53,3 +55,8 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Print Markdown, for the docs. The first row is the heading."""
     for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
         print("| " + " | ".join(row) + " |")
+
+
+if __name__ == "__main__":  # measure.py COMMAND...: print its CPU time and its wall time
+    started = time.perf_counter()
+    print(cpu_seconds(sys.argv[1:], Path()), time.perf_counter() - started)

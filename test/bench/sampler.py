@@ -4,6 +4,7 @@ import argparse
 import re
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -39,16 +40,24 @@ def flatten(profile: str, folder: Path) -> str:
     return f"flat-{profile}"
 
 
-def overhead(afdo: Path, command: list[str], folder: Path, runs: int) -> tuple[str, str]:
-    """Return the added wall time, conversion included, and the same for a run against itself."""
-    commands = [command, [str(afdo), "record", "-o", "timed.afdo", "--", *command], command]
-    times: list[list[float]] = [[], [], []]
-    for run in range(runs):
-        for turn in range(3):
-            index = (run + turn) % 3
-            times[index].append(wall_seconds(commands[index], folder))
-    alone, recorded, again = (statistics.mean(sorted(t)[: max(runs // 4, 1)]) for t in times)
-    return f"{recorded / min(alone, again) - 1:+.1%}", f"{again / alone - 1:+.1%}"
+def overhead(afdo: Path, command: list[str], folder: Path, runs: int) -> str:
+    """Return how much longer a recorded run takes, as the mean and the range of several.
+
+    A shared machine's speed drifts by more than the overhead. So a run alone and a recorded one
+    share a core at the same time, and their CPU times are compared. The time that afdo takes before
+    the program starts and after it ends is added.
+    """
+    timed = [sys.executable, "-B", str(Path(__file__).with_name("measure.py")), *command]
+    recording = [str(afdo), "record", "-o", "timed.afdo", "--binary", command[0], "--", *timed]
+    added = []
+    for _ in range(runs):
+        with subprocess.Popen(timed, cwd=folder, stdout=subprocess.PIPE, text=True) as other:
+            start = time.perf_counter()
+            cpu, wall = map(float, output_of(recording, folder).split())
+            around = time.perf_counter() - start - wall
+            alone = float(other.communicate()[0].split()[0])
+        added.append((cpu + around) / alone - 1)
+    return f"{statistics.mean(added):.1%} ({min(added):.1%} to {max(added):.1%})"
 
 
 def measure(program: Program, args: argparse.Namespace) -> dict[str, str]:
@@ -76,9 +85,9 @@ def measure(program: Program, args: argparse.Namespace) -> dict[str, str]:
     }
     commands = {name: [str(path), *program.arguments] for name, path in builds.items()}
     seconds = interleaved({**commands, "control": commands["reference"]}, folder, 60)
-    added, noise = overhead(afdo, lasting(program, binary, args.seconds), folder, args.runs)
+    added = overhead(afdo, lasting(program, binary, args.seconds), folder, args.runs)
     return {
-        f"Added wall time, in a run of {args.seconds:g} s (A/A)": f"{added} ({noise})",
+        f"Added time, in a run of {args.seconds:g} s": added,
         "Similarity of a 10 s run to `--exact`": similarity("ours.afdo", "exact.afdo", folder),
         "Speed of the build, against the reference profile's (A/A)": (
             f"{seconds['reference'] / seconds['ours']:.1%} "
@@ -95,8 +104,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="the folder with afdo")
     parser.add_argument("--real", type=Path, required=True, help="the programs and profiles")
-    parser.add_argument("--runs", type=int, default=12, help="for the overhead")
-    parser.add_argument("--seconds", type=float, default=5, help="of each of those runs")
+    parser.add_argument("--runs", type=int, default=4, help="for the overhead")
+    parser.add_argument("--seconds", type=float, default=10, help="of each of those runs")
     args = parser.parse_args()
     args.build, args.real = args.build.resolve(), args.real.resolve()
     results = [measure(program, args) for program in PROGRAMS]

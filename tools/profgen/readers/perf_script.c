@@ -169,30 +169,58 @@ static bool take_fields(Parser *parser, Str *line) {
   return found;
 }
 
-static bool parse_line(Parser *parser, Str line) {
-  Str text = str_trim(line), event = text;
-  if (!text.length || text.data[0] == '#' || line.data[0] != '\t') {
-    Str rest = text;
-    bool is_branches = text.length && take_branches(&rest).data == text.data;
-    if (!is_branches)
-      deliver(parser);
-    if (!text.length || text.data[0] == '#')
-      return true;
-  }
-  if (line.data[0] != '\t' && str_take_until(&event, "PERF_RECORD_").length < text.length)
-    return parse_event(parser, event);
-
-  Str branches = take_branches(&text);
-  bool has_fields = line.data[0] != '\t' && take_fields(parser, &text);
+/* perf prints a frame after a tab and any other address after a space, both 16 columns wide. So a
+ * frame can still be told once an editor has turned the tab into spaces. */
+static bool is_frame(Str line) {
+  enum { ADDRESS_END = 17 };
+  Str rest = str_trim(line), word = str_take_word(&rest);
   uint64_t address;
-  bool has_address = str_to_hex(str_take_word(&text), &address);
-  if (has_address) {
-    parser->has_stack = line.data[0] == '\t';
-    vec_push(&parser->arena, &parser->chain, frame_address(parser, address, text));
+  return str_to_hex(word, &address) &&
+         (line.data[0] == '\t' || word.data + word.length - line.data > ADDRESS_END);
+}
+
+/* Where no field ends in a colon, a name and ids may still come first. They are shorter. */
+static void skip_to_address(Str *line) {
+  size_t longest = 0;
+  for (Str rest = *line; rest.length;) {
+    Str from_here = rest, word = str_take_word(&rest);
+    uint64_t address;
+    if (word.length > longest && word.length >= 4 && str_to_hex(word, &address)) {
+      longest = word.length;
+      *line = from_here;
+    }
   }
+}
+
+static bool take_chain_address(Parser *parser, Str text, bool is_in_stack) {
+  uint64_t address;
+  if (!str_to_hex(str_take_word(&text), &address))
+    return false;
+  parser->has_stack = is_in_stack;
+  vec_push(&parser->arena, &parser->chain, frame_address(parser, address, text));
+  return true;
+}
+
+static bool parse_line(Parser *parser, Str line) {
+  Str text = str_trim(line), whole = text, branches = take_branches(&text);
+  if (!branches.length && is_frame(line))
+    return take_chain_address(parser, text, true);
+  if (text.length || !branches.length) /* only a line of branches goes on with a call stack */
+    deliver(parser);
+  if (!whole.length || whole.data[0] == '#')
+    return true;
+  if (str_contains(text, "PERF_RECORD_")) {
+    str_take_until(&whole, "PERF_RECORD_");
+    return parse_event(parser, whole);
+  }
+
+  bool has_fields = take_fields(parser, &text);
+  if (!has_fields)
+    skip_to_address(&text);
+  bool has_address = take_chain_address(parser, text, false);
   if (!parse_branches(parser, branches))
     return false;
-  if (branches.length || (has_address && line.data[0] != '\t'))
+  if (has_address || branches.length)
     deliver(parser);
   return has_fields || has_address || branches.length;
 }
