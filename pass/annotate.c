@@ -56,12 +56,15 @@ static void annotate_branch(Visit *visit, LLVMValueRef terminator, const uint64_
   LLVMOpcode opcode = LLVMGetInstructionOpcode(terminator);
   if (count < 2 || (opcode != LLVMBr && opcode != LLVMSwitch && opcode != LLVMIndirectBr))
     return;
-  bool ran = false;
-  for (uint32_t i = 0; i < count; i++)
-    ran |= counts[i] != 0;
+  uint32_t hottest = 0;
+  for (uint32_t i = 1; i < count; i++)
+    hottest = counts[i] > counts[hottest] ? i : hottest;
+  /* A hint that the samples bear out stands, as all hints do with LLVM's loader. */
+  if (!counts[hottest] || hint_favours(&visit->arena, terminator, hottest))
+    return;
   Frame frame = frame_of(visit, terminator);
   /* Weights that came with an inlinee are better than an even split. */
-  if (!ran || is_settled(visit, terminator, frame) || (!frame.context && has_counts(terminator)))
+  if (is_settled(visit, terminator, frame) || (!frame.context && has_counts(terminator)))
     return;
   set_counts(terminator, branch_weights(&visit->arena, ir_context(terminator), counts, count));
 }

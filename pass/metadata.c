@@ -130,6 +130,21 @@ bool has_counts(LLVMValueRef instruction) {
   return LLVMGetMetadata(instruction, prof_kind(instruction)) != NULL;
 }
 
+bool hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor) {
+  enum { FIRST_WEIGHT = 2 }; /* after "branch_weights" and "expected" */
+  Values fields = ir_operands(arena, LLVMGetMetadata(terminator, prof_kind(terminator)));
+  uint64_t favoured, other;
+  if (fields.count <= FIRST_WEIGHT + successor ||
+      !str_is(ir_operand_text(fields.items[1]), "expected") ||
+      !ir_operand_number(fields.items[FIRST_WEIGHT + successor], &favoured))
+    return false;
+  for (uint32_t i = FIRST_WEIGHT; i < fields.count; i++)
+    if (i != FIRST_WEIGHT + successor && ir_operand_number(fields.items[i], &other) &&
+        other >= favoured)
+      return false;
+  return true;
+}
+
 void set_counts(LLVMValueRef instruction, LLVMMetadataRef counts) {
   LLVMSetMetadata(instruction, prof_kind(instruction),
                   counts ? LLVMMetadataAsValue(ir_context(instruction), counts) : NULL);

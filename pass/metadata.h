@@ -19,6 +19,9 @@ LLVMMetadataRef branch_weights(Arena *arena, LLVMContextRef context, const uint6
 
 bool has_counts(LLVMValueRef instruction);
 
+/* Whether a branch's weights come from __builtin_expect, and favour this successor. */
+bool hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor);
+
 /* NULL removes them. */
 void set_counts(LLVMValueRef instruction, LLVMMetadataRef counts);
 
