@@ -7,9 +7,7 @@ import sys
 from pathlib import Path
 
 from measure import interleaved, output_of
-from programs import DUKTAPE
-
-EXAMPLE = Path(__file__).resolve().parent.parent / "demo"
+from programs import DEMO, DUKTAPE
 
 
 def start(command: list[str], folder: Path) -> "subprocess.Popen[bytes]":
@@ -29,8 +27,8 @@ def main() -> None:
     build = parser.parse_args().build.resolve()
     folder = build / "demo"
     folder.mkdir(exist_ok=True)
-    script = str(EXAMPLE / "shop.js")
-    clang = ["clang", "-O2", "-w", str(DUKTAPE / "duktape.c"), str(EXAMPLE / "main.c"), "-lm"]
+    script = str(DEMO / "shop.js")
+    clang = ["clang", "-O2", "-w", str(DUKTAPE / "duktape.c"), str(DEMO / "main.c"), "-lm"]
     probed = [*clang, "-gline-tables-only", f"-fpass-plugin={build / 'afdo.so'}"]
 
     print("Building without and with probes. Each build takes about 20 seconds.")

@@ -6,8 +6,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from compilers import builtin_flags, plugin_flags
 from measure import interleaved, output_of, print_table, text_bytes
-from programs import PROGRAMS, Program, build, builtin_flags, plugin_flags, prepare
+from programs import PROGRAMS, Program, build, prepare
 
 PROFILES = ["contexts", "preinlined"]
 LTO: dict[str, list[str]] = {"no": [], "thin": ["-flto=thin"]}

@@ -15,8 +15,17 @@ from pathlib import Path
 Command = Sequence[str | Path]
 
 
+def wait_for(process: "subprocess.Popen[bytes]") -> float:
+    """Return the CPU time of a process and its children. It must succeed."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return float(usage.ru_utime + usage.ru_stime)
+
+
 def cpu_seconds(command: Command, folder: Path) -> float:
-    """Run a command on one core, and return the CPU time of it and its children."""
+    """Run a command on one core, and return its CPU time."""
     core = max(os.sched_getaffinity(0))
     process = subprocess.Popen(
         command,
@@ -24,22 +33,27 @@ def cpu_seconds(command: Command, folder: Path) -> float:
         stdout=subprocess.DEVNULL,
         preexec_fn=lambda: os.sched_setaffinity(0, {core}),
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return float(usage.ru_utime + usage.ru_stime)
+    return wait_for(process)
 
 
-def interleaved(commands: Mapping[str, Command], folder: Path, runs: int) -> dict[str, float]:
-    """Return each command's time in seconds."""
+def take_turns(commands: Mapping[str, Command], folder: Path, runs: int) -> dict[str, list[float]]:
+    """Return each command's time in each round."""
     names = list(commands)
     times: dict[str, list[float]] = {name: [] for name in names}
     for run in range(runs):
         turn = run % len(names)
         for name in names[turn:] + names[:turn]:
             times[name].append(cpu_seconds(commands[name], folder))
-    return {name: statistics.mean(sorted(times[name])[: max(runs // 4, 1)]) for name in names}
+    return times
+
+
+def fastest_quarter(times: Sequence[float]) -> float:
+    return statistics.fmean(sorted(times)[: max(len(times) // 4, 1)])
+
+
+def interleaved(commands: Mapping[str, Command], folder: Path, runs: int) -> dict[str, float]:
+    """Return each command's time in seconds."""
+    return {name: fastest_quarter(t) for name, t in take_turns(commands, folder, runs).items()}
 
 
 def output_of(command: Command, folder: Path) -> str:

@@ -1,4 +1,4 @@
-"""The real programs, and how to build them."""
+"""The programs that loader.py and sampler.py have reference profiles for, and their builds."""
 
 import os
 import shutil
@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from compilers import NAMED_LINES
+
 DUKTAPE = Path("/usr/share/duktape")
+DEMO = Path(__file__).resolve().parent.parent / "demo"
 
 # A static function's unique name holds a hash of its source's path, so sources are copied to a
 # scratch folder and compiled under the names that the profiles were made with.
-COMMON = ["-O2", "-gline-tables-only", "-funique-internal-linkage-names", "-fuse-ld=lld", "-w"]
+COMMON = ["-O2", *NAMED_LINES, "-fuse-ld=lld", "-w"]
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,6 @@ def prepare(program: Program, real: Path, work: Path) -> Path:
         if source.suffix != ".afdo":
             shutil.copyfile(source, folder / source.name)
     return folder
-
-
-def plugin_flags(plugin: Path) -> list[str]:
-    return [f"-fpass-plugin={plugin}", f"-Wl,--load-pass-plugin={plugin}"]
-
-
-def builtin_flags(profile: Path) -> list[str]:
-    return ["-fpseudo-probe-for-profiling", f"-fprofile-sample-use={profile}"]
 
 
 def build(

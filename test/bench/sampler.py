@@ -8,10 +8,9 @@ import sys
 import time
 from pathlib import Path
 
+from compilers import FULL_CONTEXTS, builtin_flags, plugin_flags
 from measure import Command, cpu_seconds, interleaved, output_of, print_table
-from programs import PROGRAMS, Program, build, builtin_flags, plugin_flags, prepare
-
-FULL_CONTEXTS = ["--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--format=extbinary"]
+from programs import PROGRAMS, Program, build, prepare
 
 
 def wall_seconds(command: Command, folder: Path) -> float:
