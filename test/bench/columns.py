@@ -124,9 +124,10 @@ class Columns:
         return Options(builtin_flags(profile), reads=[profile])
 
     def _ours(self, variant: Variant) -> Options:
-        name, environment = self.shop.benchmark.name, dict(variant.environment)
+        name = self.shop.benchmark.name
+        environment = {k: v.replace("{program}", name) for k, v in variant.environment.items()}
         if "AFDO_PROFILE" in environment:
-            profile = Path(environment.pop("AFDO_PROFILE").replace("{program}", name)).resolve()
+            profile = Path(environment.pop("AFDO_PROFILE")).resolve()
         elif self.convert:
             afdo = self.product / "afdo"
             command: Command = [afdo, "convert", "--binary", name, "-o", "profile", "perf.data"]

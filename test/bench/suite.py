@@ -1,7 +1,6 @@
 """Compare afdo with LLVM's own kinds of PGO on real programs: speed, size and build time."""
 
 import argparse
-import os
 import shlex
 import shutil
 import sys
@@ -34,9 +33,6 @@ class Built:
 def snapshot(build: Path, work: Path) -> Path:
     """Copy the product, so that rebuilding it does not disturb a run."""
     files = [build / name for name in PRODUCT]
-    for file in files:
-        if not file.is_file():
-            raise Failure(f"{file} does not exist")
     return Cache(work).entry("product", files, lambda to: [shutil.copy(f, to) for f in files])
 
 
@@ -152,7 +148,7 @@ def parse_arguments(programs: Sequence[str]) -> argparse.Namespace:
         action="append",
         default=[],
         metavar="NAME:AFDO_X=1,AFDO_Y=2[:FLAGS]",
-        help="one more column of afdo; in AFDO_PROFILE, {program} stands for the program's name",
+        help="one more column of afdo; in a value, {program} stands for the program's name",
     )
     add("--no-timing", action="store_true", help="only sizes and Valgrind's counts")
     add("--runs", type=positive, default=40, help="timed runs of each build (%(default)s)")
@@ -191,5 +187,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except Failure as failure:
-        sys.exit(f"{os.path.basename(sys.argv[0])}: {failure}")
+    except (Failure, OSError) as failure:
+        sys.exit(f"{Path(sys.argv[0]).name}: {failure}")
