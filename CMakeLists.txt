@@ -29,11 +29,23 @@ if(AFDO_SANITIZE)
 endif()
 
 # LLVM's package accepts only its own minor version, so the major is checked by hand.
-find_package(LLVM CONFIG REQUIRED HINTS /usr/lib/llvm-22)
-if(NOT LLVM_VERSION_MAJOR EQUAL 22)
-  message(FATAL_ERROR "afdo needs LLVM 22, but ${LLVM_DIR} is LLVM ${LLVM_PACKAGE_VERSION}. "
+set(supported 22 19)
+find_package(LLVM CONFIG REQUIRED HINTS /usr/lib/llvm-22 /usr/lib/llvm-19)
+if(NOT LLVM_VERSION_MAJOR IN_LIST supported)
+  message(FATAL_ERROR "afdo needs LLVM 19 or 22, but ${LLVM_DIR} is LLVM ${LLVM_PACKAGE_VERSION}. "
                       "Run tools/dev setup, or pass -DLLVM_DIR.")
 endif()
+if(NOT DEFINED AFDO_OTHER_LLVMS) # a list of llvm-config programs, each of which gets a plugin too
+  list(REMOVE_ITEM supported ${LLVM_VERSION_MAJOR})
+  foreach(major ${supported})
+    if(EXISTS /usr/lib/llvm-${major}/include/llvm/Pass.h)
+      list(APPEND AFDO_OTHER_LLVMS /usr/lib/llvm-${major}/bin/llvm-config)
+    endif()
+  endforeach()
+endif()
+
+# Below the prefix, and fixed, since the tool finds its parts from its own place.
+set(AFDO_HOME lib/afdo)
 
 add_subdirectory(support)
 add_subdirectory(probes)
@@ -46,4 +58,5 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 add_subdirectory(tools/profgen)
 add_subdirectory(tools/afdo)
+add_subdirectory(packaging)
 add_subdirectory(test)

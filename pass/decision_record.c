@@ -4,10 +4,6 @@
 #include "support/file.h"
 #include "support/json.h"
 
-#include <inttypes.h>
-#include <limits.h>
-#include <unistd.h>
-
 enum { FORMAT_VERSION = 1, MAX_FILE_STEM = 100 };
 
 static const char *const PHASES[] = {
@@ -32,7 +28,7 @@ DecisionRecord *record_start(Arena *arena, const PassRun *run, const char *profi
   json_open(json, NULL, '{');
   json_number(json, "version", FORMAT_VERSION);
   json_text(json, "source", ir_source_file(run->module));
-  json_text(json, "phase", str_from(PHASES[run->phase]));
+  json_text(json, "phase", str_from(PHASES[run->pipeline->phase]));
   json_text(json, "profile", str_from(profile_path));
   json_number(json, "hot_count", hot_count);
   json_open(json, "functions", '[');
@@ -111,13 +107,12 @@ void record_function(DecisionRecord *record, const FunctionOutcome *outcome) {
 static const char *file_name(const DecisionRecord *record) {
   Str source = ir_source_file(record->run->module), module, folder, stem = source;
   module.data = LLVMGetModuleIdentifier(record->run->module, &module.length);
-  char directory[PATH_MAX];
-  uint64_t hash = name_hash(str_from(getcwd(directory, sizeof directory) ? directory : ""));
+  uint64_t hash = name_hash(str_from(file_absolute(record->arena, ".")));
   hash = key_extend(key_extend(hash, name_hash(source)), name_hash(module));
   str_split_last(source, '/', &folder, &stem);
   return arena_printf(record->arena, "%.*s-%016" PRIx64 ".%s.json",
                       stem.length < MAX_FILE_STEM ? (int)stem.length : MAX_FILE_STEM, stem.data,
-                      hash, PHASES[record->run->phase]);
+                      hash, PHASES[record->run->pipeline->phase]);
 }
 
 bool record_write(DecisionRecord *record, const char *folder, Error *error) {

@@ -16,8 +16,7 @@ void descriptors_add(LLVMModuleRef module, Descriptor descriptor, Str name) {
   LLVMMetadataRef fields[] = {ir_metadata_number(context, 64, descriptor.function),
                               ir_metadata_number(context, 64, descriptor.checksum),
                               ir_metadata_text(context, name)};
-  LLVMMetadataRef node = LLVMMDNodeInContext2(context, fields, COUNT_OF(fields));
-  LLVMAddNamedMetadataOperand(module, MODULE_LIST, LLVMMetadataAsValue(context, node));
+  ir_add_named_metadata(module, MODULE_LIST, fields, COUNT_OF(fields));
 }
 
 void descriptors_attach(Arena *arena, LLVMValueRef function, const Descriptors *descriptors) {
@@ -42,14 +41,11 @@ static void read_pairs(Arena *arena, LLVMValueRef node, Descriptors *descriptors
 }
 
 Descriptors descriptors_read(Arena *arena, LLVMModuleRef module) {
-  unsigned count = LLVMGetNamedMetadataNumOperands(module, MODULE_LIST);
-  LLVMValueRef *nodes = NEW_ARRAY(arena, LLVMValueRef, count);
-  LLVMGetNamedMetadataOperands(module, MODULE_LIST, nodes);
+  Values nodes = ir_named_metadata(arena, module, MODULE_LIST);
   Descriptors descriptors = {0};
-  for (unsigned i = 0; i < count; i++)
-    read_pairs(arena, nodes[i], &descriptors);
-  FOR_EACH_FUNCTION (function, module)
-    if (!LLVMIsDeclaration(function))
-      read_pairs(arena, ir_function_metadata(function, ATTACHMENT), &descriptors);
+  for (uint32_t i = 0; i < nodes.count; i++)
+    read_pairs(arena, nodes.items[i], &descriptors);
+  FOR_EACH_DEFINITION (function, module)
+    read_pairs(arena, ir_function_metadata(function, ATTACHMENT), &descriptors);
   return descriptors;
 }

@@ -4,7 +4,7 @@
 #include "pass/descriptors.h"
 #include "pass/ir_probe.h"
 #include "pass/metadata.h"
-#include "pass/plugin.h"
+#include "pass/pipeline.h"
 #include "support/map.h"
 
 typedef struct Copy {
@@ -76,7 +76,8 @@ static void attach_checksums(Arena *arena, LLVMValueRef function, const Map *che
 bool pass_update_factors(const PassRun *run) {
   if (!module_has_probes(run->module))
     return false;
-  bool before_thin_link = run->phase == PHASE_THIN_PRELINK;
+  pipeline_release(run);
+  bool before_thin_link = run->pipeline->phase == PHASE_THIN_PRELINK;
   Arena arena = {0};
   Map checksums = {0};
   Descriptors all = before_thin_link ? descriptors_read(&arena, run->module) : (Descriptors){0};
@@ -84,11 +85,11 @@ bool pass_update_factors(const PassRun *run) {
     map_slot(&arena, &checksums, all.items[i].function)->number = all.items[i].checksum;
 
   /* A build with neither a profile nor a later stage has no reader for the factors. */
-  bool wanted = before_thin_link || run->phase == PHASE_FULL_PRELINK || run->parameters ||
+  bool wanted = phase_is_prelink(run->pipeline->phase) || run->parameters ||
                 module_summary_kind(run->module) != SUMMARY_NONE;
-  FOR_EACH_FUNCTION (function, run->module) {
-    if (!wanted || LLVMIsDeclaration(function))
-      continue;
+  FOR_EACH_DEFINITION (function, run->module) {
+    if (!wanted)
+      break;
     Arena scratch = {0};
     update_function(&scratch, run->analyses, function);
     if (before_thin_link)

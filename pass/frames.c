@@ -21,6 +21,7 @@ Guid location_guid(Loader *loader, LLVMMetadataRef location) {
 static Frame frame_at(Visit *visit, LLVMMetadataRef location) {
   if (!location)
     return (Frame){visit->base, false};
+  location = ir_context_location(location);
   Guid function = location_guid(visit->loader, location);
   LLVMMetadataRef call = LLVMDILocationGetInlinedAt(location);
   if (!call)
@@ -57,7 +58,7 @@ static Node *stand_in_context(Visit *visit, const CallSite *site, const ValuePro
   if (slot->pointer || !values->targets.count)
     return slot->pointer;
   Profile *profile = &visit->loader->profile;
-  Str owner = ir_subprogram_name(shim_location_subprogram(site->location));
+  Str owner = ir_subprogram_name(shim_location_subprogram(ir_context_location(site->location)));
   Node *context = slot->pointer = NEW(&profile->arena, Node);
   context->function = profile_symbol_named(profile, owner);
   Record *record = node_record(profile, context, (Location){site->probe.id, 0});

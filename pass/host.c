@@ -88,12 +88,10 @@ static const char *inline_call(void *self, const CallSite *site, CallSites *expo
 
 /* A guard takes the target's address, so its symbol must be there at the link. */
 static bool can_refer_to(const Visit *visit, LLVMValueRef target) {
-  LLVMLinkage linkage = LLVMGetLinkage(target);
-  if (linkage == LLVMAvailableExternallyLinkage)
-    return visit->loader->run->phase == PHASE_THIN_BACKEND &&
+  if (LLVMGetLinkage(target) == LLVMAvailableExternallyLinkage)
+    return visit->loader->run->pipeline->phase == PHASE_THIN_BACKEND &&
            !ir_has_attribute(target, INLINE_ONLY_ATTRIBUTE);
-  bool is_local = linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
-  return !is_local || !LLVMGetComdat(target) ||
+  return !ir_is_local(target) || !LLVMGetComdat(target) ||
          LLVMGetComdat(target) == LLVMGetComdat(visit->function);
 }
 

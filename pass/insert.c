@@ -2,7 +2,10 @@
  * would differ from LLVM's. */
 #include "pass/descriptors.h"
 #include "pass/ir_probe.h"
+#include "pass/locations.h"
+#include "pass/options.h"
 #include "pass/plugin.h"
+#include "pass/static_names.h"
 #include "probes/numbering.h"
 
 static BlockShape shape_of(LLVMBasicBlockRef block) {
@@ -100,14 +103,28 @@ static void probe_function(Arena *arena, LLVMBuilderRef builder, LLVMValueRef fu
                               STR_ARG(ir_source_file(module)), STR_ARG(name), MAX_CALL_PROBE_ID));
 }
 
+/* Does the front end's part of -fpseudo-probe-for-profiling. The loader reports wrong options. */
+static void stand_in_for_flags(LLVMModuleRef module) {
+  Arena arena = {0};
+  Options options;
+  Error ignored;
+  locations_supply(module);
+  locations_mark_front_end_calls(module);
+  if (options_read(&arena, NULL, NULL, &options, &ignored) &&
+      options.values[OPTION_STATIC_NAMES].number == STATIC_NAMES_UNIQUE)
+    static_names_make_unique(module, options.values[OPTION_PROFILE].text);
+  arena_free(&arena);
+}
+
 bool pass_insert_probes(const PassRun *run) {
   if (module_has_probes(run->module))
     return false;
+  /* Named by the user, the pass does exactly what LLVM's does. */
+  if (!run->parameters)
+    stand_in_for_flags(run->module);
   descriptors_start(run->module);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(run->module));
-  FOR_EACH_FUNCTION (function, run->module) {
-    if (LLVMIsDeclaration(function))
-      continue;
+  FOR_EACH_DEFINITION (function, run->module) {
     Arena arena = {0};
     probe_function(&arena, builder, function);
     arena_free(&arena);

@@ -6,6 +6,12 @@
 
 static const LLVMAttributeIndex WHOLE_FUNCTION = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
 
+LLVMValueRef ir_skip_declarations(LLVMValueRef function) {
+  while (function && LLVMIsDeclaration(function))
+    function = LLVMGetNextFunction(function);
+  return function;
+}
+
 LLVMValueRef ir_next_in_function(LLVMValueRef instruction) {
   LLVMValueRef next = LLVMGetNextInstruction(instruction);
   if (next)
@@ -64,6 +70,11 @@ bool ir_is_intrinsic(LLVMValueRef instruction, const char *name_prefix) {
   return str_take_prefix(&name, name_prefix);
 }
 
+bool ir_is_local(LLVMValueRef global) {
+  LLVMLinkage linkage = LLVMGetLinkage(global);
+  return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
+}
+
 bool ir_has_attribute(LLVMValueRef function, const char *name) {
   unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
   return kind ? LLVMGetEnumAttributeAtIndex(function, WHOLE_FUNCTION, kind)
@@ -78,6 +89,32 @@ void ir_set_attribute(LLVMValueRef function, const char *name, bool present) {
                             LLVMCreateStringAttribute(ir_context(function), name, length, "", 0));
   else
     LLVMRemoveStringAttributeAtIndex(function, WHOLE_FUNCTION, name, length);
+}
+
+void ir_set_call_attribute(LLVMValueRef call, const char *name, const char *value) {
+  unsigned length = (unsigned)strlen(name);
+  if (value)
+    LLVMAddCallSiteAttribute(
+        call, WHOLE_FUNCTION,
+        LLVMCreateStringAttribute(ir_context(call), name, length, value, (unsigned)strlen(value)));
+  else
+    LLVMRemoveCallSiteStringAttribute(call, WHOLE_FUNCTION, name, length);
+}
+
+Values ir_named_metadata(Arena *arena, LLVMModuleRef module, const char *name) {
+  Values nodes = {0};
+  unsigned count = LLVMGetNamedMetadataNumOperands(module, name);
+  vec_reserve(arena, &nodes, count);
+  LLVMGetNamedMetadataOperands(module, name, nodes.items);
+  nodes.count = count;
+  return nodes;
+}
+
+void ir_add_named_metadata(LLVMModuleRef module, const char *name, LLVMMetadataRef *fields,
+                           size_t count) {
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  LLVMAddNamedMetadataOperand(
+      module, name, LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, fields, count)));
 }
 
 Values ir_operands(Arena *arena, LLVMValueRef node) {

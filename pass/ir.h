@@ -9,9 +9,9 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/DebugInfo.h>
 
-#define FOR_EACH_FUNCTION(function, module)                                                        \
-  for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \
-       function = LLVMGetNextFunction(function))
+#define FOR_EACH_DEFINITION(function, module)                                                      \
+  for (LLVMValueRef function = ir_skip_declarations(LLVMGetFirstFunction(module)); function;       \
+       function = ir_skip_declarations(LLVMGetNextFunction(function)))
 
 #define FOR_EACH_IN_BLOCK(instruction, block)                                                      \
   for (LLVMValueRef instruction = LLVMGetFirstInstruction(block); instruction;                     \
@@ -27,6 +27,9 @@ typedef VEC(LLVMValueRef) Values;
 static inline Str str_from_shim(ShimText text) {
   return (Str){text.data, text.length};
 }
+
+/* The first definition from this function on, or NULL. */
+LLVMValueRef ir_skip_declarations(LLVMValueRef function);
 
 /* The next instruction in layout order, across blocks; NULL after the last. */
 LLVMValueRef ir_next_in_function(LLVMValueRef instruction);
@@ -50,10 +53,19 @@ LLVMValueRef ir_direct_callee(LLVMValueRef call);
 bool ir_is_indirect_call(LLVMValueRef call);
 
 bool ir_is_intrinsic(LLVMValueRef instruction, const char *name_prefix);
+bool ir_is_local(LLVMValueRef global);
 bool ir_has_attribute(LLVMValueRef function, const char *name);
 
 /* Adds or removes a string attribute that has no value. */
 void ir_set_attribute(LLVMValueRef function, const char *name, bool present);
+
+/* Sets a string attribute of a call, or with NULL removes it. */
+void ir_set_call_attribute(LLVMValueRef call, const char *name, const char *value);
+
+/* The nodes in one of the module's named lists, and a way to add one. */
+Values ir_named_metadata(Arena *arena, LLVMModuleRef module, const char *name);
+void ir_add_named_metadata(LLVMModuleRef module, const char *name, LLVMMetadataRef *fields,
+                           size_t count);
 
 /* The operands of a metadata node. A constant operand is given as the constant. */
 Values ir_operands(Arena *arena, LLVMValueRef node);

@@ -26,6 +26,14 @@ bool ir_location_probe(LLVMMetadataRef location, Probe *probe) {
   return location && discriminator_decode(shim_discriminator(location), probe);
 }
 
+LLVMMetadataRef ir_context_location(LLVMMetadataRef location) {
+  Probe call;
+  while (location && ir_location_probe(LLVMDILocationGetInlinedAt(location), &call) &&
+         call.id == FRONT_END_CALL_ID)
+    location = LLVMDILocationGetInlinedAt(location);
+  return location;
+}
+
 bool ir_read_probe(LLVMValueRef instruction, Probe *probe) {
   if (ir_is_call(instruction))
     return ir_location_probe(LLVMInstructionGetDebugLoc(instruction), probe);

@@ -16,6 +16,10 @@ bool ir_read_probe(LLVMValueRef instruction, Probe *probe);
 /* The probe of the call at a location, such as one in an inline stack. */
 bool ir_location_probe(LLVMMetadataRef location, Probe *probe);
 
+/* The location in the function that owns the probes here: outside all that the front end inlined.
+ */
+LLVMMetadataRef ir_context_location(LLVMMetadataRef location);
+
 /* The instruction must carry a probe. */
 void ir_set_probe_factor(LLVMValueRef instruction, double factor);
 

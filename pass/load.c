@@ -2,15 +2,17 @@
  * callers first: it gathers the function's contexts, inlines and promotes its calls, and writes its
  * counts.
  *
- * Under ThinLTO it runs twice: before the link, and in the back end on what has been imported. */
+ * Under LTO it runs twice: before the link, and again on what has been imported or merged. */
 #include "pass/annotate.h"
 #include "pass/descriptors.h"
 #include "pass/frames.h"
 #include "pass/host.h"
 #include "pass/ir_probe.h"
 #include "pass/metadata.h"
-#include "pass/options.h"
+#include "pass/pipeline.h"
+#include "pass/profile_choice.h"
 #include "pass/remarks.h"
+#include "pass/settings.h"
 #include "pass/survey.h"
 #include "profile/formats/formats.h"
 
@@ -23,7 +25,7 @@ static InlinePolicy choose_policy(const Loader *loader, const Options *options) 
       .limit_max = (uint64_t)values[OPTION_LIMIT_MAX].number,
       .hot_threshold = (int)values[OPTION_HOT_THRESHOLD].number,
       .cold_threshold = (int)values[OPTION_COLD_THRESHOLD].number,
-      .may_import = loader->run->phase == PHASE_THIN_PRELINK,
+      .may_import = loader->run->pipeline->phase == PHASE_THIN_PRELINK,
   };
   if (values[OPTION_INLINER].number == INLINER_REPLAY)
     policy.follows = EXPECT_REPLAYED;
@@ -58,8 +60,10 @@ static void apply_profile(Visit *visit, FunctionOutcome *outcome) {
   Guids imports = visit->loader->inlines ? inline_calls(visit, outcome) : (Guids){0};
   Annotation annotation = annotate_function(visit);
   /* With no sampled block the entry count is unknown, and zero would call the function cold. */
-  if (!annotation.sampled_block_count)
+  if (!annotation.sampled_block_count) {
+    function_set_imports(&visit->arena, visit->function, &imports);
     return;
+  }
   function_set_entry_count(&visit->arena, visit->function, annotation.entry_count, &imports);
   remark_annotated(visit->function, annotation);
   outcome->annotated = true;
@@ -125,26 +129,28 @@ static bool check_fit(const Loader *loader, const char *path, Error *error) {
   return true;
 }
 
-static bool load(Loader *loader, const Options *options, Error *error) {
+static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
   const PassRun *run = loader->run;
-  const char *path = options->values[OPTION_PROFILE].text;
+  const Options *options = &choice->options;
   const char *report_dir = options->values[OPTION_REPORT_DIR].text;
   survey_definitions(loader);
-  if (!profile_read(&loader->profile, path, &loader->selection, error) ||
-      !check_fit(loader, path, error))
+  if (!profile_parse(&loader->profile, choice->path, choice->file.bytes, &loader->selection,
+                     error) ||
+      !check_fit(loader, choice->path, error))
     return false;
   /* A link may mix in bitcode that was compiled without the plugin. */
   if (!module_has_probes(run->module))
     return true;
 
-  loader->reloading = module_summary_kind(run->module) == SUMMARY_SAMPLES;
-  loader->inlines = run->optimizing && options->values[OPTION_INLINER].number != INLINER_NONE;
+  loader->reloading = choice->applied_before;
+  loader->inlines =
+      run->pipeline->optimizing && options->values[OPTION_INLINER].number != INLINER_NONE;
   loader->policy = choose_policy(loader, options);
   loader->contexts = (Contexts){.profile = &loader->profile, .expectation = loader->policy.follows};
   if (report_dir)
-    loader->record = record_start(&loader->arena, run, path, loader->policy.hot_count);
+    loader->record = record_start(&loader->arena, run, choice->path, loader->policy.hot_count);
   warn_if_no_debug_info(loader);
-  if (!loader->reloading)
+  if (module_summary_kind(run->module) == SUMMARY_NONE)
     module_add_summary(&loader->arena, run->module, &loader->profile.summary,
                        loader->profile.kind.partial);
   shim_refresh_summary(run->analyses, run->module);
@@ -152,22 +158,22 @@ static bool load(Loader *loader, const Options *options, Error *error) {
   const uint32_t *order = survey_calls(loader);
   for (uint32_t i = 0; i < loader->definitions.count; i++)
     visit_function(loader, loader->definitions.items[order[i]]);
+  if (phase_is_prelink(run->pipeline->phase))
+    settings_store(&loader->arena, run->module, options, choice->file.bytes);
+  pipeline_hold_back(run, loader->policy.hot_count);
   return !report_dir || record_write(loader->record, report_dir, error);
 }
 
 bool pass_load_profile(const PassRun *run) {
   Loader loader = {.run = run};
-  Options options;
+  ProfileChoice choice;
   Error error;
-  bool ok = options_read(&loader.arena, run->parameters, &options, &error);
-  bool has_profile = ok && options.values[OPTION_PROFILE].text;
-  if (has_profile)
-    ok = load(&loader, &options, &error);
-  else if (ok && run->parameters)
-    ok = fail(&error, "afdo-load has no profile; write afdo-load<profile=FILE>");
-  if (!ok)
-    shim_error(run->module, error.message);
+  if (!choose_profile(&loader.arena, run, &choice, &error) ||
+      (choice.path && !load(&loader, &choice, &error)))
+    pipeline_fail(run, error.message);
+  bool changed = choice.path != NULL;
+  file_close(&choice.file);
   profile_free(&loader.profile);
   arena_free(&loader.arena);
-  return has_profile;
+  return changed;
 }

@@ -5,6 +5,7 @@
 static const char SUMMARY_FLAG[] = "ProfileSummary";
 static const char SAMPLE_FORMAT[] = "SampleProfile";
 static const char PROF[] = "prof";
+static const char SPARE[] = "afdo.targets";
 
 /* In a value profile, the count of a target that must not be promoted again. */
 static const uint64_t ALREADY_PROMOTED = UINT64_MAX;
@@ -87,7 +88,8 @@ void module_add_summary(Arena *arena, LLVMModuleRef module, const Summary *summa
   LLVMValueRef zero = LLVMConstReal(LLVMDoubleTypeInContext(context), 0);
   add(&all, pair(context, "PartialProfileRatio", LLVMValueAsMetadata(zero)));
   add(&all, pair(context, "DetailedSummary", summary_entries(arena, context, summary)));
-  LLVMAddModuleFlag(module, LLVMModuleFlagBehaviorError, SUMMARY_FLAG, sizeof SUMMARY_FLAG - 1,
+  /* With LLVM's behaviour, Error, a link of two profiles would fail before we could name them. */
+  LLVMAddModuleFlag(module, LLVMModuleFlagBehaviorWarning, SUMMARY_FLAG, sizeof SUMMARY_FLAG - 1,
                     finish(&all));
 }
 
@@ -100,14 +102,23 @@ static int compare_guids(const void *a, const void *b) {
   return ORDER(*(const Guid *)a, *(const Guid *)b);
 }
 
-void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count, Guids *imports) {
+static void set_entry(Arena *arena, LLVMValueRef function, uint64_t count, Guids *imports) {
   Tuple tuple = tagged_tuple(arena, ir_context(function), "function_entry_count");
-  add_number(&tuple, 64, unreserved(count));
+  add_number(&tuple, 64, count);
   vec_sort(imports, compare_guids);
   for (uint32_t i = 0; i < imports->count; i++)
     if (!i || imports->items[i] != imports->items[i - 1])
       add_number(&tuple, 64, imports->items[i]);
   ir_set_function_metadata(function, PROF, finish(&tuple));
+}
+
+void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count, Guids *imports) {
+  set_entry(arena, function, unreserved(count), imports);
+}
+
+void function_set_imports(Arena *arena, LLVMValueRef function, Guids *imports) {
+  if (imports->count)
+    set_entry(arena, function, UINT64_MAX, imports);
 }
 
 LLVMMetadataRef branch_weights(Arena *arena, LLVMContextRef context, const uint64_t *counts,
@@ -158,28 +169,46 @@ void call_set_count(LLVMValueRef call, uint64_t count) {
   set_counts(call, count ? pair(context, "branch_weights", weight) : NULL);
 }
 
-void call_set_targets(Arena *arena, LLVMValueRef call, uint64_t total, const CallTargets *targets,
-                      const Guids *promoted) {
+uint64_t call_count(Arena *arena, LLVMValueRef call) {
+  Values fields = ir_operands(arena, LLVMGetMetadata(call, prof_kind(call)));
+  uint64_t count = 0;
+  if (fields.count == 2 && ir_operand_number(fields.items[1], &count))
+    return count;
+  return call_value_profile(arena, call).total;
+}
+
+static void set_value_profile(Arena *arena, LLVMValueRef call, const ValueProfile *profile) {
+  const ListedTargets *targets = &profile->targets;
+  const Guids *promoted = &profile->promoted;
   Tuple tuple = tagged_tuple(arena, ir_context(call), "VP");
   uint64_t listed = 0;
   for (uint32_t i = 0; i < targets->count; i++)
     listed = count_add(listed, targets->items[i].count);
   add_number(&tuple, 32, VALUE_KIND_CALL_TARGET);
-  add_number(&tuple, 64, unreserved(count_max(total, listed)));
+  add_number(&tuple, 64, unreserved(count_max(profile->total, listed)));
   for (uint32_t i = 0; i < promoted->count; i++) {
     add_number(&tuple, 64, promoted->items[i]);
     add_number(&tuple, 64, ALREADY_PROMOTED);
   }
   for (uint32_t i = 0; i < targets->count && i < MAX_LISTED_TARGETS; i++) {
-    add_number(&tuple, 64, targets->items[i].callee->guid);
+    add_number(&tuple, 64, targets->items[i].callee);
     add_number(&tuple, 64, unreserved(targets->items[i].count));
   }
   set_counts(call, tuple.fields.count > FIRST_TARGET_OPERAND ? finish(&tuple) : NULL);
 }
 
-ValueProfile call_value_profile(Arena *arena, LLVMValueRef call) {
+void call_set_targets(Arena *arena, LLVMValueRef call, uint64_t total, const CallTargets *targets,
+                      const Guids *promoted) {
+  ValueProfile profile = {.total = total, .promoted = *promoted};
+  for (uint32_t i = 0; i < targets->count; i++)
+    vec_push(arena, &profile.targets,
+             (ListedTarget){targets->items[i].callee->guid, targets->items[i].count});
+  set_value_profile(arena, call, &profile);
+}
+
+static ValueProfile read_value_profile(Arena *arena, LLVMValueRef node) {
   ValueProfile profile = {0};
-  Values fields = ir_operands(arena, LLVMGetMetadata(call, prof_kind(call)));
+  Values fields = ir_operands(arena, node);
   if (fields.count < FIRST_TARGET_OPERAND || !str_is(ir_operand_text(fields.items[0]), "VP"))
     return profile;
   ir_operand_number(fields.items[FIRST_TARGET_OPERAND - 1], &profile.total);
@@ -194,4 +223,29 @@ ValueProfile call_value_profile(Arena *arena, LLVMValueRef call) {
       vec_push(arena, &profile.targets, target);
   }
   return profile;
+}
+
+ValueProfile call_value_profile(Arena *arena, LLVMValueRef call) {
+  return read_value_profile(arena, LLVMGetMetadata(call, prof_kind(call)));
+}
+
+static unsigned spare_kind(LLVMValueRef call) {
+  return LLVMGetMDKindIDInContext(ir_context(call), SPARE, sizeof SPARE - 1);
+}
+
+void call_save_value_profile(LLVMValueRef call) {
+  LLVMSetMetadata(call, spare_kind(call), LLVMGetMetadata(call, prof_kind(call)));
+}
+
+void call_restore_value_profile(Arena *arena, LLVMValueRef call) {
+  ValueProfile saved = read_value_profile(arena, LLVMGetMetadata(call, spare_kind(call)));
+  LLVMSetMetadata(call, spare_kind(call), NULL);
+  if (!saved.total || !ir_is_indirect_call(call) || call_value_profile(arena, call).total)
+    return;
+  double share = (double)call_count(arena, call) / (double)saved.total;
+  share = share < 1 ? share : 1;
+  saved.total = count_share(saved.total, share);
+  for (uint32_t i = 0; i < saved.targets.count; i++)
+    saved.targets.items[i].count = count_share(saved.targets.items[i].count, share);
+  set_value_profile(arena, call, &saved);
 }

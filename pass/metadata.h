@@ -13,6 +13,9 @@ void module_add_summary(Arena *arena, LLVMModuleRef module, const Summary *summa
 /* ThinLTO imports the functions listed with an entry count. `imports` is sorted on the way. */
 void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count, Guids *imports);
 
+/* The same, for a function whose count is unknown. */
+void function_set_imports(Arena *arena, LLVMValueRef function, Guids *imports);
+
 /* Branch weights in the proportion of these counts, however large they are. */
 LLVMMetadataRef branch_weights(Arena *arena, LLVMContextRef context, const uint64_t *counts,
                                uint32_t count);
@@ -28,6 +31,9 @@ void set_counts(LLVMValueRef instruction, LLVMMetadataRef counts);
 /* A count of zero is written as none, which in a function with a profile means cold. */
 void call_set_count(LLVMValueRef call, uint64_t count);
 
+/* The count of a direct or an indirect call, or 0. */
+uint64_t call_count(Arena *arena, LLVMValueRef call);
+
 /* The value profile of an indirect call. It also marks the targets promoted so far, in the way
  * that LLVM's own promotion respects. */
 void call_set_targets(Arena *arena, LLVMValueRef call, uint64_t total, const CallTargets *targets,
@@ -38,13 +44,20 @@ typedef struct ListedTarget {
   uint64_t count;
 } ListedTarget;
 
+typedef VEC(ListedTarget) ListedTargets;
+
 typedef struct ValueProfile {
   uint64_t total;
-  VEC(ListedTarget) targets;
+  ListedTargets targets;
   Guids promoted;
 } ValueProfile;
 
 /* Empty if the call has none. */
 ValueProfile call_value_profile(Arena *arena, LLVMValueRef call);
+
+/* When LLVM turns an invoke into a call, it keeps only the total of its value profile. These make a
+ * spare copy, and later put that back where it was lost. */
+void call_save_value_profile(LLVMValueRef call);
+void call_restore_value_profile(Arena *arena, LLVMValueRef call);
 
 #endif

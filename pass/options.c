@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef enum OptionType { TYPE_PATH, TYPE_INLINER, TYPE_SIZE, TYPE_COST } OptionType;
+typedef enum OptionType { TYPE_PATH, TYPE_WORD, TYPE_SIZE, TYPE_COST } OptionType;
 
 #define FLAG_PREFIX "afdo-"
 
@@ -18,7 +18,7 @@ static const struct {
   const char *help;
 } OPTIONS[OPTION_COUNT] = {
     [OPTION_PROFILE] = {FLAG_PREFIX "profile", TYPE_PATH, 0, "The sample profile to apply"},
-    [OPTION_INLINER] = {FLAG_PREFIX "inliner", TYPE_INLINER, INLINER_PRIORITY,
+    [OPTION_INLINER] = {FLAG_PREFIX "inliner", TYPE_WORD, INLINER_PRIORITY,
                         "Which calls to inline: priority, replay or none"},
     [OPTION_GROWTH_LIMIT] = {FLAG_PREFIX "inline-growth-limit", TYPE_SIZE, DEFAULT_GROWTH_LIMIT,
                              "A function may grow to its size times this"},
@@ -33,10 +33,19 @@ static const struct {
                                "Any other call is inlined if it costs less than this"},
     [OPTION_REPORT_DIR] = {FLAG_PREFIX "report-dir", TYPE_PATH, 0,
                            "The folder that receives a decision record for each module"},
+    [OPTION_STATIC_NAMES] = {FLAG_PREFIX "static-names", TYPE_WORD, STATIC_NAMES_UNIQUE,
+                             "The symbols of static functions: unique or plain"},
 };
 
-static const char *const INLINERS[] = {
-    [INLINER_PRIORITY] = "priority", [INLINER_REPLAY] = "replay", [INLINER_NONE] = "none"};
+/* In the order of their numbers. */
+static const char *const WORDS[OPTION_COUNT][4] = {
+    [OPTION_INLINER] = {"priority", "replay", "none"},
+    [OPTION_STATIC_NAMES] = {"unique", "plain"},
+};
+
+const char *option_name(OptionId id) {
+  return OPTIONS[id].flag + strlen(FLAG_PREFIX);
+}
 
 const char *option_flag(unsigned index) {
   return index < OPTION_COUNT ? OPTIONS[index].flag : NULL;
@@ -46,11 +55,15 @@ const char *option_help(unsigned index) {
   return index < OPTION_COUNT ? OPTIONS[index].help : NULL;
 }
 
-typedef enum Spelling { AS_PARAMETER, AS_VARIABLE } Spelling;
+typedef enum Spelling { AS_PARAMETER, AS_VARIABLE, AS_CARRIED } Spelling;
+
+static const char *const SPELLINGS[] = {[AS_PARAMETER] = "afdo-load parameter",
+                                        [AS_VARIABLE] = "environment variable",
+                                        [AS_CARRIED] = "bitcode's setting"};
 
 static const char *spell(Arena *arena, OptionId id, Spelling spelling) {
-  if (spelling == AS_PARAMETER)
-    return OPTIONS[id].flag + strlen(FLAG_PREFIX);
+  if (spelling != AS_VARIABLE)
+    return option_name(id);
   char *name = arena_printf(arena, "%s", OPTIONS[id].flag);
   for (char *c = name; *c; c++)
     *c = (char)(*c == '-' ? '_' : *c - 'a' + 'A');
@@ -65,7 +78,7 @@ typedef struct Setting {
 static bool read_assignment(Arena *arena, Str assignment, Spelling spelling, Setting *settings,
                             Error *error) {
   Str value = assignment, name = str_take_until(&value, "=");
-  const char *what = spelling == AS_PARAMETER ? "afdo-load parameter" : "environment variable";
+  const char *what = SPELLINGS[spelling];
   const char *known = "";
   for (OptionId id = 0; id < OPTION_COUNT; id++) {
     const char *spelled = spell(arena, id, spelling);
@@ -83,14 +96,23 @@ static bool read_assignment(Arena *arena, Str assignment, Spelling spelling, Set
               known);
 }
 
-static bool gather(Arena *arena, const char *parameters, Setting *settings, Error *error) {
+static bool gather(Arena *arena, const char *parameters, const char *const *carried,
+                   Setting *settings, Error *error) {
+  for (; carried && *carried; carried++)
+    if (!read_assignment(arena, str_from(*carried), AS_CARRIED, settings, error))
+      return false;
   for (char **variable = environ; variable && *variable; variable++)
     if (strncmp(*variable, "AFDO_", strlen("AFDO_")) == 0 &&
         !read_assignment(arena, str_from(*variable), AS_VARIABLE, settings, error))
       return false;
+  /* LDC and rustc read their flags before they load a plugin, so only LLVM's can reach us. */
+  if (shim_flag_value("sample-profile-file"))
+    settings[OPTION_PROFILE] =
+        (Setting){"-sample-profile-file", shim_flag_value("sample-profile-file")};
   for (OptionId id = 0; id < OPTION_COUNT; id++)
-    if (shim_flag_value(id))
-      settings[id] = (Setting){arena_printf(arena, "-%s", OPTIONS[id].flag), shim_flag_value(id)};
+    if (shim_flag_value(OPTIONS[id].flag))
+      settings[id] = (Setting){arena_printf(arena, "-%s", OPTIONS[id].flag),
+                               shim_flag_value(OPTIONS[id].flag)};
   for (Str rest = str_from(parameters ? parameters : ""); rest.length;) {
     Str parameter = str_take_until(&rest, ";");
     if (parameter.length && !read_assignment(arena, parameter, AS_PARAMETER, settings, error))
@@ -99,16 +121,26 @@ static bool gather(Arena *arena, const char *parameters, Setting *settings, Erro
   return true;
 }
 
-static bool parse_value(OptionType type, const char *given, int64_t *number, Error *error) {
+static bool parse_word(Arena *arena, const char *const *words, const char *given, int64_t *number,
+                       Error *error) {
+  const char *known = "";
+  for (*number = 0; words[*number]; ++*number) {
+    if (str_is(str_trim(str_from(given)), words[*number]))
+      return true;
+    const char *separator = words[*number + 1] ? ", " : " or ";
+    known = arena_printf(arena, "%s%s%s", known, *number ? separator : "", words[*number]);
+  }
+  return fail(error, "expected %s, found '%s'", known, given);
+}
+
+static bool parse_value(Arena *arena, OptionId id, const char *given, int64_t *number,
+                        Error *error) {
+  OptionType type = OPTIONS[id].type;
   if (type == TYPE_PATH)
     return true;
+  if (type == TYPE_WORD)
+    return parse_word(arena, WORDS[id], given, number, error);
   Str text = str_trim(str_from(given));
-  if (type == TYPE_INLINER) {
-    for (*number = 0; *number < (int64_t)COUNT_OF(INLINERS); ++*number)
-      if (str_is(text, INLINERS[*number]))
-        return true;
-    return fail(error, "expected priority, replay or none, found '%s'", given);
-  }
   bool negative = type == TYPE_COST && str_take_prefix(&text, "-");
   int64_t limit = type == TYPE_COST ? INT32_MAX : INT64_MAX;
   uint64_t magnitude;
@@ -131,9 +163,10 @@ static bool reconcile_limits(Options *options, const Setting *settings, Error *e
   return true;
 }
 
-bool options_read(Arena *arena, const char *parameters, Options *options, Error *error) {
+bool options_read(Arena *arena, const char *parameters, const char *const *carried,
+                  Options *options, Error *error) {
   Setting settings[OPTION_COUNT] = {0};
-  if (!gather(arena, parameters, settings, error))
+  if (!gather(arena, parameters, carried, settings, error))
     return false;
   for (OptionId id = 0; id < OPTION_COUNT; id++) {
     OptionValue *value = &options->values[id];
@@ -143,7 +176,7 @@ bool options_read(Arena *arena, const char *parameters, Options *options, Error 
     if (!*settings[id].text)
       return fail(error, "%s: the value is empty", settings[id].source);
     value->text = settings[id].text;
-    if (!parse_value(OPTIONS[id].type, value->text, &value->number, error))
+    if (!parse_value(arena, id, value->text, &value->number, error))
       return fail_within(error, "%s", settings[id].source);
   }
   return reconcile_limits(options, settings, error);

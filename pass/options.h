@@ -18,21 +18,30 @@ typedef enum OptionId {
   OPTION_HOT_THRESHOLD,
   OPTION_COLD_THRESHOLD,
   OPTION_REPORT_DIR,
+  OPTION_STATIC_NAMES,
   OPTION_COUNT
 } OptionId;
 
 typedef enum InlinerKind { INLINER_PRIORITY, INLINER_REPLAY, INLINER_NONE } InlinerKind;
 
+typedef enum StaticNames { STATIC_NAMES_UNIQUE, STATIC_NAMES_PLAIN } StaticNames;
+
 typedef struct OptionValue {
   const char *text; /* NULL if the option was not given */
-  int64_t number;   /* for `inliner`, an InlinerKind; the default if it was not given */
+  int64_t number;   /* for a word, one of the above; the default if it was not given */
 } OptionValue;
 
 typedef struct Options {
   OptionValue values[OPTION_COUNT];
 } Options;
 
-/* `parameters` is "NAME=VALUE;…" or NULL. Fails on an unknown name or a value that does not fit. */
-bool options_read(Arena *arena, const char *parameters, Options *options, Error *error);
+/* As a pass parameter spells it. */
+const char *option_name(OptionId id);
+
+/* `parameters` is "NAME=VALUE;…". `carried` lists the compile's "NAME=VALUE" up to a NULL, and
+ * every spelling beats it. Either may be NULL. Fails on an unknown name or a value that does not
+ * fit. */
+bool options_read(Arena *arena, const char *parameters, const char *const *carried,
+                  Options *options, Error *error);
 
 #endif

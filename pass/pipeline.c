@@ -1,61 +1,102 @@
-/* What a sample-profile build changes in LLVM's pipeline, besides adding our passes. */
-#include "pass/ir.h"
-#include "pass/options.h"
-#include "pass/plugin.h"
+#include "pass/pipeline.h"
 
-static const char HOT_CALL_THRESHOLD[] = "hot-callsite-threshold";
+#include "pass/ir.h"
+#include "pass/metadata.h"
+#include "pass/options.h"
+#include "pass/settings.h"
+
+/* LLVM's inliner takes a call's threshold from this attribute. Unlike an option, it leaves alone
+ * the other modules of the process. */
+static const char CALL_THRESHOLD[] = "function-inline-threshold";
 
 void out_of_memory(void) {
   shim_fatal("out of memory");
 }
 
-/* Wrong options are for the pass to report: it has a module to report them to. */
-static bool has_profile(void) {
+/* These hold for the whole process, so they cannot depend on one module or its profile. */
+void pipeline_set_llvm_options(void) {
+  /* So that the binary to be sampled is the one that LLVM's flag gives. */
+  shim_set_llvm_option("inline-deferral", "true");
+  /* Inferred counts are consistent, so they repay the precise frequency and layout algorithms.
+   * Neither touches a function without counts. */
+  shim_set_llvm_option("use-iterative-bfi-inference", "true");
+  shim_set_llvm_option("enable-ext-tsp-block-placement", "true");
+  shim_set_llvm_option("ext-tsp-apply-without-profile", "false");
+}
+
+void pipeline_hold_back(const PassRun *run, uint64_t hot_count) {
+  Pipeline *pipeline = run->pipeline;
+  /* The native code of a fat object never sees a link. */
+  pipeline->holding_back = phase_is_prelink(pipeline->phase) && !pipeline->fat;
+  if (!pipeline->holding_back)
+    return;
+  bool user_decides = shim_llvm_option_is_set("hot-callsite-threshold");
   Arena arena = {0};
-  Options options;
-  Error ignored;
-  bool found =
-      options_read(&arena, NULL, &options, &ignored) && options.values[OPTION_PROFILE].text;
+  FOR_EACH_DEFINITION (function, run->module)
+    FOR_EACH_IN_FUNCTION (call, function) {
+      if (!ir_is_call(call) || !has_counts(call))
+        continue;
+      if (!user_decides && call_count(&arena, call) >= hot_count)
+        ir_set_call_attribute(call, CALL_THRESHOLD, "0");
+      if (ir_is_indirect_call(call))
+        call_save_value_profile(call);
+    }
+  arena_free(&arena);
+}
+
+void pipeline_release(const PassRun *run) {
+  if (!run->pipeline->holding_back)
+    return;
+  run->pipeline->holding_back = false;
+  Arena arena = {0};
+  FOR_EACH_DEFINITION (function, run->module)
+    FOR_EACH_IN_FUNCTION (call, function) {
+      if (!ir_is_call(call))
+        continue;
+      ir_set_call_attribute(call, CALL_THRESHOLD, NULL);
+      call_restore_value_profile(&arena, call);
+    }
+  arena_free(&arena);
+}
+
+static bool is_from_rustc(LLVMModuleRef module) {
+  Arena arena = {0};
+  Values producers = ir_named_metadata(&arena, module, "llvm.ident");
+  Values fields = ir_operands(&arena, producers.count ? producers.items[0] : NULL);
+  bool found = fields.count && str_starts_with(ir_operand_text(fields.items[0]), "rustc");
   arena_free(&arena);
   return found;
 }
 
-void pipeline_at_start(Pipeline *pipeline) {
-  pipeline->inserts_probes = true;
+void pipeline_fail(const PassRun *run, const char *message) {
+  if (is_from_rustc(run->module)) /* which would make a warning of an error */
+    shim_fatal(message);
+  shim_error(run->module, message);
+  /* A linker would finish the module without its profile, and cache that for later links. */
+  if (run->pipeline->phase == PHASE_THIN_BACKEND)
+    shim_fatal("the link stops at this error");
 }
 
-void pipeline_at_load(Pipeline *pipeline, Phase phase) {
-  pipeline->phase = phase;
-  pipeline->loads_profile = has_profile();
-  /* Also without a profile, so that the binary to be sampled is the one that LLVM's flag gives. */
-  shim_set_llvm_option("inline-deferral", "true");
-  if (!pipeline->loads_profile)
-    return;
-  /* Inferred counts are consistent, so they repay the precise frequency and layout algorithms. */
-  shim_set_llvm_option("use-iterative-bfi-inference", "true");
-  shim_set_llvm_option("enable-ext-tsp-block-placement", "true");
-  /* Hot calls wait for the back end, where they can be inlined with their contexts. */
-  if (phase == PHASE_THIN_PRELINK)
-    pipeline->holds_back_inliner = shim_set_llvm_option(HOT_CALL_THRESHOLD, "0");
+/* Wrong options are for the pass to report. */
+static bool will_load_profile(LLVMModuleRef module) {
+  Arena arena = {0};
+  Options options;
+  Error ignored;
+  bool found =
+      settings_read(&arena, module).count ||
+      (options_read(&arena, NULL, NULL, &options, &ignored) && options.values[OPTION_PROFILE].text);
+  arena_free(&arena);
+  return found;
 }
 
-void pipeline_at_end(Pipeline *pipeline) {
-  /* The inliner has copied it by now, and the process may go on to build another pipeline. */
-  if (pipeline->holds_back_inliner)
-    shim_reset_llvm_option(HOT_CALL_THRESHOLD);
-  pipeline->holds_back_inliner = false;
-}
-
-bool pipeline_vetoes(const Pipeline *pipeline, ShimText pass) {
+bool pipeline_vetoes(const Pipeline *pipeline, ShimText pass, LLVMModuleRef module) {
   Str name = str_from_shim(pass);
   /* -fpseudo-probe-for-profiling would insert the same probes a second time. */
-  if (pipeline->inserts_probes && str_is(name, "SampleProfileProbePass"))
-    return true;
-  if (!pipeline->loads_profile)
-    return false;
-  /* The back end reads the probes again, and copies of a probe only approximate their counts. */
-  if (pipeline->phase == PHASE_THIN_PRELINK)
-    return str_is(name, "LoopFullUnrollPass");
-  /* It would run before us, and promote without contexts and without our checks. */
-  return pipeline->phase == PHASE_THIN_BACKEND && str_is(name, "PGOIndirectCallPromotion");
+  if (str_is(name, "SampleProfileProbePass"))
+    return pipeline->inserts_probes;
+  if (str_is(name, "LoopFullUnrollPass"))
+    return pipeline->holding_back;
+  /* It would promote without contexts and without our checks; in a ThinLTO back end, before us. */
+  return str_is(name, "PGOIndirectCallPromotion") && phase_is_link(pipeline->phase) && module &&
+         will_load_profile(module);
 }

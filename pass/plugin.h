@@ -16,11 +16,28 @@ typedef enum Phase {
   PHASE_FULL_LINK,
 } Phase;
 
+static inline bool phase_is_prelink(Phase phase) {
+  return phase == PHASE_THIN_PRELINK || phase == PHASE_FULL_PRELINK;
+}
+
+static inline bool phase_is_link(Phase phase) {
+  return phase == PHASE_THIN_BACKEND || phase == PHASE_FULL_LINK;
+}
+
+/* One of LLVM's default pipelines. The shim fills it in while the pipeline is built, which ends
+ * before any pass runs. */
+typedef struct Pipeline {
+  Phase phase;
+  bool optimizing;
+  bool inserts_probes;
+  bool fat;          /* it makes native code as well as bitcode for the link */
+  bool holding_back; /* while it runs: see pipeline.h */
+} Pipeline;
+
 typedef struct PassRun {
   LLVMModuleRef module;
   ShimAnalyses *analyses;
-  Phase phase;
-  bool optimizing;
+  Pipeline *pipeline;
   const char *parameters; /* if the user named the pass: what followed it in <>; otherwise NULL */
 } PassRun;
 
@@ -33,19 +50,12 @@ bool pass_update_factors(const PassRun *run);
 const char *option_flag(unsigned index);
 const char *option_help(unsigned index);
 
-/* What is known of one default pipeline. It starts zeroed. */
-typedef struct Pipeline {
-  Phase phase;
-  bool inserts_probes, loads_profile, holds_back_inliner;
-} Pipeline;
+/* Called before any pipeline is built, perhaps on many threads. */
+void pipeline_set_llvm_options(void);
 
-/* Called while the pipeline is built, as each pass above is added to it. */
-void pipeline_at_start(Pipeline *pipeline);
-void pipeline_at_load(Pipeline *pipeline, Phase phase);
-void pipeline_at_end(Pipeline *pipeline);
-
-/* Whether to skip one of LLVM's passes, given the name of its class. */
-bool pipeline_vetoes(const Pipeline *pipeline, ShimText pass);
+/* Whether to skip one of LLVM's passes, given the name of its class. `module` is NULL unless the
+ * pass is over a whole module. */
+bool pipeline_vetoes(const Pipeline *pipeline, ShimText pass, LLVMModuleRef module);
 
 #ifdef __cplusplus
 }

@@ -6,9 +6,7 @@
 #include "pass/ir_probe.h"
 
 void survey_definitions(Loader *loader) {
-  FOR_EACH_FUNCTION (function, loader->run->module) {
-    if (LLVMIsDeclaration(function))
-      continue;
+  FOR_EACH_DEFINITION (function, loader->run->module) {
     vec_push(&loader->arena, &loader->definitions, function);
     selection_add(&loader->arena, &loader->selection, ir_profile_name(function));
     MapValue *slot =
@@ -33,16 +31,17 @@ static void require_checksum(Survey *survey, Guid function) {
 
 static void survey_inline_stack(Survey *survey, LLVMMetadataRef location) {
   Loader *loader = survey->loader;
+  location = ir_context_location(location);
   for (LLVMMetadataRef call; location && (call = LLVMDILocationGetInlinedAt(location));
-       location = call) {
+       location = ir_context_location(call)) {
     if (map_slot(&loader->arena, &survey->seen_frames, key_of(call))->number++)
       return;
     Guid callee = location_guid(loader, location);
     require_checksum(survey, callee);
     Probe probe;
     if (ir_location_probe(call, &probe))
-      contexts_note_inlined(&loader->contexts, location_guid(loader, call), (Location){probe.id, 0},
-                            callee);
+      contexts_note_inlined(&loader->contexts, location_guid(loader, ir_context_location(call)),
+                            (Location){probe.id, 0}, callee);
   }
 }
 

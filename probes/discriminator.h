@@ -13,6 +13,10 @@
 
 enum { MAX_CALL_PROBE_ID = 0xffff };
 
+/* The id of a call that the front end had inlined before there were probes, as rustc does. It makes
+ * a frame in the inline stack, but no context: the probes within it are the caller's. */
+enum { FRONT_END_CALL_ID = MAX_CALL_PROBE_ID };
+
 /* A call's kind is what it was in the source: promotion leaves it indirect. */
 typedef enum ProbeKind { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL } ProbeKind;
 

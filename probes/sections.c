@@ -72,18 +72,20 @@ static void read_probe(Reader *reader, ProbeBody *body) {
     probe.kind = (ProbeKind)(flags & KIND_MASK);
   if (cursor->problem || !reader->has_address)
     return;
+  probe.previous = body->last_probe;
   vec_push(reader->arena, &reader->table->probes, probe);
-  body->probe_count++;
+  body->last_probe = reader->table->probes.count;
 }
 
-static void read_body(Reader *reader, const ProbeBody *caller, uint32_t depth) {
+static void read_body(Reader *reader, ProbeBody *caller, uint32_t depth) {
   Cursor *cursor = &reader->cursor;
-  ProbeBody *body = NEW(reader->arena, ProbeBody);
-  body->caller = caller;
-  body->site = caller ? cursor_uleb32(cursor) : 0;
-  body->function = cursor_u64(cursor);
-  body->descriptor = probe_table_descriptor(reader->table, body->function);
-  body->first_probe = reader->table->probes.count;
+  uint32_t site = caller ? cursor_uleb32(cursor) : 0;
+  Guid function = cursor_u64(cursor);
+  ProbeBody *body = caller;
+  if (site != FRONT_END_CALL_ID) {
+    body = NEW(reader->arena, ProbeBody);
+    *body = (ProbeBody){function, probe_table_descriptor(reader->table, function), caller, site, 0};
+  }
   if (!caller) {
     reader->symbol = reader->function = body->function;
     reader->is_placed = false;

@@ -21,7 +21,7 @@ typedef struct ProbeBody {
   const ProbeDescriptor *descriptor; /* NULL if there is none that can be trusted */
   const struct ProbeBody *caller;    /* NULL unless inlined */
   uint32_t site;                     /* the call's probe in the caller */
-  uint32_t first_probe, probe_count; /* in ProbeTable.probes */
+  uint32_t last_probe;               /* 1 plus its index in ProbeTable.probes, or 0 */
 } ProbeBody;
 
 typedef struct PlacedProbe {
@@ -29,10 +29,11 @@ typedef struct PlacedProbe {
   const ProbeBody *body;
   uint32_t id, discriminator;
   ProbeKind kind;
+  uint32_t previous; /* in the body, numbered as last_probe is */
 } PlacedProbe;
 
 typedef struct ProbeTable {
-  VEC(PlacedProbe) probes; /* body by body */
+  VEC(PlacedProbe) probes;
   VEC(const PlacedProbe *) by_address;
   Map descriptors; /* by GUID */
 } ProbeTable;

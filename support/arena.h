@@ -6,6 +6,7 @@
 #ifndef AFDO_SUPPORT_ARENA_H
 #define AFDO_SUPPORT_ARENA_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 typedef struct ArenaChunk ArenaChunk;
@@ -29,6 +30,8 @@ void *arena_grow(Arena *arena, void *old, size_t old_count, size_t new_count, si
 char *arena_string(Arena *arena, const char *text, size_t length);
 
 __attribute__((format(printf, 2, 3))) char *arena_printf(Arena *arena, const char *format, ...);
+__attribute__((format(printf, 2, 0))) char *arena_vprintf(Arena *arena, const char *format,
+                                                          va_list arguments);
 
 /* Frees everything and leaves the arena ready for use. */
 void arena_free(Arena *arena);

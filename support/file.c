@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 static bool read_stream(InputFile *file, int descriptor, const char *path, Error *error) {
   enum { STEP = 1 << 16 };
@@ -45,15 +46,21 @@ static bool load(InputFile *file, int descriptor, const char *path, Error *error
   return read_stream(file, descriptor, path, error);
 }
 
+bool file_open_descriptor(InputFile *file, int descriptor, const char *path, Error *error) {
+  *file = (InputFile){0};
+  bool loaded = load(file, descriptor, path, error);
+  if (!loaded)
+    file_close(file);
+  return loaded;
+}
+
 bool file_open(InputFile *file, const char *path, Error *error) {
   *file = (InputFile){0};
   int descriptor = open(path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
     return fail_errno(error, path, "open");
-  bool loaded = load(file, descriptor, path, error);
+  bool loaded = file_open_descriptor(file, descriptor, path, error);
   close(descriptor);
-  if (!loaded)
-    file_close(file);
   return loaded;
 }
 
@@ -125,6 +132,22 @@ bool file_write(const char *path, Str bytes, Error *error) {
     return file_commit(&file, error);
   file_abandon(&file);
   return false;
+}
+
+uint64_t file_digest(Str bytes) {
+  return XXH3_64bits(bytes.data, bytes.length);
+}
+
+const char *file_absolute(Arena *arena, const char *path) {
+  char folder[PATH_MAX];
+  if (*path == '/' || !getcwd(folder, sizeof folder))
+    return path;
+  return arena_printf(arena, strcmp(path, ".") == 0 ? "%s" : "%s/%s", folder, path);
+}
+
+char *file_temporary_pattern(Arena *arena) {
+  const char *folder = getenv("TMPDIR");
+  return arena_printf(arena, "%s/afdo-XXXXXX", folder && *folder ? folder : "/tmp");
 }
 
 bool file_make_folder(const char *path, Error *error) {

@@ -6,6 +6,7 @@
 #include "support/error.h"
 #include "support/str.h"
 
+#include <inttypes.h>
 #include <limits.h>
 
 /* A read-only mapping of a file, or a copy of what cannot be mapped, such as a pipe. */
@@ -17,6 +18,7 @@ typedef struct InputFile {
 
 /* On success the caller closes the file, which ends the life of its bytes. */
 bool file_open(InputFile *file, const char *path, Error *error);
+bool file_open_descriptor(InputFile *file, int descriptor, const char *path, Error *error);
 void file_close(InputFile *file);
 
 /* A file that is written beside its path and then renamed, so readers see the old file or the whole
@@ -38,6 +40,15 @@ bool file_write(const char *path, Str bytes, Error *error);
 
 /* Writes everything to an open file. `path` names it in the error. */
 bool file_write_descriptor(int descriptor, const char *path, Str bytes, Error *error);
+
+/* A hash of a file's bytes, to tell whether it has changed. */
+uint64_t file_digest(Str bytes);
+
+/* The path from the root. Links stay as they are, and the file need not exist. */
+const char *file_absolute(Arena *arena, const char *path);
+
+/* A name in the folder for temporary files, for mkstemp or mkdtemp to complete. */
+char *file_temporary_pattern(Arena *arena);
 
 /* Creates a folder and its parents, unless they exist. */
 bool file_make_folder(const char *path, Error *error);

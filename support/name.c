@@ -3,13 +3,19 @@
 #include <md5.h>
 #include <xxhash.h>
 
-Guid name_guid(Str name) {
+#define UNIQUE_MARK ".__uniq."
+
+static void md5_of(Str text, uint8_t digest[MD5_DIGEST_LENGTH]) {
   MD5_CTX md5;
-  uint8_t digest[MD5_DIGEST_LENGTH];
   MD5Init(&md5);
-  if (name.length)
-    MD5Update(&md5, (const uint8_t *)name.data, name.length);
+  if (text.length)
+    MD5Update(&md5, (const uint8_t *)text.data, text.length);
   MD5Final(digest, &md5);
+}
+
+Guid name_guid(Str name) {
+  uint8_t digest[MD5_DIGEST_LENGTH];
+  md5_of(name, digest);
   Guid guid = 0;
   for (int i = 7; i >= 0; i--)
     guid = guid << 8 | digest[i];
@@ -28,6 +34,20 @@ Str name_canonical(Str name) {
   return name;
 }
 
+/* The path's MD5, as one big-endian number in decimal. */
+const char *name_unique_suffix(Arena *arena, Str source_path) {
+  uint8_t digest[MD5_DIGEST_LENGTH];
+  md5_of(source_path, digest);
+  unsigned __int128 number = 0;
+  for (size_t i = 0; i < sizeof digest; i++)
+    number = number << 8 | digest[i];
+  char digits[40] = "", *first = digits + sizeof digits - 1;
+  do
+    *--first = (char)('0' + number % 10);
+  while (number /= 10);
+  return arena_printf(arena, UNIQUE_MARK "%s", first);
+}
+
 bool name_is_uniqued(Str name) {
-  return str_contains(name, ".__uniq.");
+  return str_contains(name, UNIQUE_MARK);
 }

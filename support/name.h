@@ -2,6 +2,7 @@
 #ifndef AFDO_SUPPORT_NAME_H
 #define AFDO_SUPPORT_NAME_H
 
+#include "support/arena.h"
 #include "support/str.h"
 
 /* The first eight bytes of the name's MD5, little-endian, as everywhere in LLVM. */
@@ -14,6 +15,9 @@ uint64_t name_hash(Str name);
 
 /* The name without the suffixes that the optimiser gives to copies of one function. */
 Str name_canonical(Str name);
+
+/* What -funique-internal-linkage-names appends to the static functions of this source. */
+const char *name_unique_suffix(Arena *arena, Str source_path);
 
 /* Whether -funique-internal-linkage-names made this name. */
 bool name_is_uniqued(Str name);

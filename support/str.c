@@ -44,6 +44,10 @@ Str str_trim(Str text) {
   return text;
 }
 
+bool str_starts_with(Str text, const char *prefix) {
+  return str_take_prefix(&text, prefix);
+}
+
 bool str_take_prefix(Str *text, const char *prefix) {
   size_t length = strlen(prefix);
   if (text->length < length || memcmp(text->data, prefix, length) != 0)

@@ -29,6 +29,8 @@ int compare_strs(const void *a, const void *b);
 /* Without the spaces, tabs and carriage returns at either end. */
 Str str_trim(Str text);
 
+bool str_starts_with(Str text, const char *prefix);
+
 /* If `text` starts with `prefix`, removes that and returns true. */
 bool str_take_prefix(Str *text, const char *prefix);
 

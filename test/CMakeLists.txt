@@ -1,5 +1,11 @@
 # The tests are not part of `all`: building the product needs none of their libraries.
-configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+foreach(major tools IN ZIP_LISTS AFDO_LLVM_MAJORS AFDO_LLVM_BINDIRS)
+  if(major EQUAL LLVM_VERSION_MAJOR)
+    configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+  else()
+    configure_file(lit.site.cfg.py.in ${PROJECT_BINARY_DIR}/llvm-${major}/test/lit.site.cfg.py @ONLY)
+  endif()
+endforeach()
 
 find_library(CMOCKA_LIBRARY cmocka)
 find_library(GLPK_LIBRARY glpk)

@@ -3,6 +3,7 @@
 import os
 import platform
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,12 +13,17 @@ import lit.formats
 source = Path(__file__).resolve().parent
 build = Path(config.afdo_build)
 shared = source.parent.parent / "shared"
+exec_root = build / "test" if config.is_main_llvm else build / f"llvm-{config.llvm_major}/test"
 
-config.name = "afdo"
+config.name = f"afdo-{config.llvm_major}"
 config.test_format = lit.formats.ShTest(execute_external=True)
+lit_config.maxIndividualTestTime = 300
 config.suffixes = [".test"]
 config.test_source_root = str(source)
-config.test_exec_root = str(build / "test")
+config.test_exec_root = str(exec_root)
+if not config.is_main_llvm:  # what depends on no LLVM runs once, and so do the longest builds
+    config.excludes = ["builds", "formats", "interop", "profgen", "sampler", "tool", "unit"]
+    config.excludes += ["duktape.test", "json-thinlto.test", "json.test"]
 config.environment["PATH"] = os.pathsep.join([str(build), config.llvm_tools, os.environ["PATH"]])
 config.environment["HOME"] = str(build / "test")  # perf keeps a cache there
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
@@ -35,27 +41,61 @@ if shared.is_dir():
     config.available_features.add("shared")
 
 
+def find_host(name, question, answer):
+    """Return a program whose version holds `answer`, or None."""
+    for folder in [build / "ldc/bin", *os.get_exec_path()]:
+        program = shutil.which(name, path=folder)
+        result = program and subprocess.run([program, question], capture_output=True, text=True)
+        if result and answer in result.stdout:
+            return program
+    return None
+
+
+# LDC and rustc are tested with the plugin for their LLVM. CI demands both.
+for name, major, program in [
+    ("ldc", 19, find_host("ldc2", "--version", "and LLVM 19.")),
+    ("rustc", 22, find_host("rustc", "-vV", "LLVM version: 22.")),
+]:
+    if program and major == config.llvm_major:
+        config.available_features.add(name)
+        config.substitutions.append((f"%{name}-bin", shlex.quote(str(Path(program).parent))))
+    if "all_hosts" in lit_config.params and not program:
+        lit_config.fatal(f"found no {name} with LLVM {major}")
+config.environment["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+config.available_features.add(f"llvm-{config.llvm_major}")
+if len(list(build.glob("llvm-*/afdo.so"))) > 1:
+    config.available_features.add("both-llvms")
+
+
 def quoted(*words):
     return shlex.join(str(word) for word in words)
 
 
-plugin = build / "afdo.so"
+plugin = build / ("afdo.so" if config.is_main_llvm else f"llvm-{config.llvm_major}/afdo.so")
+loading = [f"-fpass-plugin={plugin}"] + [f"-fplugin={plugin}"] * (config.llvm_major == 19)
 config.substitutions += [
     # Unpacks the test's files into a fresh folder, and enters it.
     ("%unpack", "rm -rf %t && split-file %s %t && cd %t"),
     ("%scratch", "rm -rf %t && mkdir -p %t && cd %t"),
     ("%spin", "%cc -D_GNU_SOURCE -I%S/../sampler"),
     ("%transparent", quoted(source / "tools/transparent")),
+    ("%source", quoted(source.parent)),
+    ("%tree", quoted(build)),
+    ("%llvm", str(config.llvm_major)),
+    ("%project", quoted(source / "builds/project")),
     ("%shared", quoted(shared)),
     ("%python", quoted(sys.executable)),
     ("%plugin", quoted(plugin)),
-    ("%cc", quoted("clang", "-O2", "-gline-tables-only", f"-fpass-plugin={plugin}")),
-    ("%cxx", quoted("clang++", "-O2", "-gline-tables-only", f"-fpass-plugin={plugin}")),
+    ("%cc", quoted("clang", "-O2", "-gline-tables-only", *loading)),
+    ("%cxx", quoted("clang++", "-O2", "-gline-tables-only", *loading)),
     ("%lld", quoted("-fuse-ld=lld", f"-Wl,--load-pass-plugin={plugin}")),
     ("%opt", quoted("opt", f"-load-pass-plugin={plugin}")),
     ("%load", quoted(sys.executable, source / "tools/load.py", plugin)),
     ("%checksums", quoted(sys.executable, source / "tools/checksums.py")),
     ("%compare-probes", quoted(source / "tools/compare-probes", plugin)),
+    ("%same-code", quoted(source / "tools/same-code")),
+    ("%inlined-step", quoted(source / "tools/inlined-step")),
+    ("%verdicts", quoted(sys.executable, source / "tools/verdicts.py")),
     ("%exits", quoted(source / "tools/exits")),
     ("%unit", quoted(build / "unit")),
 ]

@@ -20,6 +20,11 @@ LLVMMetadataRef shim_with_discriminator(LLVMMetadataRef location, unsigned discr
   return wrap(unwrap<DILocation>(location)->cloneWithDiscriminator(discriminator));
 }
 
+void shim_set_discriminator(LLVMMetadataRef location, unsigned discriminator) {
+  auto *node = unwrap<DILocation>(location);
+  node->MDNode::replaceOperandWith(0, node->cloneWithDiscriminator(discriminator)->getScope());
+}
+
 LLVMMetadataRef shim_location_subprogram(LLVMMetadataRef location) {
   return wrap(unwrap<DILocation>(location)->getScope()->getSubprogram());
 }

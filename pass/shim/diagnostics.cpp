@@ -6,17 +6,18 @@
 
 using namespace llvm;
 
+// rustc drops the kinds of diagnostic that it does not know, and it knows this one.
+static void diagnose(LLVMModuleRef module, const char *message, DiagnosticSeverity severity) {
+  unwrap(module)->getContext().diagnose(
+      DiagnosticInfoPGOProfile(nullptr, Twine("afdo: ") + message, severity));
+}
+
 void shim_error(LLVMModuleRef module, const char *message) {
-  unwrap(module)->getContext().diagnose(DiagnosticInfoGeneric(Twine("afdo: ") + message, DS_Error));
+  diagnose(module, message, DS_Error);
 }
 
 void shim_warning(LLVMModuleRef module, const char *message) {
-  unwrap(module)->getContext().diagnose(
-      DiagnosticInfoGeneric(Twine("afdo: ") + message, DS_Warning));
-}
-
-void shim_fatal(const char *message) {
-  report_fatal_error(Twine("afdo: ") + message, /*gen_crash_diag=*/false);
+  diagnose(module, message, DS_Warning);
 }
 
 bool shim_remarks_enabled(LLVMValueRef function, const char *pass) {

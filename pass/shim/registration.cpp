@@ -1,30 +1,21 @@
-// The plugin's entry point: flags, passes and extension points.
+// The plugin's entry point: passes and extension points.
 #include "pass/plugin.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
+#if LLVM_VERSION_MAJOR >= 22
 #include <llvm/Plugins/PassPlugin.h>
-#include <llvm/Support/CommandLine.h>
+#else
+#include <llvm/Passes/PassPlugin.h>
+// An Any knows its type by this member's address, so it must be the host's.
+extern template struct LLVM_EXTERNAL_VISIBILITY llvm::Any::TypeId<const llvm::Module *>;
+#endif
 
 #include <deque>
-#include <mutex>
 
 using namespace llvm;
 
 namespace {
-
-struct Flags {
-  std::deque<cl::opt<std::string>> values;
-  Flags() {
-    for (unsigned i = 0; option_flag(i); i++)
-      values.emplace_back(StringRef(option_flag(i)), cl::desc(option_help(i)));
-  }
-};
-
-// The only two globals. The host fills in the flags before any pass runs. LLVM's own options are
-// process-wide, and ThinLTO builds its pipelines on many threads.
-Flags flags;
-std::mutex llvm_options_lock;
 
 struct PassKind {
   StringLiteral name;
@@ -35,21 +26,39 @@ constexpr PassKind PROBES{"afdo-probes", pass_insert_probes};
 constexpr PassKind LOAD{"afdo-load", pass_load_profile};
 constexpr PassKind FACTORS{"afdo-factors", pass_update_factors};
 
+// What one PassBuilder is doing. Hosts give each thread its own, but opt can string several default
+// pipelines together.
+struct Builder {
+  std::deque<Pipeline> pipelines{1};
+  bool just_started = false;
+  unsigned ends = 0;
+  const Pipeline *running = nullptr; // that of our last pass to run
+
+  Pipeline &latest() { return pipelines.back(); }
+  void begin(Phase phase, OptimizationLevel level) {
+    pipelines.push_back({phase, level != OptimizationLevel::O0, false, false, false});
+    ends = 0;
+  }
+};
+
 template <const PassKind &kind> struct AfdoPass : PassInfoMixin<AfdoPass<kind>> {
-  Phase phase = PHASE_COMPILE;
-  bool optimizing = true;
-  std::optional<std::string> parameters;
+  std::shared_ptr<Builder> builder;
+  Pipeline *pipeline = nullptr; // none if the user named the pass
+  std::string parameters;
 
   explicit AfdoPass(StringRef parameters) : parameters(parameters) {}
-  AfdoPass(Phase phase, OptimizationLevel level)
-      : phase(phase), optimizing(level != OptimizationLevel::O0) {}
+  explicit AfdoPass(const std::shared_ptr<Builder> &builder)
+      : builder(builder), pipeline(&builder->latest()) {}
 
   static StringRef name() { return kind.name; }
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
-    PassRun run{wrap(&module), reinterpret_cast<ShimAnalyses *>(&analyses), phase, optimizing,
-                parameters ? parameters->c_str() : nullptr};
+    Pipeline alone{PHASE_COMPILE, true, false, false, false};
+    if (builder)
+      builder->running = pipeline;
+    PassRun run{wrap(&module), reinterpret_cast<ShimAnalyses *>(&analyses),
+                pipeline ? pipeline : &alone, pipeline ? nullptr : parameters.c_str()};
     return kind.run(&run) ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
@@ -67,62 +76,72 @@ bool parse_pass(StringRef text, ModulePassManager &passes, ArrayRef<PassBuilder:
   return true;
 }
 
-Phase phase_of(ThinOrFullLTOPhase phase) {
-  switch (phase) {
-  case ThinOrFullLTOPhase::ThinLTOPreLink:
+// The phase of a pipeline that starts from source, given its passes up to the last extension point.
+#if LLVM_VERSION_MAJOR >= 20
+Phase compile_phase(ModulePassManager &, OptimizationLevel, ThinOrFullLTOPhase phase) {
+  if (phase == ThinOrFullLTOPhase::ThinLTOPreLink)
     return PHASE_THIN_PRELINK;
-  case ThinOrFullLTOPhase::ThinLTOPostLink:
-    return PHASE_THIN_BACKEND;
-  case ThinOrFullLTOPhase::FullLTOPreLink:
-    return PHASE_FULL_PRELINK;
-  case ThinOrFullLTOPhase::FullLTOPostLink:
-    return PHASE_FULL_LINK;
-  default:
+  return phase == ThinOrFullLTOPhase::FullLTOPreLink ? PHASE_FULL_PRELINK : PHASE_COMPILE;
+}
+#else
+// Callbacks are not told. But no pipeline drops inline-only definitions before a link, and that of
+// ThinLTO does not vectorise either.
+Phase compile_phase(ModulePassManager &passes, OptimizationLevel level) {
+  std::string text;
+  raw_string_ostream stream(text);
+  passes.printPipeline(stream, [](StringRef name) { return name; });
+  if (level == OptimizationLevel::O0 || StringRef(text).contains("EliminateAvailableExternally"))
     return PHASE_COMPILE;
-  }
+  return StringRef(text).contains("LoopVectorize") ? PHASE_FULL_PRELINK : PHASE_THIN_PRELINK;
+}
+#endif
+
+void add_extensions(PassBuilder &host, const std::shared_ptr<Builder> &builder) {
+  host.registerPipelineStartEPCallback([=](ModulePassManager &passes, OptimizationLevel level) {
+    builder->begin(PHASE_COMPILE, level);
+    builder->latest().inserts_probes = builder->just_started = true;
+    passes.addPass(AfdoPass<PROBES>(builder));
+  });
+  host.registerPipelineEarlySimplificationEPCallback(
+      [=](ModulePassManager &passes, OptimizationLevel level, auto...) {
+        if (!std::exchange(builder->just_started, false))
+          builder->begin(PHASE_THIN_BACKEND, level);
+        passes.addPass(AfdoPass<LOAD>(builder));
+      });
+  host.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [=](ModulePassManager &passes, OptimizationLevel level) {
+        builder->begin(PHASE_FULL_LINK, level);
+        passes.addPass(AfdoPass<LOAD>(builder));
+      });
+  host.registerOptimizerLastEPCallback(
+      [=](ModulePassManager &passes, OptimizationLevel level, auto... phase) {
+        Pipeline &pipeline = builder->latest();
+        pipeline.fat = builder->ends++ > 0;
+        if (pipeline.inserts_probes && !pipeline.fat)
+          pipeline.phase = compile_phase(passes, level, phase...);
+        if (!pipeline.fat)
+          passes.addPass(AfdoPass<FACTORS>(builder));
+      });
 }
 
-void register_callbacks(PassBuilder &builder) {
-  auto pipeline = std::make_shared<Pipeline>();
-  builder.registerPipelineParsingCallback(parse_pass);
-  builder.registerPipelineStartEPCallback([=](ModulePassManager &passes, OptimizationLevel level) {
-    pipeline_at_start(pipeline.get());
-    passes.addPass(AfdoPass<PROBES>(PHASE_COMPILE, level));
-  });
-  builder.registerPipelineEarlySimplificationEPCallback(
-      [=](ModulePassManager &passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
-        pipeline_at_load(pipeline.get(), phase_of(phase));
-        passes.addPass(AfdoPass<LOAD>(phase_of(phase), level));
-      });
-  builder.registerOptimizerLastEPCallback(
-      [=](ModulePassManager &passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
-        pipeline_at_end(pipeline.get());
-        passes.addPass(AfdoPass<FACTORS>(phase_of(phase), level));
-      });
-  if (PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks())
-    callbacks->registerShouldRunOptionalPassCallback([=](StringRef pass, const Any &) {
-      return !pipeline_vetoes(pipeline.get(), {pass.data(), pass.size()});
+void register_callbacks(PassBuilder &host) {
+  // Builds often give a flag twice, as in both CFLAGS and LDFLAGS.
+  ModulePassManager trial;
+  if (!errorToBool(host.parsePassPipeline(trial, PROBES.name)))
+    return;
+  pipeline_set_llvm_options();
+  auto builder = std::make_shared<Builder>();
+  host.registerPipelineParsingCallback(parse_pass);
+  add_extensions(host, builder);
+  if (PassInstrumentationCallbacks *callbacks = host.getPassInstrumentationCallbacks())
+    callbacks->registerShouldRunOptionalPassCallback([=](StringRef pass, const Any &unit) {
+      const Module *const *module = any_cast<const Module *>(&unit);
+      return !pipeline_vetoes(builder->running ? builder->running : &builder->latest(),
+                              {pass.data(), pass.size()}, module ? wrap(*module) : nullptr);
     });
 }
 
 } // namespace
-
-const char *shim_flag_value(unsigned index) {
-  const cl::opt<std::string> &flag = flags.values[index];
-  return flag.getNumOccurrences() ? flag.c_str() : nullptr;
-}
-
-bool shim_set_llvm_option(const char *name, const char *value) {
-  std::scoped_lock lock(llvm_options_lock);
-  cl::Option *option = cl::getRegisteredOptions().lookup(name);
-  return option && !option->getNumOccurrences() && !option->addOccurrence(0, name, value);
-}
-
-void shim_reset_llvm_option(const char *name) {
-  std::scoped_lock lock(llvm_options_lock);
-  if (cl::Option *option = cl::getRegisteredOptions().lookup(name))
-    option->reset();
-}
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "afdo", AFDO_VERSION, register_callbacks};

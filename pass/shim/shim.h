@@ -20,18 +20,25 @@ typedef struct ShimText {
 
 /* Options. */
 
-/* The value of the flag option_flag(index), or NULL if it was not given. */
-const char *shim_flag_value(unsigned index);
+/* The value of a flag, ours or LLVM's, that is known to hold a string. NULL if it was not given. */
+const char *shim_flag_value(const char *name);
 
-/* Sets one of LLVM's own process-wide options, unless it is set already. Returns whether it did. */
-bool shim_set_llvm_option(const char *name, const char *value);
-void shim_reset_llvm_option(const char *name);
+/* LLVM's own options are process-wide. One that is set already is left alone. */
+bool shim_llvm_option_is_set(const char *name);
+void shim_set_llvm_option(const char *name, const char *value);
+
+/* Symbols that must stay, as with __attribute__((used)). */
+
+bool shim_is_marked_used(LLVMValueRef global);
+void shim_mark_used(LLVMValueRef global);
 
 /* Debug information. */
 
 unsigned shim_discriminator(LLVMMetadataRef location);
 unsigned shim_base_discriminator(LLVMMetadataRef location);
 LLVMMetadataRef shim_with_discriminator(LLVMMetadataRef location, unsigned discriminator);
+/* Changes the location itself, for all that refer to it. */
+void shim_set_discriminator(LLVMMetadataRef location, unsigned discriminator);
 LLVMMetadataRef shim_location_subprogram(LLVMMetadataRef location);
 ShimText shim_source_name(LLVMMetadataRef subprogram);
 ShimText shim_linkage_name(LLVMMetadataRef subprogram); /* may be empty */

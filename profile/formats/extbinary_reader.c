@@ -84,8 +84,7 @@ static void read_names(Reader *reader, Cursor *cursor, uint32_t flags) {
       name->text = cursor_string(cursor);
     if (!reader->only)
       continue;
-    Selected *selected = flags & NAMES_MD5 ? selection_find(reader->only, name->md5)
-                                           : selection_find_name(reader->only, name->text);
+    Selected *selected = selection_meet(reader->only, name->md5, name->text);
     if (selected)
       selected->mentioned = name->selected = true;
   }
@@ -287,7 +286,7 @@ static void read_symbol_list(Reader *reader, Cursor *cursor, uint32_t flags) {
   while (cursor_left(cursor)) {
     Str name = cursor_string(cursor);
     if (reader->only) {
-      Selected *selected = selection_find_name(reader->only, name);
+      Selected *selected = selection_meet(reader->only, 0, name);
       if (selected)
         selected->in_binary = true;
     } else {

@@ -6,10 +6,6 @@
 #include "support/file.h"
 #include "support/text.h"
 
-#include <string.h>
-
-#define MAGIC(text) {(text), sizeof(text) - 1}
-
 /* Far above any real profile, and below what would take the machine down. */
 static const size_t MAX_GZIP_BYTES = (size_t)4 << 30;
 
@@ -20,39 +16,34 @@ static const char RECORDING[] =
 
 /* What people pass by mistake. */
 static const struct {
-  Str magic;
-  const char *what;
+  const char *magic, *what;
 } OTHER_FILES[] = {
-    {MAGIC("PERFILE2"), RECORDING},
-    {MAGIC("2ELIFREP"), RECORDING},
-    {MAGIC("\xff"
-           "lprofi\x81"),
+    {"PERFILE2", RECORDING},
+    {"2ELIFREP", RECORDING},
+    {"\xff"
+     "lprofi\x81",
      INSTRUMENTATION},
-    {MAGIC("\x81rforpl\xff"), INSTRUMENTATION},
-    {MAGIC("\x81Rforpl\xff"), INSTRUMENTATION},
-    {MAGIC("# IR level Instrumentation Flag"), INSTRUMENTATION},
-    {MAGIC("\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8\x53"),
+    {"\x81rforpl\xff", INSTRUMENTATION},
+    {"\x81Rforpl\xff", INSTRUMENTATION},
+    {"# IR level Instrumentation Flag", INSTRUMENTATION},
+    {"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8\x53",
      "a sample profile in LLVM's old binary format; convert it with "
      "'llvm-profdata merge --sample --extbinary'"},
-    {MAGIC("adcg"), "a GCC profile; only LLVM's text and extbinary formats are read"},
-    {MAGIC("\x7f"
-           "ELF"),
+    {"adcg", "a GCC profile; only LLVM's text and extbinary formats are read"},
+    {"\x7f"
+     "ELF",
      "an ELF program or object, not a profile"},
-    {MAGIC("BC\xc0\xde"), "LLVM bitcode, not a profile"},
-    {MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd; decompress it first"},
-    {MAGIC("\xfd"
-           "7zXZ"),
+    {"BC\xc0\xde", "LLVM bitcode, not a profile"},
+    {"\x28\xb5\x2f\xfd", "compressed with zstd; decompress it first"},
+    {"\xfd"
+     "7zXZ",
      "compressed with xz; decompress it first"},
-    {MAGIC("PK\x03\x04"), "a zip archive; unpack it first"},
+    {"PK\x03\x04", "a zip archive; unpack it first"},
 };
-
-static bool starts_with(Str bytes, Str magic) {
-  return bytes.length >= magic.length && memcmp(bytes.data, magic.data, magic.length) == 0;
-}
 
 static bool parse_format(Arena *scratch, Profile *profile, const char *path, Str bytes,
                          const Selection *only, Error *error) {
-  if (starts_with(bytes, (Str)MAGIC("\x1f\x8b"))) {
+  if (str_starts_with(bytes, "\x1f\x8b")) {
     Buffer plain = {.arena = scratch};
     if (!decompress_bytes(bytes, MAX_GZIP_BYTES, &plain, error))
       return fail_within(error, "%s", path);
@@ -63,7 +54,7 @@ static bool parse_format(Arena *scratch, Profile *profile, const char *path, Str
   if (extbinary_recognize(bytes))
     return extbinary_read(profile, path, bytes, only, error);
   for (size_t i = 0; i < COUNT_OF(OTHER_FILES); i++)
-    if (starts_with(bytes, OTHER_FILES[i].magic))
+    if (str_starts_with(bytes, OTHER_FILES[i].magic))
       return fail(error, "%s: this is %s", path, OTHER_FILES[i].what);
   return text_read(profile, path, text_as_utf8(scratch, bytes), only, error);
 }

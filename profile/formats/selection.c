@@ -13,6 +13,9 @@ Selected *selection_find(const Selection *selection, Guid guid) {
   return map_pointer(&selection->by_guid, guid);
 }
 
-Selected *selection_find_name(const Selection *selection, Str name) {
-  return map_pointer(&selection->by_name_hash, name_hash(name));
+Selected *selection_meet(const Selection *selection, Guid md5, Str name) {
+  if (selection->listener.hear)
+    selection->listener.hear(selection->listener.self, md5, name);
+  return name.length ? map_pointer(&selection->by_name_hash, name_hash(name))
+                     : selection_find(selection, md5);
 }

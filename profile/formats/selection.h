@@ -17,12 +17,19 @@ typedef struct Selected {
 
 typedef struct Selection {
   Map by_guid, by_name_hash;
+  /* If set, it hears of every function that the file names: by its name, or else by its MD5. */
+  struct {
+    void *self;
+    void (*hear)(void *self, Guid md5, Str name);
+  } listener;
 } Selection;
 
 void selection_add(Arena *arena, Selection *selection, Str name);
 
-/* These return NULL for a function that is not selected. */
+/* This and the next return NULL for a function that is not selected. */
 Selected *selection_find(const Selection *selection, Guid guid);
-Selected *selection_find_name(const Selection *selection, Str name);
+
+/* For readers: the file names this function. `md5` counts only if the name is empty. */
+Selected *selection_meet(const Selection *selection, Guid md5, Str name);
 
 #endif

@@ -281,7 +281,8 @@ static bool keep_selected(Profile *profile, const Profile *whole, const Selectio
   for (uint32_t i = 0; i < whole->summary.entries.count; i++)
     vec_push(&profile->arena, &profile->summary.entries, whole->summary.entries.items[i]);
   for (uint32_t i = 0; i < whole->symbols.count; i++) {
-    Selected *selected = selection_find(only, whole->symbols.items[i]->guid);
+    Selected *selected =
+        selection_meet(only, whole->symbols.items[i]->guid, whole->symbols.items[i]->name);
     if (selected)
       selected->mentioned = true;
   }

@@ -1,34 +1,11 @@
 #include "tools/afdo/child.h"
 
-#include "support/str.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static bool is_program(const char *path) {
-  struct stat status;
-  return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-const char *find_program(Arena *arena, const char *name) {
-  if (strchr(name, '/'))
-    return is_program(name) ? name : NULL;
-  const char *search = getenv("PATH");
-  for (Str folders = str_from(search ? search : "/bin:/usr/bin"); folders.length;) {
-    Str folder = str_take_until(&folders, ":");
-    const char *path =
-        arena_printf(arena, "%.*s%s%s", STR_ARG(folder), folder.length ? "/" : "", name);
-    if (is_program(path))
-      return path;
-  }
-  return NULL;
-}
 
 static _Noreturn void become(const Child *child, char **command, char **variables, int report) {
   for (; *variables; variables++)

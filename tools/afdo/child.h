@@ -15,9 +15,6 @@ typedef struct Child {
   int witness_socket;
 } Child;
 
-/* The file that a command's name stands for, through PATH; NULL if there is none. */
-const char *find_program(Arena *arena, const char *name);
-
 /* `variables` are "NAME=VALUE" to add to the environment, and end with NULL. Until the child has
  * ended, signals that would end this process go to it instead, so that its profile is still made.
  */

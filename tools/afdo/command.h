@@ -12,7 +12,7 @@ typedef struct Command {
   int (*run)(const struct Command *command, int argc, char **argv);
 } Command;
 
-extern const Command CONVERT_COMMAND, MERGE_COMMAND, RECORD_COMMAND;
+extern const Command BACKEND_COMMAND, CONVERT_COMMAND, FLAGS_COMMAND, MERGE_COMMAND, RECORD_COMMAND;
 
 /* These print to standard error and return the exit status. */
 __attribute__((format(printf, 2, 3))) int usage_error(const Command *command, const char *format,

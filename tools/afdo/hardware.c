@@ -3,14 +3,13 @@
 
 #include "support/file.h"
 #include "tools/afdo/child.h"
+#include "tools/afdo/process.h"
 #include "tools/profgen/readers/recording.h"
 
 #include <fcntl.h>
 #include <glob.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* A prime, so that sampling does not fall in step with a loop. It gives a few thousand samples a
@@ -26,8 +25,6 @@ static const struct {
     {"CPU implementer", "Arm's BRBE", "br_retired:u"},
 };
 
-typedef VEC(char *) Words;
-
 /* Returns COUNT_OF(PROCESSORS) for an unknown one. */
 static size_t this_processor(void) {
   InputFile info;
@@ -41,17 +38,16 @@ static size_t this_processor(void) {
   return index;
 }
 
-static char **perf_command(Arena *arena, size_t processor, const char *output, char **command) {
+static Words perf_command(Arena *arena, size_t processor, const char *output, char **command) {
   const char *start[] = {"perf", "record", "--quiet", "-e",    PROCESSORS[processor].event,
                          "-c",   PERIOD,   "-j",      "any,u", "--call-graph",
                          "fp",   "-o",     output,    "--"};
   Words words = {0};
   for (size_t i = 0; i < COUNT_OF(start); i++)
-    vec_push(arena, &words, arena_printf(arena, "%s", start[i]));
+    vec_push(arena, &words, start[i]);
   for (; *command; command++)
     vec_push(arena, &words, *command);
-  vec_push(arena, &words, NULL);
-  return words.items;
+  return words;
 }
 
 static bool kernel_offers_branch_records(void) {
@@ -74,16 +70,11 @@ static bool kernel_offers_branch_records(void) {
 /* Only trying tells whether perf is there, knows the event, and is permitted. */
 static bool perf_works(size_t processor) {
   Arena arena = {0};
-  posix_spawn_file_actions_t quiet;
-  posix_spawn_file_actions_init(&quiet);
-  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-    posix_spawn_file_actions_addopen(&quiet, descriptor, "/dev/null", O_RDWR, 0);
-  char **words = perf_command(&arena, processor, "-", (char *[]){"true", NULL});
-  pid_t pid;
-  int status;
-  bool works = posix_spawnp(&pid, "perf", &quiet, NULL, words, environ) == 0 &&
-               waitpid(pid, &status, 0) == pid && status == 0;
-  posix_spawn_file_actions_destroy(&quiet);
+  Words words = perf_command(&arena, processor, "-", (char *[]){"true", NULL});
+  int status, quiet = open("/dev/null", O_RDWR | O_CLOEXEC);
+  Error ignored;
+  bool works = process_run(&words, (Streams){quiet, quiet, quiet}, &status, &ignored) && !status;
+  close(quiet);
   arena_free(&arena);
   return works;
 }
@@ -100,9 +91,10 @@ static bool run_perf(Arena *arena, Recording *recording, const char *output, Pro
     return fail(error, "/proc/cpuinfo: no event for branch records is known for this processor");
   fprintf(stderr, "afdo: recording with perf and %s; contexts need -fno-omit-frame-pointer\n",
           PROCESSORS[processor].hardware);
+  Words words = perf_command(arena, processor, output, recording->command);
+  vec_push(arena, &words, NULL);
   Child child;
-  if (!child_start(&child, perf_command(arena, processor, output, recording->command),
-                   (char *[]){NULL}, error))
+  if (!child_start(&child, (char **)words.items, (char *[]){NULL}, error))
     return false;
   while (!child_wait(&child, 1000))
     continue;
@@ -117,8 +109,7 @@ bool record_with_perf(Recording *recording, Profgen *profgen, Error *error) {
   if (recording->perf_data) {
     done = run_perf(&arena, recording, recording->perf_data, profgen, error);
   } else {
-    char *folder =
-        arena_printf(&arena, "%s/afdo-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    char *folder = file_temporary_pattern(&arena);
     done = mkdtemp(folder) || fail_errno(error, folder, "create");
     const char *output = arena_printf(&arena, "%s/perf.data", folder);
     done = done && run_perf(&arena, recording, output, profgen, error);

@@ -1,5 +1,5 @@
-#include "tools/afdo/child.h"
 #include "tools/afdo/generate.h"
+#include "tools/afdo/process.h"
 #include "tools/afdo/recorders.h"
 
 #include <getopt.h>

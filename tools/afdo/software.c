@@ -2,6 +2,7 @@
 #include "tools/afdo/recorders.h"
 
 #include "tools/afdo/child.h"
+#include "tools/afdo/installation.h"
 #include "tools/profgen/readers/channel_reader.h"
 
 #include <fcntl.h>
@@ -72,14 +73,11 @@ static const char *path_of_descriptor(Arena *arena, int descriptor) {
 }
 
 static bool find_sampler(Arena *arena, const char **sampler, Error *error) {
-  char self[PATH_MAX];
-  Str folder, name;
-  if (!realpath("/proc/self/exe", self) || !str_split_last(str_from(self), '/', &folder, &name))
-    return fail_errno(error, "/proc/self/exe", "read");
-  *sampler = arena_printf(arena, "%.*s/afdo-sampler.so", STR_ARG(folder));
+  if (!installation_part(arena, NULL, "afdo-sampler.so", sampler, error))
+    return fail_within(error, "the sampler is built only for x86-64");
   int descriptor = open(*sampler, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
-    return fail_errno(error, *sampler, "open the sampler, which is built only for x86-64");
+    return fail_errno(error, *sampler, "open");
   if (strpbrk(*sampler, " :")) /* LD_PRELOAD has no way to quote those */
     *sampler = path_of_descriptor(arena, descriptor);
   else

@@ -4,17 +4,45 @@
 #include "tools/profgen/instruction.h"
 #include "tools/profgen/line_rows.h"
 
+typedef VEC(const ProbeBody *) Bodies;
+
 typedef struct Recovery {
   Binary *binary;
   DebugInfo info;
   VEC(PlacedProbe) found;
+  Map inlinees; /* Bodies, by caller and site */
 } Recovery;
 
-static const ProbeBody *new_body(Binary *binary, Guid function, const ProbeBody *caller,
-                                 uint32_t site) {
+static void index_inlinees(Recovery *recovery) {
+  Arena *arena = &recovery->info.arena;
+  const ProbeTable *table = &recovery->binary->probes;
+  Map seen = {0};
+  for (uint32_t i = 0; i < table->probes.count; i++)
+    for (const ProbeBody *body = table->probes.items[i].body;
+         body->caller && !map_slot(arena, &seen, key_of(body))->number++; body = body->caller) {
+      MapValue *slot =
+          map_slot(arena, &recovery->inlinees, key_extend(key_of(body->caller), body->site));
+      if (!slot->pointer)
+        slot->pointer = NEW(arena, Bodies);
+      vec_push(arena, (Bodies *)slot->pointer, body);
+    }
+}
+
+/* With line tables only, DWARF has an inlinee's name as in the source, which is a part of the name
+ * in its descriptor. A site has several inlinees only after promotion. */
+static const ProbeBody *find_inlinee(Recovery *recovery, const ProbeBody *caller, uint32_t site,
+                                     Str name) {
+  const Bodies *known = map_pointer(&recovery->inlinees, key_extend(key_of(caller), site));
+  const char *part = arena_string(&recovery->info.arena, name.data, name.length);
+  for (uint32_t i = 0; known && i < known->count; i++) {
+    const ProbeDescriptor *descriptor = known->items[i]->descriptor;
+    if (known->count == 1 || (descriptor && str_contains(descriptor->name, part)))
+      return known->items[i];
+  }
+  Binary *binary = recovery->binary;
+  Guid function = name_guid(name);
   ProbeBody *body = NEW(&binary->arena, ProbeBody);
-  *body =
-      (ProbeBody){function, probe_table_descriptor(&binary->probes, function), caller, site, 0, 0};
+  *body = (ProbeBody){function, probe_table_descriptor(&binary->probes, function), caller, site, 0};
   return body;
 }
 
@@ -25,9 +53,10 @@ static const ProbeBody *body_at(Recovery *recovery, const Function *function, ui
   InlinedCalls calls = debug_info_inlined_calls(&recovery->info, function->start, address);
   for (uint32_t i = 0; body && i < calls.count; i++) {
     Probe site;
-    body = discriminator_decode(calls.items[i].discriminator, &site)
-               ? new_body(binary, name_guid(calls.items[i].callee), body, site.id)
-               : NULL;
+    if (!discriminator_decode(calls.items[i].discriminator, &site))
+      return NULL;
+    if (site.id != FRONT_END_CALL_ID)
+      body = find_inlinee(recovery, body, site.id, calls.items[i].callee);
   }
   return body;
 }
@@ -47,7 +76,7 @@ static void visit_row(void *self, uint64_t start, uint64_t end, uint32_t discrim
     const ProbeBody *body = body_at(recovery, function, at);
     if (body)
       vec_push(&recovery->info.arena, &recovery->found,
-               (PlacedProbe){at, body, probe.id, 0, probe.kind});
+               (PlacedProbe){at, body, probe.id, 0, probe.kind, 0});
   }
 }
 
@@ -58,8 +87,10 @@ void recover_call_probes(Binary *binary) {
       return;
   Recovery recovery = {.binary = binary};
   Error ignored;
-  if (table->probes.count && debug_info_open(&recovery.info, binary, &ignored))
+  if (table->probes.count && debug_info_open(&recovery.info, binary, &ignored)) {
+    index_inlinees(&recovery);
     line_rows_visit(binary_section(binary, ".debug_line"), visit_row, &recovery);
+  }
   for (uint32_t i = 0; i < recovery.found.count; i++)
     vec_push(&binary->arena, &table->probes, recovery.found.items[i]);
   probe_table_index(&binary->arena, table);

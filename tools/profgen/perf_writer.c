@@ -134,14 +134,13 @@ static void ensure_mapped(PerfWriter *writer, uint32_t pid, uint64_t address,
 }
 
 static void write_address(PerfWriter *writer, uint64_t address) {
-  buffer_u64(&writer->buffer,
-             segment_of(writer, address)->base + (address & ~(UINT64_MAX << SEGMENT_SHIFT)));
+  buffer_u64(&writer->buffer, segment_of(writer, address)->base + address_offset(address));
 }
 
 /* Printed as an offset, another file's frame could pass for one of the file at 0. */
 static void write_frame(PerfWriter *writer, uint32_t pid, uint64_t address) {
   const WrittenSegment *at_zero = map_pointer(&writer->mapped, key_extend(pid, 0));
-  uint64_t offset = address & ~(UINT64_MAX << SEGMENT_SHIFT);
+  uint64_t offset = address_offset(address);
   bool is_ambiguous =
       at_zero && segment_of(writer, address)->base && offset - at_zero->offset < at_zero->size;
   write_address(writer, is_ambiguous ? ADDRESS_ELSEWHERE : address);

@@ -43,9 +43,11 @@ static void fill_with_zeros(Attributor *attributor, Node *context, const ProbeBo
   uint64_t key = key_extend(key_of(context), key_of(body));
   if (map_slot(&attributor->contexts->arena, &attributor->attribution->filled, key)->number++)
     return;
-  const PlacedProbe *probes = &attributor->binary->probes.probes.items[body->first_probe];
-  for (uint32_t i = 0; i < body->probe_count; i++)
-    node_record(attributor->profile, context, (Location){probes[i].id, probes[i].discriminator});
+  for (uint32_t number = body->last_probe; number;) {
+    const PlacedProbe *probe = &attributor->binary->probes.probes.items[number - 1];
+    node_record(attributor->profile, context, (Location){probe->id, probe->discriminator});
+    number = probe->previous;
+  }
 }
 
 static Node *context_for(Attributor *attributor, const PlacedProbe *probe, uint64_t count) {

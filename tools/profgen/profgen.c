@@ -129,8 +129,8 @@ static void finish_probes(Profgen *profgen, Profile *profile) {
   if (profgen->probes.undescribed)
     profgen_warn(profgen,
                  "%.1f%% of the samples were left out: their functions have no probe "
-                 "descriptor, or share a name with another; -funique-internal-linkage-names "
-                 "gives static functions names of their own",
+                 "descriptor, or share a name with another; compile each source under a "
+                 "path of its own, with unique names for static functions",
                  100 * (double)profgen->probes.undescribed /
                      ((double)profgen->probes.undescribed + (double)profile->summary.total_count));
 }

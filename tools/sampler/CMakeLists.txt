@@ -11,3 +11,4 @@ target_compile_options(afdo_sampler PRIVATE
   -U_FORTIFY_SOURCE) # it would define some of the functions that the sampler replaces
 target_link_options(afdo_sampler PRIVATE -fno-sanitize=all LINKER:-z,now LINKER:-z,noexecstack)
 target_link_libraries(afdo_sampler PRIVATE ${ZYDIS_LIBRARY})
+install(TARGETS afdo_sampler DESTINATION ${AFDO_HOME})

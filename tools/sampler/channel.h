@@ -37,6 +37,10 @@ typedef struct ChannelSegment {
 /* Segments count from 1 in an address. Those of code in no file are all this one. */
 #define ADDRESS_ELSEWHERE ((uint64_t)(CHANNEL_SEGMENTS + 1) << SEGMENT_SHIFT)
 
+static inline uint64_t address_offset(uint64_t address) {
+  return address & ~(UINT64_MAX << SEGMENT_SHIFT);
+}
+
 typedef struct ChannelBranch {
   uint64_t from, to;
 } ChannelBranch;

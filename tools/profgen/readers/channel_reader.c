@@ -37,7 +37,7 @@ static const KnownSegment *segment_of(ChannelReader *reader, uint64_t address) {
 
 static Address translate(ChannelReader *reader, uint64_t address) {
   const KnownSegment *segment = segment_of(reader, address);
-  uint64_t into = (address & ~(UINT64_MAX << SEGMENT_SHIFT)) - segment->offset;
+  uint64_t into = address_offset(address) - segment->offset;
   return segment->first && into < segment->size ? segment->first + into : 0;
 }
 

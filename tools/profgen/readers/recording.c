@@ -10,20 +10,16 @@
 
 enum { SNIFF_BYTES = 512 };
 
-static bool starts_with(Str bytes, const char *magic) {
-  return str_take_prefix(&bytes, magic);
-}
-
 static const char *describe_other(Str start) {
   if (!start.length)
     return "empty; record again";
-  if (starts_with(start, "2ELIFREP"))
+  if (str_starts_with(start, "2ELIFREP"))
     return "from a big-endian machine, which is not supported";
-  if (starts_with(start, "\x1f\x8b") || starts_with(start, "\x28\xb5\x2f\xfd"))
+  if (str_starts_with(start, "\x1f\x8b") || str_starts_with(start, "\x28\xb5\x2f\xfd"))
     return "compressed; decompress it into a pipe, and name - as the recording";
-  if (starts_with(start, "\xff\xfe") || starts_with(start, "\xfe\xff"))
+  if (str_starts_with(start, "\xff\xfe") || str_starts_with(start, "\xfe\xff"))
     return "UTF-16 text; convert it to UTF-8";
-  if (!starts_with(start, PERF_MAGIC) && memchr(start.data, '\0', start.length))
+  if (!str_starts_with(start, PERF_MAGIC) && memchr(start.data, '\0', start.length))
     return "not a recording: expected perf.data, the output of 'perf script', or that of "
            "'simpleperf inject'";
   return NULL;
@@ -33,7 +29,7 @@ static bool read_stream(Profgen *profgen, Stream *stream, Error *error) {
   Str start = stream_peek(stream, SNIFF_BYTES);
   if (describe_other(start))
     return fail(error, "%s: the file is %s", stream->name, describe_other(start));
-  bool is_binary = starts_with(start, PERF_MAGIC), read;
+  bool is_binary = str_starts_with(start, PERF_MAGIC), read;
   Processes processes = {.profgen = profgen, .frames_may_be_offsets = !is_binary};
   Damage damage = {0};
   if (is_binary)

@@ -111,8 +111,7 @@ bool stream_take_line(Stream *stream, Str *line, bool *whole) {
 bool stream_make_seekable(Stream *stream, Error *error) {
   if (stream->seekable)
     return true;
-  const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
-  char *path = arena_printf(&stream->arena, "%s/afdo-XXXXXX", folder);
+  char *path = file_temporary_pattern(&stream->arena);
   int copy = mkostemp(path, O_CLOEXEC);
   if (copy < 0)
     return fail_errno(error, path, "create");

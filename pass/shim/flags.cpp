@@ -1,0 +1,46 @@
+// The plugin's flags, and LLVM's own.
+#include "pass/plugin.h"
+
+#include <llvm/Support/CommandLine.h>
+
+#include <deque>
+#include <mutex>
+
+using namespace llvm;
+
+namespace {
+
+struct Flags {
+  std::deque<cl::opt<std::string>> values;
+  Flags() {
+    for (unsigned i = 0; option_flag(i); i++)
+      if (!cl::getRegisteredOptions().contains(option_flag(i))) // by another copy of the plugin
+        values.emplace_back(StringRef(option_flag(i)), cl::desc(option_help(i)));
+  }
+};
+
+// The host fills in the flags before any pass runs. LLVM's own options are
+// process-wide, and ThinLTO builds its pipelines on many threads.
+Flags flags;
+std::mutex llvm_options_lock;
+
+} // namespace
+
+const char *shim_flag_value(const char *name) {
+  std::scoped_lock lock(llvm_options_lock);
+  auto *flag = static_cast<cl::opt<std::string> *>(cl::getRegisteredOptions().lookup(name));
+  return flag && flag->getNumOccurrences() ? flag->c_str() : nullptr;
+}
+
+bool shim_llvm_option_is_set(const char *name) {
+  std::scoped_lock lock(llvm_options_lock);
+  cl::Option *option = cl::getRegisteredOptions().lookup(name);
+  return option && option->getNumOccurrences();
+}
+
+void shim_set_llvm_option(const char *name, const char *value) {
+  std::scoped_lock lock(llvm_options_lock);
+  cl::Option *option = cl::getRegisteredOptions().lookup(name);
+  if (option && !option->getNumOccurrences())
+    option->addOccurrence(0, name, value);
+}

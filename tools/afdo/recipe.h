@@ -1,0 +1,25 @@
+/* The flags that make a compiler, and its linker, use the plugin. docs/builds.md explains each. */
+#ifndef AFDO_TOOLS_AFDO_RECIPE_H
+#define AFDO_TOOLS_AFDO_RECIPE_H
+
+#include "tools/afdo/compiler.h"
+#include "tools/afdo/process.h"
+
+typedef enum Lto { LTO_NONE, LTO_THIN, LTO_FULL } Lto;
+
+typedef struct Wishes {
+  Compiler compiler;
+  const char *profile; /* may be NULL */
+  Lto lto;
+  bool line_tables;
+  Words options; /* the plugin's, as "NAME=VALUE"; only clang takes them */
+} Wishes;
+
+typedef struct Recipe {
+  const char *plugin;
+  Words compile, link;
+} Recipe;
+
+bool recipe_make(Arena *arena, const Wishes *wishes, Recipe *recipe, Error *error);
+
+#endif
