@@ -6,19 +6,6 @@
 #include "pass/options.h"
 #include "pass/plugin.h"
 #include "pass/static_names.h"
-#include "probes/numbering.h"
-
-static BlockShape shape_of(LLVMBasicBlockRef block) {
-  BlockShape shape = {0};
-  FOR_EACH_IN_BLOCK (instruction, block) {
-    LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-    shape.call_count += ir_is_call(instruction);
-    shape.ends_in_invoke = opcode == LLVMInvoke;
-    shape.is_exception_pad |= opcode == LLVMLandingPad || opcode == LLVMCatchPad ||
-                              opcode == LLVMCleanupPad || opcode == LLVMCatchSwitch;
-  }
-  return shape;
-}
 
 /* With -gline-tables-only, clang leaves out linkage names, and every `begin` would share a GUID. */
 static void ensure_linkage_name(LLVMValueRef function) {
@@ -80,10 +67,7 @@ static void probe_calls(LLVMBasicBlockRef block, BlockProbes probes) {
 
 static void probe_function(Arena *arena, LLVMBuilderRef builder, LLVMValueRef function) {
   IrCfg cfg = ir_cfg(arena, function);
-  BlockShape *shapes = NEW_ARRAY(arena, BlockShape, cfg.graph.node_count);
-  for (uint32_t block = 0; block < cfg.graph.node_count; block++)
-    shapes[block] = shape_of(cfg.blocks[block]);
-  Numbering numbering = number_probes(arena, &cfg.graph, shapes);
+  Numbering numbering = ir_number_probes(arena, &cfg);
 
   ensure_linkage_name(function);
   Str name = ir_profile_name(function);

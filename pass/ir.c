@@ -32,6 +32,18 @@ Str ir_source_file(LLVMModuleRef module) {
   return (Str){name, length};
 }
 
+UnitFile ir_unit_file(Arena *arena, LLVMModuleRef module) {
+  Values units = ir_named_metadata(arena, module, "llvm.dbg.cu");
+  LLVMMetadataRef file =
+      units.count ? LLVMDIScopeGetFile(LLVMValueAsMetadata(units.items[0])) : NULL;
+  if (!file)
+    return (UnitFile){0};
+  unsigned folder_length, name_length;
+  const char *folder = LLVMDIFileGetDirectory(file, &folder_length);
+  const char *name = LLVMDIFileGetFilename(file, &name_length);
+  return (UnitFile){{folder, folder_length}, {name, name_length}};
+}
+
 LLVMContextRef ir_context(LLVMValueRef value) {
   return LLVMGetTypeContext(LLVMTypeOf(value));
 }

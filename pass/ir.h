@@ -36,6 +36,14 @@ LLVMValueRef ir_next_in_function(LLVMValueRef instruction);
 
 Str ir_name(LLVMValueRef value);
 Str ir_source_file(LLVMModuleRef module);
+
+typedef struct UnitFile {
+  Str folder, name;
+} UnitFile;
+
+/* The source as debug information names it, so after -ffile-prefix-map. Empty if there is none. */
+UnitFile ir_unit_file(Arena *arena, LLVMModuleRef module);
+
 LLVMContextRef ir_context(LLVMValueRef value);
 
 /* The name by which probes and profiles know a function. It comes from debug information where

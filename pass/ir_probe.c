@@ -76,3 +76,22 @@ LLVMValueRef ir_build_block_probe(LLVMBuilderRef builder, LLVMModuleRef module, 
 unsigned ir_instruction_size(LLVMValueRef instruction) {
   return !ir_is_block_probe(instruction) && !LLVMIsADbgInfoIntrinsic(instruction);
 }
+
+static BlockShape shape_of(LLVMBasicBlockRef block) {
+  BlockShape shape = {0};
+  FOR_EACH_IN_BLOCK (instruction, block) {
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    shape.call_count += ir_is_call(instruction);
+    shape.ends_in_invoke = opcode == LLVMInvoke;
+    shape.is_exception_pad |= opcode == LLVMLandingPad || opcode == LLVMCatchPad ||
+                              opcode == LLVMCleanupPad || opcode == LLVMCatchSwitch;
+  }
+  return shape;
+}
+
+Numbering ir_number_probes(Arena *arena, const IrCfg *cfg) {
+  BlockShape *shapes = NEW_ARRAY(arena, BlockShape, cfg->graph.node_count);
+  for (uint32_t block = 0; block < cfg->graph.node_count; block++)
+    shapes[block] = shape_of(cfg->blocks[block]);
+  return number_probes(arena, &cfg->graph, shapes);
+}

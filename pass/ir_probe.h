@@ -4,6 +4,7 @@
 
 #include "pass/ir.h"
 #include "probes/discriminator.h"
+#include "probes/numbering.h"
 
 bool ir_is_block_probe(LLVMValueRef instruction);
 
@@ -29,5 +30,8 @@ LLVMValueRef ir_build_block_probe(LLVMBuilderRef builder, LLVMModuleRef module, 
 
 /* What an instruction adds to its function's size: probes and debug markers are free. */
 unsigned ir_instruction_size(LLVMValueRef instruction);
+
+/* The probes that a function is due, as long as no pass has changed it. */
+Numbering ir_number_probes(Arena *arena, const IrCfg *cfg);
 
 #endif

@@ -10,11 +10,9 @@ enum { FIELD_VERSION, FIELD_SOURCE, FIELD_PROFILE, FIELD_FOLDER, FIELD_DIGEST, F
 /* Debug information has the folder already, or what -ffile-prefix-map made of it. So taking it from
  * there keeps a reproducible build reproducible. */
 static const char *compile_folder(Arena *arena, LLVMModuleRef module) {
-  Values units = ir_named_metadata(arena, module, "llvm.dbg.cu");
-  LLVMMetadataRef file = units.count ? LLVMDIScopeGetFile(LLVMValueAsMetadata(units.items[0])) : 0;
-  unsigned length = 0;
-  const char *folder = file ? LLVMDIFileGetDirectory(file, &length) : NULL;
-  return length ? arena_string(arena, folder, length) : file_absolute(arena, ".");
+  Str folder = ir_unit_file(arena, module).folder;
+  return folder.length ? arena_string(arena, folder.data, folder.length)
+                       : file_absolute(arena, ".");
 }
 
 static const char *path_from(Arena *arena, const char *folder, const char *path) {

@@ -2,27 +2,11 @@
  * function's symbol, and so is a function that ThinLTO should import. */
 #include "pass/static_names.h"
 
-#include "profile/formats/formats.h"
+#include "pass/adoption.h"
+#include "support/map.h"
 
 #include <ctype.h>
 #include <llvm-c/Comdat.h>
-#include <string.h>
-#include <sys/stat.h>
-
-typedef struct Static {
-  LLVMValueRef function;
-  Str plain, unique;
-  Str mangled; /* clang's name for it in the profile, if any */
-  bool profiled_plain, profiled_unique, named_in_assembly;
-} Static;
-
-typedef struct Statics {
-  Arena arena;
-  const char *suffix;
-  VEC(Static *) all;
-  Map by_name, by_guid; /* by either name; the first takes a name's hash */
-  bool profile_is_uniqued;
-} Statics;
 
 /* D and Rust put the module in every name, and each file's initialisers are named after it. */
 static bool needs_suffix(Str name) {
@@ -36,139 +20,114 @@ static bool needs_suffix(Str name) {
          !str_starts_with(name, "_GLOBAL__") && !str_starts_with(name, "__cxx_global_");
 }
 
-static void add_static(Statics *statics, LLVMValueRef function) {
-  Arena *arena = &statics->arena;
-  Str name = ir_name(function);
-  Static *added = NEW(arena, Static);
-  *added =
-      (Static){.function = function,
-               .plain = str_from(arena_string(arena, name.data, name.length)),
-               .unique = str_from(arena_printf(arena, "%.*s%s", STR_ARG(name), statics->suffix))};
-  vec_push(arena, &statics->all, added);
-  const Str names[] = {added->plain, added->unique};
-  for (size_t i = 0; i < COUNT_OF(names); i++) {
-    map_slot(arena, &statics->by_name, name_hash(names[i]))->pointer = added;
-    map_slot(arena, &statics->by_guid, name_guid(names[i]))->pointer = added;
-  }
-}
-
-static Static *find_static(const Statics *statics, Str name) {
-  return map_pointer(&statics->by_name, name_hash(name));
-}
-
-/* With its flag, clang mangles a static C function as C++ would: f becomes _ZL1fv. That needs the
- * parameters' types, which IR has lost. */
-static void note_mangled(Statics *statics, Str name) {
-  Str rest = name, suffix = str_from(statics->suffix);
-  if (!str_take_prefix(&rest, "_ZL") || rest.length < suffix.length ||
-      !str_equal((Str){name.data + name.length - suffix.length, suffix.length}, suffix))
-    return;
-  Str digits = {rest.data, strspn(rest.data, "0123456789")}; /* the suffix ends them */
-  uint64_t length;
-  if (!str_to_number(digits, rest.length - digits.length, &length))
-    return;
-  Static *found = find_static(statics, (Str){rest.data + digits.length, length});
-  if (found)
-    found->mangled = str_from(arena_string(&statics->arena, name.data, name.length));
-}
-
-static void note_profiled(void *self, Guid md5, Str name) {
-  Statics *statics = self;
-  Static *found = name.length ? find_static(statics, name) : map_pointer(&statics->by_guid, md5);
-  statics->profile_is_uniqued |= name_is_uniqued(name);
-  if (!found)
-    note_mangled(statics, name);
-  else if (name.length ? str_equal(name, found->plain) : md5 == name_guid(found->plain))
-    found->profiled_plain = true;
-  else
-    found->profiled_unique = statics->profile_is_uniqued = true;
-}
-
-/* Faults in the file are for the loader to report, and a pipe is for the loader to empty. */
-static void consult_profile(Statics *statics, const char *path) {
-  struct stat status;
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-    return;
-  Profile profile = {0};
-  Error ignored;
-  profile_read(&profile, path, &(Selection){.listener = {statics, note_profiled}}, &ignored);
-  statics->profile_is_uniqued |= profile.kind.unique_names;
-  profile_free(&profile);
-}
-
 static bool is_symbol_byte(char byte) {
   return isalnum((unsigned char)byte) || byte == '_' || (unsigned char)byte >= 0x80;
 }
 
-static void scan_assembly(Statics *statics, Str text) {
+static void add_words(Arena *arena, Map *words, Str text) {
   for (size_t start = 0, end = 0; start < text.length; start = ++end) {
     while (end < text.length && is_symbol_byte(text.data[end]))
       end++;
-    Static *found = find_static(statics, (Str){text.data + start, end - start});
-    if (found)
-      found->named_in_assembly = true;
+    map_slot(arena, words, name_hash((Str){text.data + start, end - start}));
   }
 }
 
-static void find_uses_in_assembly(Statics *statics, LLVMModuleRef module) {
+/* A set of hashes. */
+static Map words_in_assembly(Arena *arena, LLVMModuleRef module) {
+  Map words = {0};
   Str text;
   text.data = LLVMGetModuleInlineAsm(module, &text.length);
-  scan_assembly(statics, text);
+  add_words(arena, &words, text);
   FOR_EACH_DEFINITION (function, module) {
     FOR_EACH_IN_FUNCTION (call, function) {
       if (!ir_is_call(call) || !LLVMIsAInlineAsm(LLVMGetCalledValue(call)))
         continue;
       text.data = LLVMGetInlineAsmAsmString(LLVMGetCalledValue(call), &text.length);
-      scan_assembly(statics, text);
+      add_words(arena, &words, text);
     }
   }
+  return words;
 }
 
-static Str choose_name(const Statics *statics, const Static *function) {
-  if (function->profiled_unique)
-    return function->unique;
-  if (function->mangled.length)
-    return function->mangled;
-  /* In a profile that has unique names, the plain one is some external function's. */
-  return function->profiled_plain && !statics->profile_is_uniqued ? function->plain
-                                                                  : function->unique;
+/* As clang takes it: as typed, but after -ffile-prefix-map. */
+static Str source_path(Arena *arena, LLVMModuleRef module) {
+  Str typed = ir_source_file(module), mapped = ir_unit_file(arena, module).name;
+  return str_starts_with(typed, "/") && mapped.length ? mapped : typed;
 }
 
-static void rename_static(const Static *renamed, Str name) {
+/* Recursive Make compiles many a util.c under that one name, but no two of them define the same
+ * external function. C++ goes without this, to keep the very names that clang would give. */
+static Str module_identity(Arena *arena, LLVMModuleRef module, const Statics *statics) {
+  Str path = source_path(arena, module), least = {0};
+  for (uint32_t i = 0; i < statics->count; i++)
+    if (str_starts_with(statics->items[i].stem, "_Z"))
+      return path;
+  FOR_EACH_DEFINITION (function, module)
+    if (LLVMGetLinkage(function) == LLVMExternalLinkage &&
+        (!least.length || str_compare(ir_name(function), least) < 0))
+      least = ir_name(function);
+  return least.length ? str_from(arena_printf(arena, "%.*s:%.*s", STR_ARG(path), STR_ARG(least)))
+                      : path;
+}
+
+/* Returns their suffix if the front end has given one. The others are then left as they are. */
+static Str find_statics(Arena *arena, LLVMModuleRef module, Statics *statics) {
+  Statics plain = {0};
+  Str given = {0};
+  Map assembly = words_in_assembly(arena, module);
+  FOR_EACH_DEFINITION (function, module) {
+    Str name = ir_name(function), suffix;
+    if (LLVMGetLinkage(function) != LLVMInternalLinkage || LLVMGetComdat(function) ||
+        !needs_suffix(name))
+      continue;
+    name = str_from(arena_string(arena, name.data, name.length));
+    Static found = {.function = function, .stem = name};
+    if (name_split_unique(name, &found.stem, &suffix)) {
+      given = suffix;
+      vec_push(arena, statics, found);
+      continue;
+    }
+    /* Assembly can also build a name with macros, or include it, but then the function is `used`.
+     */
+    bool is_used = shim_is_marked_used(function), is_named = map_find(&assembly, name_hash(name));
+    found.keeps_symbol = is_used || is_named;
+    /* The word may be an instruction, and its wrapper may compile only where it is inlined. */
+    if (!name_is_uniqued(name) && (is_used || !is_named || ir_has_attribute(function, "noinline")))
+      vec_push(arena, &plain, found);
+  }
+  if (!given.length)
+    *statics = plain;
+  return given;
+}
+
+static void rename_static(const Static *renamed) {
   LLVMValueRef function = renamed->function;
-  /* Assembly can also build a name with macros, or include it, but then the function is `used`. */
-  bool keeps_old_name = renamed->named_in_assembly || shim_is_marked_used(function);
+  Str name = renamed->name;
   LLVMSetValueName2(function, name.data, name.length);
   if (LLVMGetSubprogram(function))
     shim_set_linkage_name(LLVMGetSubprogram(function), (ShimText){name.data, name.length});
-  if (!keeps_old_name)
+  if (!renamed->keeps_symbol)
     return;
-  LLVMValueRef alias = LLVMAddAlias2(
-      LLVMGetGlobalParent(function), LLVMGlobalGetValueType(function),
-      LLVMGetPointerAddressSpace(LLVMTypeOf(function)), function, renamed->plain.data);
+  LLVMValueRef alias =
+      LLVMAddAlias2(LLVMGetGlobalParent(function), LLVMGlobalGetValueType(function),
+                    LLVMGetPointerAddressSpace(LLVMTypeOf(function)), function, renamed->stem.data);
   LLVMSetLinkage(alias, LLVMInternalLinkage);
   shim_mark_used(alias);
 }
 
 void static_names_make_unique(LLVMModuleRef module, const char *profile) {
-  FOR_EACH_DEFINITION (function, module)
-    if (name_is_uniqued(ir_name(function)))
-      return;
+  Arena arena = {0};
   Statics statics = {0};
-  statics.suffix = name_unique_suffix(&statics.arena, ir_source_file(module));
-  FOR_EACH_DEFINITION (function, module)
-    if (LLVMGetLinkage(function) == LLVMInternalLinkage && !LLVMGetComdat(function) &&
-        needs_suffix(ir_name(function)))
-      add_static(&statics, function);
-  if (statics.all.count) {
-    if (profile)
-      consult_profile(&statics, profile);
-    find_uses_in_assembly(&statics, module);
-  }
-  for (uint32_t i = 0; i < statics.all.count; i++) {
-    Str name = choose_name(&statics, statics.all.items[i]);
-    if (!str_equal(name, statics.all.items[i]->plain))
-      rename_static(statics.all.items[i], name);
-  }
-  arena_free(&statics.arena);
+  Str suffix = find_statics(&arena, module, &statics);
+  if (!suffix.length)
+    suffix = name_unique_suffix(&arena, module_identity(&arena, module, &statics));
+  for (uint32_t i = 0; i < statics.count; i++)
+    statics.items[i].name = name_with_suffix(&arena, statics.items[i].stem, suffix);
+  if (profile && statics.count)
+    adopt_profile_names(&arena, &statics, suffix,
+                        name_unique_suffix(&arena, source_path(&arena, module)), profile);
+  for (uint32_t i = 0; i < statics.count; i++)
+    if (!str_equal(statics.items[i].name, ir_name(statics.items[i].function)))
+      rename_static(&statics.items[i]);
+  arena_free(&arena);
 }

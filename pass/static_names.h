@@ -4,8 +4,8 @@
 
 #include "pass/ir.h"
 
-/* Gives each the suffix of -funique-internal-linkage-names, unless the front end has done so.
- * `profile` may be NULL. If it knows a function by another spelling, the function takes that. */
+/* Gives each a suffix like that of -funique-internal-linkage-names, unless the front end has done
+ * so. `profile` may be NULL. If it knows the functions by other names, they take those. */
 void static_names_make_unique(LLVMModuleRef module, const char *profile);
 
 #endif

@@ -35,7 +35,7 @@ Str name_canonical(Str name) {
 }
 
 /* The path's MD5, as one big-endian number in decimal. */
-const char *name_unique_suffix(Arena *arena, Str source_path) {
+Str name_unique_suffix(Arena *arena, Str source_path) {
   uint8_t digest[MD5_DIGEST_LENGTH];
   md5_of(source_path, digest);
   unsigned __int128 number = 0;
@@ -45,7 +45,35 @@ const char *name_unique_suffix(Arena *arena, Str source_path) {
   do
     *--first = (char)('0' + number % 10);
   while (number /= 10);
-  return arena_printf(arena, UNIQUE_MARK "%s", first);
+  return str_from(arena_printf(arena, UNIQUE_MARK "%s", first));
+}
+
+Str name_with_suffix(Arena *arena, Str stem, Str suffix) {
+  if (str_starts_with(stem, "_Z"))
+    return str_from(arena_printf(arena, "%.*s%.*s", STR_ARG(stem), STR_ARG(suffix)));
+  return str_from(
+      arena_printf(arena, "_ZL%zu%.*sv%.*s", stem.length, STR_ARG(stem), STR_ARG(suffix)));
+}
+
+bool name_split_unique(Str name, Str *stem, Str *suffix) {
+  Str rest, number, kind;
+  if (!str_split_last(name, '.', &rest, &number) || !str_is_digits(number) ||
+      !str_split_last(rest, '.', &rest, &kind) || !str_is(kind, "__uniq"))
+    return false;
+  *stem = rest;
+  *suffix = (Str){name.data + rest.length, name.length - rest.length};
+  return true;
+}
+
+Str name_in_c(Str stem) {
+  size_t digits = 0;
+  uint64_t length;
+  if (!str_take_prefix(&stem, "_ZL"))
+    return (Str){"", 0};
+  while (digits < stem.length && str_is_digits((Str){stem.data + digits, 1}))
+    digits++;
+  bool fits = str_to_number((Str){stem.data, digits}, stem.length - digits, &length);
+  return (Str){stem.data + digits, fits ? length : 0};
 }
 
 bool name_is_uniqued(Str name) {

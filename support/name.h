@@ -17,7 +17,17 @@ uint64_t name_hash(Str name);
 Str name_canonical(Str name);
 
 /* What -funique-internal-linkage-names appends to the static functions of this source. */
-const char *name_unique_suffix(Arena *arena, Str source_path);
+Str name_unique_suffix(Arena *arena, Str source_path);
+
+/* A C name is mangled on the way, as clang does: a debugger would not find it otherwise. IR has
+ * lost the parameters' types, so f becomes _ZL1fv whatever they are. */
+Str name_with_suffix(Arena *arena, Str stem, Str suffix);
+
+/* Returns false, and changes nothing, unless the name ends in such a suffix. */
+bool name_split_unique(Str name, Str *stem, Str *suffix);
+
+/* f for _ZL1fv or _ZL1fi; empty for any other kind of name. */
+Str name_in_c(Str stem);
 
 /* Whether -funique-internal-linkage-names made this name. */
 bool name_is_uniqued(Str name);

@@ -10,6 +10,7 @@ from pathlib import Path
 import binutils
 from cache import Cache
 from compilers import CLANG, CLANGXX, Compiler, Unit
+from ldc import Ldc
 from measure import output_of
 from programs import DEMO, DUKTAPE
 from runner import DEBIAN_PYTHON, Runner
@@ -139,5 +140,18 @@ def benchmarks() -> list[Benchmark]:
             training=["-d libc.so.6", "-dx libm.so.6"] * 9,
             timed="-d libstdc++.so.6",
             counted="-d --stop-address=0xc0000 libstdc++.so.6",
+        ),
+        *(
+            Benchmark(
+                name,
+                Ldc(thin),
+                packages=["clang-19", "lld-19", "libclang-rt-19-dev"],
+                sources=[WORKLOADS / "d/logs.d"],
+                inputs=[],
+                training=["train 700"],
+                timed="measure 40",
+                counted="measure 4",
+            )
+            for name, thin in [("d", False), ("d-thin", True)]
         ),
     ]

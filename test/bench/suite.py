@@ -20,7 +20,7 @@ from runner import DEBIAN_PYTHON, Failure, Runner, Step
 from targets import targets
 from workshop import Build, Workshop
 
-PRODUCT = ["afdo", "afdo.so", "afdo-sampler.so"]
+PRODUCT = ["afdo", "afdo.so", "afdo-sampler.so", "llvm-*/afdo.so"]
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,14 @@ class Built:
 
 def snapshot(build: Path, work: Path) -> Path:
     """Copy the product, so that rebuilding it does not disturb a run."""
-    files = [build / name for name in PRODUCT]
-    return Cache(work).entry("product", files, lambda to: [shutil.copy(f, to) for f in files])
+    files = [file for pattern in PRODUCT for file in sorted(build.glob(pattern))]
+
+    def copy(folder: Path) -> None:
+        for file in files:
+            (folder / file.relative_to(build)).parent.mkdir(exist_ok=True)
+            shutil.copy(file, folder / file.relative_to(build))
+
+    return Cache(work).entry("product", files, copy)
 
 
 def check_alike(shop: Workshop, outputs: dict[str, str]) -> None:

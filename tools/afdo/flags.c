@@ -113,6 +113,16 @@ static int print_flags(Arena *arena, const Command *command, const Wishes *wishe
   return EXIT_DONE;
 }
 
+static void add_option(Arena *arena, Wishes *wishes, const char *assignment) {
+  Str value = str_from(assignment);
+  if (str_take_prefix(&value, "profile=")) {
+    wishes->profile = value.data;
+    wishes->profile_as_typed = true;
+  } else {
+    vec_push(arena, &wishes->options, assignment);
+  }
+}
+
 static int run_in(Arena *arena, const Command *command, int argc, char **argv) {
   static const struct option OPTIONS[] = {
       {"profile", required_argument, NULL, 'p'},
@@ -136,13 +146,15 @@ static int run_in(Arena *arena, const Command *command, int argc, char **argv) {
     if (option == 'p') {
       wishes.profile = optarg;
     } else if (option == 't' || option == 'u') {
+      if (wishes.lto == (option == 't' ? LTO_FULL : LTO_THIN))
+        return usage_error(command, "choose one of --thinlto and --full-lto");
       wishes.lto = option == 't' ? LTO_THIN : LTO_FULL;
     } else if (option == 'g') {
       wishes.line_tables = false;
     } else if (option == 'o') {
       if (!strchr(optarg, '=') || strchr(optarg, '\n'))
         return usage_error(command, "--option takes NAME=VALUE, not '%s'", optarg);
-      vec_push(arena, &wishes.options, optarg);
+      add_option(arena, &wishes, optarg);
     } else if (option == 'v') {
       if (!str_to_number(str_from(optarg), UINT16_MAX, &major) ||
           !(llvm = installation_find_llvm((unsigned)major)))

@@ -9,7 +9,7 @@ typedef struct Draft {
   Arena *arena;
   const Wishes *wishes;
   Recipe *recipe;
-  const char *profile; /* absolute, or NULL */
+  const char *profile; /* may be NULL */
   /* Of the plugin and the profile. Build tools and caches know flags, but not the files behind
    * them, so this goes in a flag that has no other effect. */
   uint64_t stamp;
@@ -126,7 +126,9 @@ bool recipe_make(Arena *arena, const Wishes *wishes, Recipe *recipe, Error *erro
   if (!installation_part(arena, wishes->compiler.llvm, "afdo.so", &recipe->plugin, error) ||
       !add_to_stamp(&draft, recipe->plugin, false, error))
     return false;
-  draft.profile = wishes->profile ? file_absolute(arena, wishes->profile) : NULL;
+  draft.profile = wishes->profile;
+  if (draft.profile && !wishes->profile_as_typed)
+    draft.profile = file_absolute(arena, draft.profile);
   if (draft.profile && !add_to_stamp(&draft, draft.profile, true, error))
     return false;
   if (wishes->compiler.kind == COMPILER_LDC)

@@ -9,7 +9,8 @@ typedef enum Lto { LTO_NONE, LTO_THIN, LTO_FULL } Lto;
 
 typedef struct Wishes {
   Compiler compiler;
-  const char *profile; /* may be NULL */
+  const char *profile;   /* may be NULL */
+  bool profile_as_typed; /* a relative path stays so */
   Lto lto;
   bool line_tables;
   Words options; /* the plugin's, as "NAME=VALUE"; only clang takes them */

@@ -1,0 +1,22 @@
+/* Finds a module's static functions in a profile that has them under other names: from a checkout
+ * in another folder, or from a build with other flags for naming them. */
+#ifndef AFDO_PASS_ADOPTION_H
+#define AFDO_PASS_ADOPTION_H
+
+#include "pass/ir.h"
+
+typedef struct Static {
+  LLVMValueRef function;
+  Str stem;          /* its name without a suffix; NUL-terminated if it has none yet */
+  Str name;          /* to be given */
+  bool keeps_symbol; /* as an alias, for assembly */
+} Static;
+
+typedef VEC(Static) Statics;
+
+/* Changes the names to be given, which have `suffix` so far. `clang_suffix` is the one that
+ * -funique-internal-linkage-names would give. Faults in the file are for the loader to report. */
+void adopt_profile_names(Arena *arena, Statics *statics, Str suffix, Str clang_suffix,
+                         const char *path);
+
+#endif
