@@ -7,12 +7,23 @@ uint64_t policy_cap(const InlinePolicy *policy, uint64_t size) {
                    policy->limit_max);
 }
 
+/* In a profile of few records, even a barely hot call is a large part of the whole. */
+uint64_t policy_full_price_count(const Summary *summary) {
+  enum { TIMES_HOT = 3, PARTS_OF_TOTAL = 1000 };
+  return count_min(count_multiply(summary_hot_count(summary), TIMES_HOT),
+                   summary->total_count / PARTS_OF_TOTAL);
+}
+
 static bool is_hot(const InlinePolicy *policy, uint64_t count) {
   return count >= policy->hot_count;
 }
 
 int policy_threshold(const InlinePolicy *policy, uint64_t count) {
-  return is_hot(policy, count) ? policy->hot_threshold : policy->cold_threshold;
+  if (!is_hot(policy, count))
+    return policy->cold_threshold;
+  if (count >= policy->full_price_count)
+    return policy->hot_threshold;
+  return (int)count_scale((uint64_t)policy->hot_threshold, count, policy->full_price_count);
 }
 
 static bool is_preinlined(const InlinePolicy *policy, const Node *context) {

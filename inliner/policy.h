@@ -5,7 +5,7 @@
 #include "inliner/verdict.h"
 #include "profile/contexts.h"
 
-/* These are the values of LLVM's loader, against which docs/performance.md measures. */
+/* docs/performance.md says what other values gave. */
 enum {
   DEFAULT_GROWTH_LIMIT = 12,
   DEFAULT_LIMIT_MIN = 100,
@@ -21,6 +21,10 @@ typedef struct InlinePolicy {
   uint64_t hot_count;
   uint64_t growth_limit, limit_min, limit_max;
   int hot_threshold, cold_threshold;
+  /* If set, the count that a hot call needs for the whole of hot_threshold; below it, the threshold
+   * falls in proportion. One price for all spends code where it saves most calls, as a budget for
+   * the whole program would, and needs no view of the whole program. */
+  uint64_t full_price_count;
   bool may_import; /* this is a ThinLTO pre-link, and a back end will have another look */
 } InlinePolicy;
 
@@ -29,6 +33,8 @@ typedef struct InlineCost {
   int value;
   const char *why; /* for COST_NEVER */
 } InlineCost;
+
+uint64_t policy_full_price_count(const Summary *summary);
 
 /* The size that a function of this size may grow to. */
 uint64_t policy_cap(const InlinePolicy *policy, uint64_t size);

@@ -11,6 +11,10 @@ void descriptors_start(LLVMModuleRef module) {
   LLVMGetOrInsertNamedMetadata(module, MODULE_LIST, sizeof MODULE_LIST - 1);
 }
 
+void descriptors_erase(LLVMModuleRef module) {
+  shim_erase_named_metadata(module, MODULE_LIST);
+}
+
 void descriptors_add(LLVMModuleRef module, Descriptor descriptor, Str name) {
   LLVMContextRef context = LLVMGetModuleContext(module);
   LLVMMetadataRef fields[] = {ir_metadata_number(context, 64, descriptor.function),

@@ -22,6 +22,7 @@ bool module_has_probes(LLVMModuleRef module);
 
 /* Marks the module as having probes, even if it has no functions. */
 void descriptors_start(LLVMModuleRef module);
+void descriptors_erase(LLVMModuleRef module);
 void descriptors_add(LLVMModuleRef module, Descriptor descriptor, Str name);
 
 void descriptors_attach(Arena *arena, LLVMValueRef function, const Descriptors *descriptors);

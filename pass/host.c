@@ -4,13 +4,18 @@
 #include "pass/frames.h"
 #include "pass/ir_probe.h"
 #include "pass/metadata.h"
+#include "pass/pipeline.h"
 #include "pass/remarks.h"
+#include "pass/vtables.h"
 #include "support/count.h"
 
 #include <llvm-c/Comdat.h>
 
 /* A comparison, a branch, the direct call, two jumps and a phi. */
-enum { GUARD_SIZE = 6 };
+enum { GUARD_SIZE = 6, VTABLE_GUARD_SIZE = 2 };
+
+/* A guard on the table saves its hits one instruction, and costs its misses three. */
+enum { MIN_VTABLE_PERCENT = 75 };
 
 static bool is_defined(void *self, Guid function) {
   const Visit *visit = self;
@@ -148,6 +153,9 @@ static bool promote(void *self, const CallSite *site, CallTarget target, uint64_
       call, function, branch_weights(&visit->arena, ir_context(call), counts, COUNT_OF(counts)));
   direct->callee_name = verdict->callee;
   *size += GUARD_SIZE;
+  if (target.count >= count_scale(total, MIN_VTABLE_PERCENT, 100) &&
+      vtable_guard(&visit->arena, call, direct->call, counts[1]))
+    *size += VTABLE_GUARD_SIZE;
 
   Probe probe;
   if (ir_read_probe(call, &probe)) {
@@ -165,6 +173,9 @@ static bool promote(void *self, const CallSite *site, CallTarget target, uint64_
 
 static void report(void *self, const Verdict *verdict) {
   Visit *visit = self;
+  bool is_refused = verdict->reason == REASON_TOO_COSTLY || verdict->reason == REASON_OVER_BUDGET;
+  if (is_refused && !verdict->is_promotion && verdict->count >= visit->loader->policy.hot_count)
+    pipeline_restrain_call(visit->function, verdict->site->call);
   remark_verdict(visit->function, verdict);
   if (visit->loader->record)
     record_verdict(visit->loader->record, verdict);

@@ -95,10 +95,14 @@ bool ir_has_attribute(LLVMValueRef function, const char *name) {
 }
 
 void ir_set_attribute(LLVMValueRef function, const char *name, bool present) {
-  unsigned length = (unsigned)strlen(name);
+  unsigned length = (unsigned)strlen(name), kind = LLVMGetEnumAttributeKindForName(name, length);
+  LLVMContextRef context = ir_context(function);
   if (present)
     LLVMAddAttributeAtIndex(function, WHOLE_FUNCTION,
-                            LLVMCreateStringAttribute(ir_context(function), name, length, "", 0));
+                            kind ? LLVMCreateEnumAttribute(context, kind, 0)
+                                 : LLVMCreateStringAttribute(context, name, length, "", 0));
+  else if (kind)
+    LLVMRemoveEnumAttributeAtIndex(function, WHOLE_FUNCTION, kind);
   else
     LLVMRemoveStringAttributeAtIndex(function, WHOLE_FUNCTION, name, length);
 }

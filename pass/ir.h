@@ -64,7 +64,7 @@ bool ir_is_intrinsic(LLVMValueRef instruction, const char *name_prefix);
 bool ir_is_local(LLVMValueRef global);
 bool ir_has_attribute(LLVMValueRef function, const char *name);
 
-/* Adds or removes a string attribute that has no value. */
+/* Adds or removes an attribute that has no value. */
 void ir_set_attribute(LLVMValueRef function, const char *name, bool present);
 
 /* Sets a string attribute of a call, or with NULL removes it. */

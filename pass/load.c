@@ -11,6 +11,7 @@
 #include "pass/metadata.h"
 #include "pass/pipeline.h"
 #include "pass/profile_choice.h"
+#include "pass/pruning.h"
 #include "pass/remarks.h"
 #include "pass/settings.h"
 #include "pass/survey.h"
@@ -31,6 +32,9 @@ static InlinePolicy choose_policy(const Loader *loader, const Options *options) 
     policy.follows = EXPECT_REPLAYED;
   else if (loader->inlines && loader->profile.kind.preinlined)
     policy.follows = EXPECT_PREINLINED;
+
+  if (policy.follows == EXPECT_NOTHING && !values[OPTION_HOT_THRESHOLD].text)
+    policy.full_price_count = policy_full_price_count(&loader->profile.summary);
 
   /* A pre-inliner has had a budget of its own, so only the user's limits apply to its decisions. */
   if (policy.follows == EXPECT_PREINLINED && !values[OPTION_GROWTH_LIMIT].text)
@@ -75,6 +79,7 @@ static bool is_known_cold(const Visit *visit) {
   const Loader *loader = visit->loader;
   const Selected *selected = selection_find(&loader->selection, visit->guid);
   return !loader->profile.kind.partial && !loader->reloading && selected && !selected->mentioned &&
+         !ir_has_attribute(visit->function, "hot") &&
          (selected->in_binary || ir_has_attribute(visit->function, "profile-sample-accurate"));
 }
 
@@ -94,6 +99,8 @@ static void visit_function(Loader *loader, LLVMValueRef function) {
     annotate_indirect_calls(&visit);
   } else if (is_known_cold(&visit)) {
     function_set_entry_count(&visit.arena, function, 0, &(Guids){0});
+    if (!ir_has_attribute(function, "optnone"))
+      ir_set_attribute(function, "optsize", true);
     outcome.annotated = true;
   }
   if (loader->record && (visit.base || outcome.stale || outcome.annotated || visit.stand_ins.count))
@@ -164,14 +171,27 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
   return !report_dir || record_write(loader->record, report_dir, error);
 }
 
+/* With a profile, probes must last until the build's final load. Without, the compile decides.
+ * Named by the user, the pass removes none unasked. */
+static bool prune(const PassRun *run, const ProfileChoice *choice) {
+  const OptionValue *kept = &choice->options.values[OPTION_PROBES];
+  bool is_time = choice->path ? !run->pipeline->holding_back : !phase_is_link(run->pipeline->phase);
+  if (!is_time || !module_has_probes(run->module) || (run->parameters && !kept->text))
+    return false;
+  prune_probes(run->module, (KeptProbes)kept->number);
+  return true;
+}
+
 bool pass_load_profile(const PassRun *run) {
   Loader loader = {.run = run};
   ProfileChoice choice;
   Error error;
-  if (!choose_profile(&loader.arena, run, &choice, &error) ||
-      (choice.path && !load(&loader, &choice, &error)))
+  bool changed = false;
+  if (choose_profile(&loader.arena, run, &choice, &error) &&
+      (!choice.path || load(&loader, &choice, &error)))
+    changed = prune(run, &choice) || choice.path;
+  else
     pipeline_fail(run, error.message);
-  bool changed = choice.path != NULL;
   file_close(&choice.file);
   profile_free(&loader.profile);
   arena_free(&loader.arena);

@@ -156,6 +156,18 @@ bool hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor) {
   return true;
 }
 
+bool branch_is_biased(Arena *arena, LLVMValueRef branch, unsigned percent) {
+  Values fields = ir_operands(arena, LLVMGetMetadata(branch, prof_kind(branch)));
+  uint64_t taken, other;
+  return fields.count > 2 && ir_operand_number(fields.items[fields.count - 2], &taken) &&
+         ir_operand_number(fields.items[fields.count - 1], &other) &&
+         count_min(taken, other) * 100 < (taken + other) * percent;
+}
+
+void copy_counts(LLVMValueRef to, LLVMValueRef from) {
+  LLVMSetMetadata(to, prof_kind(to), LLVMGetMetadata(from, prof_kind(from)));
+}
+
 void set_counts(LLVMValueRef instruction, LLVMMetadataRef counts) {
   LLVMSetMetadata(instruction, prof_kind(instruction),
                   counts ? LLVMMetadataAsValue(ir_context(instruction), counts) : NULL);

@@ -25,6 +25,11 @@ bool has_counts(LLVMValueRef instruction);
 /* Whether a branch's weights come from __builtin_expect, and favour this successor. */
 bool hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor);
 
+/* Whether a two-way branch has weights, of which one is below this share. */
+bool branch_is_biased(Arena *arena, LLVMValueRef branch, unsigned percent);
+
+void copy_counts(LLVMValueRef to, LLVMValueRef from);
+
 /* NULL removes them. */
 void set_counts(LLVMValueRef instruction, LLVMMetadataRef counts);
 

@@ -35,12 +35,15 @@ static const struct {
                            "The folder that receives a decision record for each module"},
     [OPTION_STATIC_NAMES] = {FLAG_PREFIX "static-names", TYPE_WORD, STATIC_NAMES_UNIQUE,
                              "The symbols of static functions: unique or plain"},
+    [OPTION_PROBES] = {FLAG_PREFIX "probes", TYPE_WORD, PROBES_SPARSE,
+                       "The probes that the binary keeps: sparse, all or none"},
 };
 
 /* In the order of their numbers. */
 static const char *const WORDS[OPTION_COUNT][4] = {
     [OPTION_INLINER] = {"priority", "replay", "none"},
     [OPTION_STATIC_NAMES] = {"unique", "plain"},
+    [OPTION_PROBES] = {"sparse", "all", "none"},
 };
 
 const char *option_name(OptionId id) {

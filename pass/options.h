@@ -19,12 +19,15 @@ typedef enum OptionId {
   OPTION_COLD_THRESHOLD,
   OPTION_REPORT_DIR,
   OPTION_STATIC_NAMES,
+  OPTION_PROBES,
   OPTION_COUNT
 } OptionId;
 
 typedef enum InlinerKind { INLINER_PRIORITY, INLINER_REPLAY, INLINER_NONE } InlinerKind;
 
 typedef enum StaticNames { STATIC_NAMES_UNIQUE, STATIC_NAMES_PLAIN } StaticNames;
+
+typedef enum KeptProbes { PROBES_SPARSE, PROBES_ALL, PROBES_NONE } KeptProbes;
 
 typedef struct OptionValue {
   const char *text; /* NULL if the option was not given */

@@ -8,6 +8,7 @@
 /* LLVM's inliner takes a call's threshold from this attribute. Unlike an option, it leaves alone
  * the other modules of the process. */
 static const char CALL_THRESHOLD[] = "function-inline-threshold";
+static const char HOT_CALL_OPTION[] = "hot-callsite-threshold";
 
 void out_of_memory(void) {
   shim_fatal("out of memory");
@@ -30,7 +31,7 @@ void pipeline_hold_back(const PassRun *run, uint64_t hot_count) {
   pipeline->holding_back = phase_is_prelink(pipeline->phase) && !pipeline->fat;
   if (!pipeline->holding_back)
     return;
-  bool user_decides = shim_llvm_option_is_set("hot-callsite-threshold");
+  bool user_decides = shim_llvm_option_is_set(HOT_CALL_OPTION);
   Arena arena = {0};
   FOR_EACH_DEFINITION (function, run->module)
     FOR_EACH_IN_FUNCTION (call, function) {
@@ -57,6 +58,13 @@ void pipeline_release(const PassRun *run) {
       call_restore_value_profile(&arena, call);
     }
   arena_free(&arena);
+}
+
+void pipeline_restrain_call(LLVMValueRef caller, LLVMValueRef call) {
+  /* The threshold of -O2. Under -Os, hot calls have no bonus to take away. */
+  if (!ir_has_attribute(caller, "optsize") && !ir_has_attribute(caller, "minsize") &&
+      !shim_llvm_option_is_set(HOT_CALL_OPTION))
+    ir_set_call_attribute(call, CALL_THRESHOLD, "225");
 }
 
 static bool is_from_rustc(LLVMModuleRef module) {

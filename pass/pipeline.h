@@ -11,6 +11,9 @@
 void pipeline_hold_back(const PassRun *run, uint64_t hot_count);
 void pipeline_release(const PassRun *run);
 
+/* Keeps LLVM's inliner from treating a call as hot, and so from undoing a refusal. */
+void pipeline_restrain_call(LLVMValueRef caller, LLVMValueRef call);
+
 /* Fails the build. It may not return. */
 void pipeline_fail(const PassRun *run, const char *message);
 

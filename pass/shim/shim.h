@@ -32,6 +32,12 @@ void shim_set_llvm_option(const char *name, const char *value);
 bool shim_is_marked_used(LLVMValueRef global);
 void shim_mark_used(LLVMValueRef global);
 
+void shim_erase_named_metadata(LLVMModuleRef module, const char *name);
+
+/* Whether a variable is a constant whose definition here is final, and which any function may name.
+ */
+bool shim_is_fixed_table(LLVMValueRef variable);
+
 /* Debug information. */
 
 unsigned shim_discriminator(LLVMMetadataRef location);
@@ -47,6 +53,12 @@ void shim_set_linkage_name(LLVMMetadataRef subprogram, ShimText name);
 /* Analyses. */
 
 uint64_t shim_block_frequency(ShimAnalyses *analyses, LLVMBasicBlockRef block);
+
+/* Whether it may run where it would not have: it has no effect, and cannot trap. */
+bool shim_can_speculate(LLVMValueRef instruction);
+
+/* Splits the address of a load into a pointer and a constant number of bytes. */
+LLVMValueRef shim_pointer_base(LLVMValueRef load, int64_t *offset);
 
 /* Makes LLVM's passes see a summary that has just been added to the module. */
 void shim_refresh_summary(ShimAnalyses *analyses, LLVMModuleRef module);

@@ -1,4 +1,4 @@
-// The lists of symbols that the optimiser must keep.
+// A module's symbols and lists.
 #include "pass/shim/shim.h"
 
 #include <llvm/IR/Constants.h>
@@ -18,4 +18,16 @@ bool shim_is_marked_used(LLVMValueRef global) {
 
 void shim_mark_used(LLVMValueRef global) {
   appendToCompilerUsed(*unwrap<GlobalValue>(global)->getParent(), {unwrap<GlobalValue>(global)});
+}
+
+void shim_erase_named_metadata(LLVMModuleRef module, const char *name) {
+  if (NamedMDNode *list = unwrap(module)->getNamedMetadata(name))
+    list->eraseFromParent();
+}
+
+bool shim_is_fixed_table(LLVMValueRef variable) {
+  auto *table = unwrap<GlobalVariable>(variable);
+  return table->isConstant() && table->hasDefinitiveInitializer() && !table->isThreadLocal() &&
+         !table->hasAvailableExternallyLinkage() && !table->hasAppendingLinkage() &&
+         !(table->hasLocalLinkage() && table->hasComdat());
 }

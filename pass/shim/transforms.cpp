@@ -7,6 +7,7 @@
 #include <llvm/Analysis/ProfileSummaryInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -31,6 +32,16 @@ template <typename Analysis> static auto getter(ShimAnalyses *analyses) {
 uint64_t shim_block_frequency(ShimAnalyses *analyses, LLVMBasicBlockRef block) {
   auto &frequencies = result<BlockFrequencyAnalysis>(analyses, *unwrap(block)->getParent());
   return frequencies.getBlockFreq(unwrap(block)).getFrequency();
+}
+
+bool shim_can_speculate(LLVMValueRef instruction) {
+  return isSafeToSpeculativelyExecute(unwrap<Instruction>(instruction));
+}
+
+LLVMValueRef shim_pointer_base(LLVMValueRef load, int64_t *offset) {
+  auto *instruction = unwrap<LoadInst>(load);
+  return wrap(GetPointerBaseWithConstantOffset(instruction->getPointerOperand(), *offset,
+                                               instruction->getModule()->getDataLayout()));
 }
 
 void shim_refresh_summary(ShimAnalyses *analyses, LLVMModuleRef module) {

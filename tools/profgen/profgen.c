@@ -159,17 +159,30 @@ static bool finish_lines(Profgen *profgen, Profile *profile, Error *error) {
   return done;
 }
 
+static void list_symbol(Profile *profile, Arena *scratch, Map *listed, Str name) {
+  if (map_slot(scratch, listed, name_hash(name))->number++)
+    return;
+  name.data = arena_string(&profile->arena, name.data, name.length);
+  vec_push(&profile->arena, &profile->binary_symbols, name);
+}
+
+/* A function that was inlined everywhere has no symbol, but its probes show that it was there. */
 static void add_symbol_list(const Profgen *profgen, Profile *profile) {
+  Arena scratch = {0};
+  Map listed = {0}, bodies = {0};
   for (uint32_t b = 0; b < profgen->binaries.all.count; b++) {
     const Binary *binary = profgen->binaries.all.items[b];
-    for (uint32_t i = 0;
-         binary_has_probes(binary) == profile->kind.probes && i < binary->function_names.count;
-         i++) {
-      Str name = name_canonical(binary->function_names.items[i]);
-      name.data = arena_string(&profile->arena, name.data, name.length);
-      vec_push(&profile->arena, &profile->binary_symbols, name);
+    if (binary_has_probes(binary) != profile->kind.probes)
+      continue;
+    for (uint32_t i = 0; i < binary->function_names.count; i++)
+      list_symbol(profile, &scratch, &listed, name_canonical(binary->function_names.items[i]));
+    for (uint32_t i = 0; i < binary->probes.probes.count; i++) {
+      const ProbeBody *body = binary->probes.probes.items[i].body;
+      if (body->descriptor && !map_slot(&scratch, &bodies, body->function)->number++)
+        list_symbol(profile, &scratch, &listed, body->descriptor->name);
     }
   }
+  arena_free(&scratch);
 }
 
 static void judge_quality(Profgen *profgen, const Profile *profile) {

@@ -1,0 +1,71 @@
+/* A probe adds no instruction, but it keeps its block alive. So LLVM cannot turn nested conditions
+ * into selects, and a loop around them is not vectorised. Where the branches are hard to predict,
+ * that costs more than a profile gains. Such blocks lose their probes. With no count, they get even
+ * weights in the next build, which again asks for selects. */
+#include "pass/pruning.h"
+
+#include "pass/descriptors.h"
+#include "pass/ir_probe.h"
+#include "pass/metadata.h"
+#include "support/map.h"
+
+/* LLVM speculates about as many instructions. For stb_image, shares of 2% and 10% gave one speed.
+ */
+enum { MAX_LIGHT_SIZE = 4, MIN_UNBIASED_PERCENT = 10 };
+
+/* Whether the block could run unconditionally, at little cost. */
+static bool is_light(LLVMBasicBlockRef block) {
+  unsigned size = 0;
+  LLVMValueRef terminator = LLVMGetBasicBlockTerminator(block);
+  FOR_EACH_IN_BLOCK (instruction, block) {
+    if (instruction == terminator || LLVMIsAPHINode(instruction) ||
+        !ir_instruction_size(instruction))
+      continue;
+    if (++size > MAX_LIGHT_SIZE || !shim_can_speculate(instruction))
+      return false;
+  }
+  return LLVMGetInstructionOpcode(terminator) == LLVMBr;
+}
+
+static void erase_probes(LLVMBasicBlockRef block) {
+  for (LLVMValueRef next, instruction = LLVMGetFirstInstruction(block); instruction;
+       instruction = next) {
+    next = LLVMGetNextInstruction(instruction);
+    if (ir_is_block_probe(instruction))
+      LLVMInstructionEraseFromParent(instruction);
+  }
+}
+
+/* The light arms of each unbiased branch, and the light blocks in which those meet. */
+static void prune_function(Arena *arena, LLVMValueRef function) {
+  Map pruned = {0};
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+       block = LLVMGetNextBasicBlock(block)) {
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
+    if (LLVMGetInstructionOpcode(branch) != LLVMBr)
+      continue;
+    if (LLVMIsConditional(branch) ? branch_is_biased(arena, branch, MIN_UNBIASED_PERCENT)
+                                  : !map_find(&pruned, key_of(block)))
+      continue;
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++) {
+      LLVMBasicBlockRef arm = LLVMGetSuccessor(branch, i);
+      if (is_light(arm) && !map_slot(arena, &pruned, key_of(arm))->number++)
+        erase_probes(arm);
+    }
+  }
+}
+
+void prune_probes(LLVMModuleRef module, KeptProbes kept) {
+  FOR_EACH_DEFINITION (function, module) {
+    Arena arena = {0};
+    if (kept == PROBES_SPARSE && !ir_has_attribute(function, "optnone"))
+      prune_function(&arena, function);
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); kept == PROBES_NONE && block;
+         block = LLVMGetNextBasicBlock(block))
+      erase_probes(block);
+    arena_free(&arena);
+  }
+  /* Without descriptors, the back end emits no call probes either. */
+  if (kept == PROBES_NONE)
+    descriptors_erase(module);
+}
