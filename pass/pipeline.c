@@ -16,7 +16,7 @@ void out_of_memory(void) {
 
 /* These hold for the whole process, so they cannot depend on one module or its profile. */
 void pipeline_set_llvm_options(void) {
-  /* So that the binary to be sampled is the one that LLVM's flag gives. */
+  /* As LLVM's flag for probes does, so that both sample the same inlining. */
   shim_set_llvm_option("inline-deferral", "true");
   /* Inferred counts are consistent, so they repay the precise frequency and layout algorithms.
    * Neither touches a function without counts. */

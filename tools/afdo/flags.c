@@ -43,7 +43,7 @@ static bool choose_compiler(Arena *arena, const char *name, const Llvm *llvm, Co
   }
   if (find_program(arena, kind == COMPILER_LDC ? "ldc2" : name))
     return false;
-  /* No LDC has LLVM 22 yet. */
+  /* That of the LDC which afdo is tested with. */
   if (kind == COMPILER_LDC && installation_find_llvm(19))
     compiler->llvm = installation_find_llvm(19);
   fprintf(stderr, "afdo: note: %s; these flags are for one that has LLVM %u\n", error->message,
