@@ -8,7 +8,8 @@
 #else
 #include <llvm/Passes/PassPlugin.h>
 // An Any knows its type by this member's address, so it must be the host's.
-extern template struct LLVM_EXTERNAL_VISIBILITY llvm::Any::TypeId<const llvm::Module *>;
+extern template struct __attribute__((
+    visibility("default"))) llvm::Any::TypeId<const llvm::Module *>;
 #endif
 
 #include <deque>

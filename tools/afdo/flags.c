@@ -156,8 +156,9 @@ static int run_in(Arena *arena, const Command *command, int argc, char **argv) {
         return usage_error(command, "--option takes NAME=VALUE, not '%s'", optarg);
       add_option(arena, &wishes, optarg);
     } else if (option == 'v') {
-      if (!str_to_number(str_from(optarg), UINT16_MAX, &major) ||
-          !(llvm = installation_find_llvm((unsigned)major)))
+      bool is_number = str_to_number(str_from(optarg), UINT16_MAX, &major);
+      llvm = is_number ? installation_find_llvm((unsigned)major) : NULL;
+      if (!llvm)
         return usage_error(command, "afdo was built for LLVM %s, not '%s'",
                            installation_versions(arena), optarg);
     } else if (strchr("clfj", option)) {
