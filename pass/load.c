@@ -44,6 +44,14 @@ static InlinePolicy choose_policy(const Loader *loader, const Options *options) 
   return policy;
 }
 
+/* Without LTO a function grows only once, and the default cap is then too tight for a small
+ * wrapper: holding LLVM to it cost nlohmann/json 4%. */
+static bool cap_binds_llvm(const PassRun *run, const Options *options) {
+  const OptionValue *values = options->values;
+  return phase_is_link(run->pipeline->phase) || values[OPTION_GROWTH_LIMIT].text ||
+         values[OPTION_LIMIT_MIN].text || values[OPTION_LIMIT_MAX].text;
+}
+
 /* Returns the functions to import. */
 static Guids inline_calls(Visit *visit, FunctionOutcome *outcome) {
   InlineHost host = inline_host(visit);
@@ -153,6 +161,7 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
   loader->inlines =
       run->pipeline->optimizing && options->values[OPTION_INLINER].number != INLINER_NONE;
   loader->policy = choose_policy(loader, options);
+  loader->cap_binds_llvm = cap_binds_llvm(run, options);
   loader->contexts = (Contexts){.profile = &loader->profile, .expectation = loader->policy.follows};
   if (report_dir)
     loader->record = record_start(&loader->arena, run, choice->path, loader->policy.hot_count);

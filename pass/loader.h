@@ -16,7 +16,8 @@ typedef struct Loader {
   Contexts contexts;
   InlinePolicy policy;
   bool inlines;
-  bool reloading; /* an earlier stage of the build has applied the profile already */
+  bool cap_binds_llvm; /* its regular inliner too */
+  bool reloading;      /* an earlier stage of the build has applied the profile already */
   Values definitions;
   Map definition_by_guid;
   Map guids;              /* by function or subprogram */

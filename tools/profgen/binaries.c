@@ -38,7 +38,7 @@ static bool matches(const Binary *binary, const SeenFile *file) {
   if (comparable && build_id_is_known(file->build_id))
     return build_id_equal(binary->build_id, file->build_id);
   Str name = base_name(file->path);
-  if (str_take_prefix(&name, "[kernel.kallsyms]"))
+  if (str_take_prefix(&name, KERNEL_MAPPING))
     return binary->kernel_stext != 0;
   if (str_equal(name, base_name(str_from(binary->path))))
     return true;

@@ -9,6 +9,9 @@ typedef uint64_t Address;
 
 enum { ADDRESS_BITS = 48 };
 
+/* What perf calls the kernel's mapping. */
+#define KERNEL_MAPPING "[kernel.kallsyms]"
+
 /* A zeroed one is empty. */
 typedef struct Binaries {
   Arena arena;

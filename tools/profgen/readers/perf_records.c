@@ -3,6 +3,7 @@
 #include "tools/profgen/readers/perf_records.h"
 
 #include "support/count.h"
+#include "tools/profgen/binaries.h"
 
 #include <linux/perf_event.h>
 #include <stddef.h>
@@ -147,7 +148,7 @@ static void deliver_sample(PerfRecords *records, Cursor *cursor, const EventLayo
 /* The kernel's mapping has the name of a symbol after the name that its build id is listed under.
  */
 static uint64_t path_key(Str path) {
-  const char kernel[] = "[kernel.kallsyms]";
+  const char kernel[] = KERNEL_MAPPING;
   return name_hash(str_contains(path, kernel) || str_contains(path, "/vmlinux") ? str_from(kernel)
                                                                                 : path);
 }

@@ -56,7 +56,7 @@ static void on_map(void *self, const MapEvent *event) {
   SeenFile *file = profgen_identify(processes->profgen, event->path, event->build_id);
   Mapping mapping = {event->start, count_add(event->start, event->length), event->offset, file,
                      false};
-  if (file->binary && str_contains(event->path, "[kernel.kallsyms]"))
+  if (file->binary && str_contains(event->path, KERNEL_MAPPING))
     place_kernel(binaries_get(binaries, file->binary), event, &mapping);
   processes->has_mappings = true;
   add_mapping(processes, process_of(processes, event->pid), mapping);
