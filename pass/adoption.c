@@ -30,16 +30,12 @@ typedef struct Search {
   bool has_own_name;
 } Search;
 
-static Str keep(Arena *arena, Str text) {
-  return (Str){arena_string(arena, text.data, text.length), text.length};
-}
-
 static void add_to_family(Search *search, Str name, Str stem, Str suffix) {
   MapValue *slot = map_slot(search->arena, &search->family_by_suffix, name_hash(suffix));
   Family *family = slot->pointer;
   if (!family) {
     slot->pointer = family = NEW(search->arena, Family);
-    family->suffix = keep(search->arena, suffix);
+    family->suffix = str_copy(search->arena, suffix);
     vec_push(search->arena, &search->families, family);
   }
   family->size++;
@@ -47,7 +43,7 @@ static void add_to_family(Search *search, Str name, Str stem, Str suffix) {
   if (!ours)
     ours = map_pointer(&search->by_stem, name_hash(name_in_c(stem)));
   if (ours)
-    vec_push(search->arena, &family->matches, (Match){ours, keep(search->arena, name)});
+    vec_push(search->arena, &family->matches, (Match){ours, str_copy(search->arena, name)});
 }
 
 static void hear(void *self, Guid md5, Str name) {

@@ -61,12 +61,12 @@ static Node *stand_in_context(Visit *visit, const CallSite *site, const ValuePro
   Str owner = ir_subprogram_name(shim_location_subprogram(ir_context_location(site->location)));
   Node *context = slot->pointer = NEW(&profile->arena, Node);
   context->function = profile_symbol_named(profile, owner);
-  Record *record = node_record(profile, context, (Location){site->probe.id, 0});
+  Record *record = node_record(&profile->arena, context, (Location){site->probe.id, 0});
   record->count = values->total;
   for (uint32_t i = 0; i < values->targets.count; i++) {
     ListedTarget target = values->targets.items[i];
-    record_target(profile, record, profile_symbol(profile, target.callee, (Str){0}))->count =
-        target.count;
+    record_target(&profile->arena, record, profile_symbol(profile, target.callee, (Str){0}))
+        ->count = target.count;
   }
   return context;
 }

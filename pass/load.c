@@ -149,8 +149,7 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
   const Options *options = &choice->options;
   const char *report_dir = options->values[OPTION_REPORT_DIR].text;
   survey_definitions(loader);
-  if (!profile_parse(&loader->profile, choice->path, choice->file.bytes, &loader->selection,
-                     error) ||
+  if (!profile_parse(&loader->profile, choice->path, &choice->file, &loader->selection, error) ||
       !check_fit(loader, choice->path, error))
     return false;
   /* A link may mix in bitcode that was compiled without the plugin. */

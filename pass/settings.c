@@ -1,7 +1,8 @@
 #include "pass/settings.h"
 
+#include "profile/formats/formats.h"
+
 #include <string.h>
-#include <unistd.h>
 
 /* Each entry is a list of texts. The plugin's version is only there for the caches. */
 static const char MODULE_LIST[] = "afdo.settings";
@@ -19,6 +20,10 @@ static const char *path_from(Arena *arena, const char *folder, const char *path)
   return *path == '/' ? path : arena_printf(arena, "%s/%s", folder, path);
 }
 
+static const char *digest_text(Arena *arena, Str profile) {
+  return arena_printf(arena, "%016" PRIx64, profile_digest(profile));
+}
+
 void settings_store(Arena *arena, LLVMModuleRef module, const Options *options, Str profile) {
   if (settings_read(arena, module).count)
     return;
@@ -29,7 +34,7 @@ void settings_store(Arena *arena, LLVMModuleRef module, const Options *options, 
       [FIELD_SOURCE] = arena_string(arena, source.data, source.length),
       [FIELD_PROFILE] = options->values[OPTION_PROFILE].text,
       [FIELD_FOLDER] = folder,
-      [FIELD_DIGEST] = arena_printf(arena, "%016" PRIx64, file_digest(profile)),
+      [FIELD_DIGEST] = digest_text(arena, profile),
   };
   unsigned count = FIRST_ASSIGNMENT;
   for (OptionId id = 0; id < OPTION_COUNT; id++) {
@@ -77,8 +82,7 @@ bool settings_open_profile(Arena *arena, const Settings *settings, const char **
     if (!places[i] || !file_open(file, places[i], error))
       continue;
     *path = places[i];
-    if (strcmp(arena_printf(arena, "%016" PRIx64, file_digest(file->bytes)),
-               settings->profile_digest) == 0)
+    if (strcmp(digest_text(arena, file->bytes), settings->profile_digest) == 0)
       return true;
     other = places[i];
     file_close(file);

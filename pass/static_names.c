@@ -80,7 +80,7 @@ static Str find_statics(Arena *arena, LLVMModuleRef module, Statics *statics) {
     if (LLVMGetLinkage(function) != LLVMInternalLinkage || LLVMGetComdat(function) ||
         !needs_suffix(name))
       continue;
-    name = str_from(arena_string(arena, name.data, name.length));
+    name = str_copy(arena, name);
     Static found = {.function = function, .stem = name};
     if (name_split_unique(name, &found.stem, &suffix)) {
       given = suffix;

@@ -1,7 +1,8 @@
 add_library(afdo_profile STATIC
-  contexts.c merge.c profile.c summary.c trim.c
-  formats/extbinary_reader.c formats/extbinary_sections.c formats/extbinary_writer.c
-  formats/formats.c formats/selection.c formats/text_reader.c formats/text_writer.c
-  formats/write_order.c
+  builder.c contexts.c filter.c merge.c profile.c reshape.c size_limit.c sum.c summary.c versions.c
+  formats/extbinary_index.c formats/extbinary_reader.c formats/extbinary_sections.c
+  formats/extbinary_skim.c formats/extbinary_tables.c formats/extbinary_writer.c
+  formats/formats.c formats/reading.c formats/selection.c formats/text_parser.c
+  formats/text_reader.c formats/text_writer.c formats/write_order.c
   infer/connect.c infer/fit.c infer/infer.c infer/min_cost_flow.c infer/problem.c infer/spread.c)
 target_link_libraries(afdo_profile PUBLIC afdo_support)

@@ -46,7 +46,7 @@ void contexts_note_inlined(Contexts *contexts, Guid caller, Location site, Guid 
 /* Moves a detached subtree into another. Being detached, it cannot overlap the other, even where
  * recursion had made it a descendant. */
 static void absorb(Profile *profile, Node *into, Node *from) {
-  node_add_samples(profile, into, from, 1);
+  node_add_samples(&profile->arena, into, from, 1, NULL);
   for (uint32_t i = 0; i < from->children.count; i++) {
     Node *child = from->children.items[i];
     Node *twin = node_find_child(into, child->site, child->function->guid);
@@ -78,8 +78,8 @@ static void count_call_in_caller(Profile *profile, const Node *child) {
   uint64_t entries = node_entry_count(child);
   if (!child->sampled && !entries)
     return;
-  Record *record = node_record(profile, child->parent, child->site);
-  CallTarget *target = record_target(profile, record, child->function);
+  Record *record = node_record(&profile->arena, child->parent, child->site);
+  CallTarget *target = record_target(&profile->arena, record, child->function);
   if (profile->kind.layout == LAYOUT_NESTED) { /* records hold only the calls that were made */
     target->count = count_add(target->count, entries);
     record->count = count_add(record->count, entries);

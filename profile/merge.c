@@ -2,108 +2,152 @@
 
 #include "support/count.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
+/* Inserting more items than this, one by one, takes longer than sorting them in. */
+enum { FEW_ITEMS = 64 };
 
-static const Symbol *own_symbol(Profile *profile, const Symbol *symbol) {
-  return profile_symbol(profile, symbol->guid, symbol->name);
+typedef struct Addition {
+  Arena *arena;
+  uint64_t weight;
+  const Symbol *const *symbols;
+} Addition;
+
+static int compare_targets(const void *a, const void *b) {
+  return ORDER(((const CallTarget *)a)->callee->guid, ((const CallTarget *)b)->callee->guid);
 }
 
-static void add_weighted(uint64_t *sum, uint64_t count, uint64_t weight) {
-  *sum = count_add(*sum, count_multiply(count, weight));
+static int compare_records(const void *a, const void *b) {
+  return location_compare(((const Record *)a)->at, ((const Record *)b)->at);
 }
 
-void node_add_samples(Profile *profile, Node *into, const Node *from, uint64_t weight) {
+static int compare_vtables(const void *a, const void *b) {
+  const VtableCount *x = a, *y = b;
+  int order = location_compare(x->at, y->at);
+  return order ? order : ORDER(x->vtable->guid, y->vtable->guid);
+}
+
+/* Sorts a vector, and keeps the first of equal items with the sum of their counts. `on_equal` can
+ * see that one as `kept`, and the other as `item`. */
+#define NORMALIZE(vec, compare, on_equal)                                                          \
+  do {                                                                                             \
+    uint32_t length = 1;                                                                           \
+    while (length < (vec)->count && compare(&(vec)->items[length - 1], &(vec)->items[length]) < 0) \
+      length++;                                                                                    \
+    if (length >= (vec)->count)                                                                    \
+      break;                                                                                       \
+    vec_sort(vec, compare);                                                                        \
+    __typeof__((vec)->items) kept = (vec)->items;                                                  \
+    for (__typeof__(kept) item = kept + 1; item < (vec)->items + (vec)->count; item++) {           \
+      if (compare(kept, item) != 0) {                                                              \
+        *++kept = *item;                                                                           \
+        continue;                                                                                  \
+      }                                                                                            \
+      kept->count = count_add(kept->count, item->count);                                           \
+      on_equal;                                                                                    \
+    }                                                                                              \
+    (vec)->count = (uint32_t)(kept - (vec)->items) + 1;                                            \
+  } while (0)
+
+static void join_targets(Arena *arena, CallTargets *into, const CallTargets *from) {
+  if (!into->count)
+    *into = *from;
+  else
+    for (uint32_t i = 0; i < from->count; i++)
+      vec_push(arena, into, from->items[i]);
+}
+
+static void normalize_targets(CallTargets *targets) {
+  NORMALIZE(targets, compare_targets, (void)0);
+}
+
+static void normalize_vtables(VtableCounts *vtables) {
+  NORMALIZE(vtables, compare_vtables, (void)0);
+}
+
+void node_normalize(Arena *arena, Node *node) {
+  NORMALIZE(&node->body, compare_records, join_targets(arena, &kept->targets, &item->targets));
+  for (uint32_t i = 0; i < node->body.count; i++)
+    normalize_targets(&node->body.items[i].targets);
+  if (node->vtables)
+    normalize_vtables(node->vtables);
+}
+
+void node_append_vtable(Arena *arena, Node *node, VtableCount vtable) {
+  if (!node->vtables)
+    node->vtables = NEW(arena, VtableCounts);
+  vec_push(arena, node->vtables, vtable);
+}
+
+static const Symbol *own(const Addition *addition, const Symbol *symbol) {
+  return addition->symbols ? addition->symbols[symbol->number] : symbol;
+}
+
+static void add_weighted(uint64_t *sum, uint64_t count, const Addition *addition) {
+  *sum = count_add(*sum, count_multiply(count, addition->weight));
+}
+
+static void add_record(const Addition *addition, Record *into, const Record *from) {
+  add_weighted(&into->count, from->count, addition);
+  if (!from->targets.count)
+    return;
+  bool was_empty = !into->targets.count, appends = was_empty || from->targets.count > FEW_ITEMS;
+  if (appends)
+    vec_reserve(addition->arena, &into->targets, from->targets.count);
+  for (uint32_t i = 0; i < from->targets.count; i++) {
+    const Symbol *callee = own(addition, from->targets.items[i].callee);
+    if (appends)
+      into->targets.items[into->targets.count++] = (CallTarget){callee, 0};
+    CallTarget *target = appends ? &into->targets.items[into->targets.count - 1]
+                                 : record_target(addition->arena, into, callee);
+    add_weighted(&target->count, from->targets.items[i].count, addition);
+  }
+  if (appends && !was_empty)
+    normalize_targets(&into->targets);
+}
+
+static void add_body(const Addition *addition, Node *into, const Node *from) {
+  bool was_empty = !into->body.count;
+  if (was_empty || from->body.count > FEW_ITEMS) {
+    vec_reserve(addition->arena, &into->body, from->body.count);
+    for (uint32_t i = 0; i < from->body.count; i++)
+      into->body.items[into->body.count++] = (Record){.at = from->body.items[i].at};
+    if (!was_empty)
+      node_normalize(addition->arena, into);
+  }
+  for (uint32_t i = 0; i < from->body.count; i++) {
+    const Record *source = &from->body.items[i];
+    add_record(addition, node_record_near(addition->arena, into, source->at, i), source);
+  }
+}
+
+void node_add_samples(Arena *arena, Node *into, const Node *from, uint64_t weight,
+                      const Symbol *const *symbols) {
+  Addition addition = {arena, weight, symbols};
   into->sampled |= from->sampled;
   into->inlined |= from->inlined;
   into->attributes |= from->attributes;
-  add_weighted(&into->total, from->total, weight);
-  add_weighted(&into->head, from->head, weight);
-  if (!into->body.count && from->body.count)
-    vec_reserve(&profile->arena, &into->body, from->body.count);
-  for (uint32_t i = 0; i < from->body.count; i++) {
-    const Record *source = &from->body.items[i];
-    Record *record = node_record(profile, into, source->at);
-    add_weighted(&record->count, source->count, weight);
-    for (uint32_t t = 0; t < source->targets.count; t++) {
-      CallTarget target = source->targets.items[t];
-      add_weighted(&record_target(profile, record, own_symbol(profile, target.callee))->count,
-                   target.count, weight);
-    }
+  add_weighted(&into->total, from->total, &addition);
+  add_weighted(&into->head, from->head, &addition);
+  if (from->body.count)
+    add_body(&addition, into, from);
+  if (!from->vtables)
+    return;
+  for (uint32_t i = 0; i < from->vtables->count; i++) {
+    VtableCount seen = from->vtables->items[i];
+    node_append_vtable(
+        arena, into,
+        (VtableCount){seen.at, own(&addition, seen.vtable), count_multiply(seen.count, weight)});
   }
+  normalize_vtables(into->vtables);
 }
 
-bool node_set_checksum(Node *node, uint64_t checksum, Error *error) {
-  if (node->checksum && checksum && node->checksum != checksum) {
-    Arena scratch = {0};
-    error_set(error,
-              "'%s' has the checksums %" PRIu64 " and %" PRIu64
-              ", so its samples come from different versions of its code",
-              symbol_label(&scratch, node->function), node->checksum, checksum);
-    arena_free(&scratch);
-    return false;
-  }
-  if (checksum)
-    node->checksum = checksum;
-  return true;
-}
-
-bool node_merge(Profile *profile, Node *into, const Node *from, uint64_t weight, Error *error) {
-  if (!node_set_checksum(into, from->checksum, error))
-    return false;
-  node_add_samples(profile, into, from, weight);
-  for (uint32_t i = 0; i < from->children.count; i++) {
-    const Node *child = from->children.items[i];
-    Node *copy = node_child(profile, into, child->site, own_symbol(profile, child->function));
-    if (!node_merge(profile, copy, child, weight, error))
-      return false;
-  }
-  return true;
-}
-
-static const char *describe(ProfileKind kind) {
-  if (kind.layout == LAYOUT_CONTEXT)
-    return kind.probes ? "probe-based context" : "line-based context";
-  return kind.probes ? "probe-based nested or flat" : "line-based nested or flat";
-}
-
-static bool merge_kind(Profile *into, ProfileKind from, Error *error) {
-  ProfileKind *kind = &into->kind;
-  if (!into->roots.count)
-    *kind = from;
-  if (kind->layout != from.layout || kind->probes != from.probes)
-    return fail(error, "a %s profile cannot be merged with the %s profile before it",
-                describe(from), describe(*kind));
-  if (kind->flow_sensitive != from.flow_sensitive)
-    return fail(error, "profiles with and without flow-sensitive discriminators cannot be merged");
-  kind->preinlined |= from.preinlined;
-  kind->partial |= from.partial;
-  kind->unique_names |= from.unique_names;
-  return true;
-}
-
-void profile_merge_symbol_list(Profile *into, const Profile *from) {
-  uint32_t old_count = into->binary_symbols.count;
-  vec_sort(&into->binary_symbols, compare_strs);
-  for (uint32_t i = 0; i < from->binary_symbols.count; i++) {
-    Str name = from->binary_symbols.items[i];
-    if (old_count &&
-        bsearch(&name, into->binary_symbols.items, old_count, sizeof name, compare_strs))
-      continue;
-    name.data = arena_string(&into->arena, name.data, name.length);
-    vec_push(&into->arena, &into->binary_symbols, name);
-  }
-}
-
-bool profile_merge(Profile *into, const Profile *from, uint64_t weight, Error *error) {
-  if (!merge_kind(into, from->kind, error))
-    return false;
-  profile_merge_symbol_list(into, from);
-  for (uint32_t i = 0; i < from->roots.count; i++) {
-    const Node *root = from->roots.items[i];
-    if (!node_merge(into, profile_root(into, own_symbol(into, root->function)), root, weight,
-                    error))
-      return false;
-  }
-  return true;
+const Symbol *const *profile_start_copy(Profile *copy, const Profile *original) {
+  copy->kind = original->kind;
+  const Symbol **symbols = NEW_ARRAY(&copy->arena, const Symbol *, original->symbols.count);
+  for (uint32_t i = 0; i < original->symbols.count; i++)
+    symbols[i] =
+        profile_symbol(copy, original->symbols.items[i]->guid, original->symbols.items[i]->name);
+  for (uint32_t i = 0; i < original->binary_symbols.count; i++)
+    vec_push(&copy->arena, &copy->binary_symbols,
+             str_copy(&copy->arena, original->binary_symbols.items[i]));
+  return symbols;
 }

@@ -1,23 +1,21 @@
-/* Adding samples to a profile. */
+/* Adding samples to a node. */
 #ifndef AFDO_PROFILE_MERGE_H
 #define AFDO_PROFILE_MERGE_H
 
 #include "profile/profile.h"
-#include "support/error.h"
 
-/* Adds one node's own samples, times `weight`, to another. `from` may be of another profile. */
-void node_add_samples(Profile *profile, Node *into, const Node *from, uint64_t weight);
+/* Adds one node's own samples, times `weight`, to another, which lives in `arena`. If `from` is of
+ * another profile, `symbols` has for each of its symbols, by number, the one to use. */
+void node_add_samples(Arena *arena, Node *into, const Node *from, uint64_t weight,
+                      const Symbol *const *symbols);
 
-/* Gives a node its checksum. Fails if it has another: the counts of two CFGs do not add up. */
-bool node_set_checksum(Node *node, uint64_t checksum, Error *error);
+/* For readers, which append records, targets and vtables as the file has them: sorts them, and adds
+ * up those that came twice. */
+void node_normalize(Arena *arena, Node *node);
+void node_append_vtable(Arena *arena, Node *node, VtableCount vtable);
 
-/* Adds a copy of a subtree, from any profile, to `into`. Fails as node_set_checksum() does. */
-bool node_merge(Profile *profile, Node *into, const Node *from, uint64_t weight, Error *error);
-
-void profile_merge_symbol_list(Profile *into, const Profile *from);
-
-/* Adds all of `from`, times `weight`. Fails if the kinds differ, or a context's checksums. The
- * summary is left for the caller to renew, once. */
-bool profile_merge(Profile *into, const Profile *from, uint64_t weight, Error *error);
+/* Gives an empty profile the kind, the symbols and the symbol list of another. Returns the symbols
+ * as node_add_samples() wants them. */
+const Symbol *const *profile_start_copy(Profile *copy, const Profile *original);
 
 #endif

@@ -6,6 +6,7 @@
 
 void profile_free(Profile *profile) {
   arena_free(&profile->arena);
+  arena_free(&profile->symbol_arena);
   *profile = (Profile){0};
 }
 
@@ -13,13 +14,12 @@ const Symbol *profile_symbol(Profile *profile, Guid guid, Str name_or_empty) {
   MapValue *slot = map_slot(&profile->arena, &profile->symbol_by_guid, guid);
   Symbol *symbol = slot->pointer;
   if (!symbol) {
-    slot->pointer = symbol = NEW(&profile->arena, Symbol);
+    slot->pointer = symbol = NEW(&profile->symbol_arena, Symbol);
     *symbol = (Symbol){guid, {"", 0}, profile->symbols.count};
     vec_push(&profile->arena, &profile->symbols, symbol);
   }
   if (name_or_empty.length && !symbol->name.length) {
-    symbol->name.data = arena_string(&profile->arena, name_or_empty.data, name_or_empty.length);
-    symbol->name.length = name_or_empty.length;
+    symbol->name = str_copy(&profile->arena, name_or_empty);
     profile->kind.unique_names |= name_is_uniqued(name_or_empty);
   }
   return symbol;
@@ -90,6 +90,11 @@ static int compare_child(const void *items, uint32_t index, const void *key) {
   return order ? order : ORDER(child->function->guid, wanted->callee);
 }
 
+int compare_children(const void *a, const void *b) {
+  const Node *other = *(Node *const *)b;
+  return compare_child(a, 0, &(ChildKey){other->site, other->function->guid});
+}
+
 static bool search_child(const Node *parent, Location site, Guid callee, uint32_t *index) {
   return search((const void *)parent->children.items, parent->children.count,
                 &(ChildKey){site, callee}, compare_child, index);
@@ -134,10 +139,10 @@ const Record *node_find_record(const Node *node, Location at) {
   return found ? &node->body.items[index] : NULL;
 }
 
-Record *node_record(Profile *profile, Node *node, Location at) {
+Record *node_record(Arena *arena, Node *node, Location at) {
   uint32_t index;
   if (!search(node->body.items, node->body.count, &at, compare_record, &index))
-    vec_insert(&profile->arena, &node->body, index, (Record){.at = at});
+    vec_insert(arena, &node->body, index, (Record){.at = at});
   return &node->body.items[index];
 }
 
@@ -152,10 +157,10 @@ const CallTarget *record_find_target(const Record *record, Guid callee) {
   return found ? &record->targets.items[index] : NULL;
 }
 
-CallTarget *record_target(Profile *profile, Record *record, const Symbol *callee) {
+CallTarget *record_target(Arena *arena, Record *record, const Symbol *callee) {
   uint32_t index;
   if (!search(record->targets.items, record->targets.count, &callee->guid, compare_target, &index))
-    vec_insert(&profile->arena, &record->targets, index, (CallTarget){callee, 0});
+    vec_insert(arena, &record->targets, index, (CallTarget){callee, 0});
   return &record->targets.items[index];
 }
 
@@ -172,6 +177,37 @@ Nodes profile_nodes(Arena *arena, const Profile *profile) {
   return nodes;
 }
 
+void nodes_prefetch(const Nodes *nodes, uint32_t index) {
+  enum { AHEAD = 4, CACHE_LINE = 64, MOST_BYTES = 1024 };
+  if (nodes->count - index <= 2 * AHEAD)
+    return;
+  const Node *far = nodes->items[index + 2 * AHEAD], *near = nodes->items[index + AHEAD];
+  __builtin_prefetch(far);
+  __builtin_prefetch(&far->sampled);
+  __builtin_prefetch((const void *)near->children.items);
+  /* The targets mostly follow the records. */
+  size_t bytes = count_min(near->body.count * sizeof(Record) + CACHE_LINE, MOST_BYTES);
+  for (size_t i = 0; near->body.count && i < bytes; i += CACHE_LINE)
+    __builtin_prefetch((const char *)near->body.items + i);
+}
+
+void profile_visit(const Profile *profile, bool (*visit)(void *self, const Node *node),
+                   void *self) {
+  Arena scratch = {0};
+  Nodes queue = {0};
+  for (uint32_t i = 0; i < profile->roots.count; i++)
+    vec_push(&scratch, &queue, profile->roots.items[i]);
+  for (uint32_t i = 0; i < queue.count; i++) {
+    nodes_prefetch(&queue, i);
+    const Node *node = queue.items[i];
+    if (!visit(self, node))
+      continue;
+    for (uint32_t c = 0; c < node->children.count; c++)
+      vec_push(&scratch, &queue, node->children.items[c]);
+  }
+  arena_free(&scratch);
+}
+
 uint64_t node_entry_count(const Node *node) {
   /* Probe 1 is the entry block. It is the only measure of a context that was inlined, and `head`
    * is the only one where the probe was optimised away. */
@@ -184,6 +220,22 @@ uint64_t node_entry_count(const Node *node) {
   if (child && (!record || location_compare(child->site, record->at) < 0))
     return node_entry_count(child);
   return record ? record->count : 0;
+}
+
+uint64_t node_first_count(const Node *node) {
+  if (node->head)
+    return node->head;
+  Node *const *children = node->children.items;
+  uint64_t count = 0;
+  if (node->body.count &&
+      (!node->children.count || location_compare(node->body.items[0].at, children[0]->site) < 0))
+    count = node->body.items[0].count;
+  else /* an indirect call may have been promoted to several */
+    for (uint32_t i = 0;
+         i < node->children.count && location_compare(children[i]->site, children[0]->site) == 0;
+         i++)
+      count = count_add(count, node_first_count(children[i]));
+  return count ? count : node->total != 0;
 }
 
 int symbol_compare(const Symbol *a, const Symbol *b) {

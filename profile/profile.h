@@ -23,6 +23,8 @@ typedef struct Symbol {
   uint32_t number; /* its index in Profile.symbols */
 } Symbol;
 
+typedef VEC(const Symbol *) Symbols;
+
 typedef struct Location {
   uint32_t id; /* a probe id, or a line offset from the function's start */
   uint32_t discriminator;
@@ -41,6 +43,15 @@ typedef struct Record {
   CallTargets targets; /* by GUID */
 } Record;
 
+/* How often the object of a virtual call had one vtable. Files carry these; nothing uses them. */
+typedef struct VtableCount {
+  Location at;
+  const Symbol *vtable;
+  uint64_t count;
+} VtableCount;
+
+typedef VEC(VtableCount) VtableCounts;
+
 /* LLVM's context attributes, as files store them. */
 enum {
   ATTRIBUTE_WAS_INLINED = 1,
@@ -53,13 +64,14 @@ typedef VEC(Node *) Nodes;
 
 struct Node {
   const Symbol *function;
-  Node *parent;      /* NULL for a root */
-  Location site;     /* in the parent */
-  uint64_t checksum; /* of the profiled CFG; 0 if not stated */
-  uint64_t total;    /* as stated: in the nested layout it covers the children */
-  uint64_t head;     /* sampled calls of this context */
-  VEC(Record) body;  /* by location */
-  Nodes children;    /* by site, then by the callee's GUID */
+  Node *parent;          /* NULL for a root */
+  Location site;         /* in the parent */
+  uint64_t checksum;     /* of the profiled CFG; 0 if not stated */
+  uint64_t total;        /* as stated: in the nested layout it covers the children */
+  uint64_t head;         /* sampled calls of this context */
+  VEC(Record) body;      /* by location */
+  Nodes children;        /* by site, then by the callee's GUID */
+  VtableCounts *vtables; /* by location, then by GUID; NULL if there are none */
   uint32_t attributes;
   bool sampled;  /* false for a frame that only leads to deeper contexts */
   bool inlined;  /* into its parent, in the profiled binary */
@@ -81,7 +93,7 @@ typedef struct ProfileKind {
 } ProfileKind;
 
 typedef struct Profile {
-  Arena arena;
+  Arena arena, symbol_arena; /* symbols lie close together, as every pass looks at them */
   ProfileKind kind;
   Summary summary; /* of the whole file, however little of it was loaded */
   Nodes roots;     /* in order of creation */
@@ -99,8 +111,17 @@ const Symbol *profile_symbol(Profile *profile, Guid guid, Str name_or_empty);
 /* These return what is there, or else a new node with no samples or a new record with count 0. */
 Node *profile_root(Profile *profile, const Symbol *function);
 Node *node_child(Profile *profile, Node *parent, Location site, const Symbol *callee);
-Record *node_record(Profile *profile, Node *node, Location at);
-CallTarget *record_target(Profile *profile, Record *record, const Symbol *callee);
+Record *node_record(Arena *arena, Node *node, Location at);
+CallTarget *record_target(Arena *arena, Record *record, const Symbol *callee);
+
+/* Nodes of one function mostly have the same records, so a record's place in one is a good guess.
+ */
+static inline Record *node_record_near(Arena *arena, Node *node, Location at, uint32_t guess) {
+  Record *records = node->body.items;
+  bool is_there = guess < node->body.count && records[guess].at.id == at.id &&
+                  records[guess].at.discriminator == at.discriminator;
+  return is_there ? &records[guess] : node_record(arena, node, at);
+}
 
 /* These return NULL for what is absent. */
 Node *profile_find_root(const Profile *profile, Guid function);
@@ -118,8 +139,19 @@ void node_collect(Arena *arena, Node *node, Nodes *nodes);
 /* Every node of the profile, each before its children. */
 Nodes profile_nodes(Arena *arena, const Profile *profile);
 
+/* Visits every node, each before its children, and goes on to those if `visit` returns true. On a
+ * large profile this is several times quicker than recursion, as it can fetch ahead. */
+void profile_visit(const Profile *profile, bool (*visit)(void *self, const Node *node), void *self);
+
+/* For a loop that is at `index`: starts to fetch the nodes that it will soon come to. */
+void nodes_prefetch(const Nodes *nodes, uint32_t index);
+
 /* How often the context was entered. */
 uint64_t node_entry_count(const Node *node);
+
+/* The same, from the counts at its first location, for lines as for probes. At least 1 if it has
+ * any samples. */
+uint64_t node_first_count(const Node *node);
 
 int location_compare(Location a, Location b);
 
@@ -128,6 +160,9 @@ int symbol_compare(const Symbol *a, const Symbol *b);
 
 /* The name, or else the GUID in decimal, for messages. */
 const char *symbol_label(Arena *arena, const Symbol *symbol);
+
+/* For vec_sort: the order of Node.children. */
+int compare_children(const void *a, const void *b);
 
 /* For vec_sort: the most frequent target first, then by symbol. */
 int compare_targets_by_count(const void *a, const void *b);

@@ -29,34 +29,47 @@ static void add_entries(Arena *arena, const Counts *sorted, Summary *summary) {
   }
 }
 
-static void flatten(const Profile *profile, Profile *flat) {
-  Nodes nodes = profile_nodes(&flat->arena, profile);
-  for (uint32_t i = 0; i < nodes.count; i++) {
-    const Node *node = nodes.items[i];
-    if (!node->sampled)
-      continue;
-    Node *sum = profile_root(flat, profile_symbol(flat, node->function->guid, (Str){0}));
-    sum->head = count_add(sum->head, node->head);
-    for (uint32_t r = 0; r < node->body.count; r++) {
-      Record *record = node_record(flat, sum, node->body.items[r].at);
-      record->count = count_add(record->count, node->body.items[r].count);
-    }
+typedef struct Flattener {
+  Arena *arena;
+  Node *sums; /* by the number of the function's symbol */
+} Flattener;
+
+static bool flatten(void *self, const Node *node) {
+  const Flattener *flattener = self;
+  if (node->parent && node->attributes & ATTRIBUTE_COPIED_TO_BASE)
+    return false;
+  if (!node->sampled)
+    return true;
+  Node *sum = &flattener->sums[node->function->number];
+  if (!sum->sampled)
+    vec_reserve(flattener->arena, &sum->body, node->body.count);
+  sum->sampled = true;
+  sum->head = count_add(sum->head, node->head);
+  for (uint32_t i = 0; i < node->body.count; i++) {
+    Record *record = node_record_near(flattener->arena, sum, node->body.items[i].at, i);
+    record->count = count_add(record->count, node->body.items[i].count);
   }
+  return true;
 }
 
 void profile_summarize(Profile *profile) {
-  Profile scratch = {0};
+  Arena scratch = {0};
+  Nodes flat = {0};
   const Nodes *functions = &profile->roots;
   if (profile->kind.layout == LAYOUT_CONTEXT) {
-    flatten(profile, &scratch);
-    functions = &scratch.roots;
+    Flattener flattener = {&scratch, NEW_ARRAY(&scratch, Node, profile->symbols.count)};
+    profile_visit(profile, flatten, &flattener);
+    for (uint32_t i = 0; i < profile->symbols.count; i++)
+      if (flattener.sums[i].sampled)
+        vec_push(&scratch, &flat, &flattener.sums[i]);
+    functions = &flat;
   }
 
   Summary summary = {.function_count = functions->count};
   Counts counts = {0};
   for (uint32_t i = 0; i < functions->count; i++) {
     summary.max_head_count = count_max(summary.max_head_count, functions->items[i]->head);
-    add_records(&scratch.arena, functions->items[i], &counts);
+    add_records(&scratch, functions->items[i], &counts);
   }
   vec_sort(&counts, compare_counts_descending);
   for (uint32_t i = 0; i < counts.count; i++)
@@ -65,7 +78,15 @@ void profile_summarize(Profile *profile) {
   summary.max_count = counts.count ? counts.items[0] : 0;
   add_entries(&profile->arena, &counts, &summary);
   profile->summary = summary;
-  profile_free(&scratch);
+  arena_free(&scratch);
+}
+
+Summary summary_copy(Arena *arena, const Summary *summary) {
+  Summary copy = *summary;
+  copy.entries = (__typeof__(copy.entries)){0};
+  for (uint32_t i = 0; i < summary->entries.count; i++)
+    vec_push(arena, &copy.entries, summary->entries.items[i]);
+  return copy;
 }
 
 uint64_t summary_count_at(const Summary *summary, uint32_t cutoff) {

@@ -25,6 +25,8 @@ struct Profile;
  * a hot function into many contexts would lower every threshold. */
 void profile_summarize(struct Profile *profile);
 
+Summary summary_copy(Arena *arena, const Summary *summary);
+
 /* The least of the counts that reach a cut-off. Never zero. */
 uint64_t summary_count_at(const Summary *summary, uint32_t cutoff);
 

@@ -95,6 +95,29 @@ char *arena_printf(Arena *arena, const char *format, ...) {
   return text;
 }
 
+void arena_reset(Arena *arena) {
+  if (!arena->next || arena->chunks->next) {
+    arena_free(arena);
+    return;
+  }
+  size_t used = CHUNK_BYTES - arena->left;
+  arena->next = memset(arena->next - used, 0, used);
+  arena->left = CHUNK_BYTES;
+}
+
+void arena_adopt(Arena *arena, Arena *from) {
+  ArenaChunk *last = from->chunks;
+  if (!last)
+    return;
+  while (last->next)
+    last = last->next;
+  last->next = arena->chunks;
+  if (last->next)
+    last->next->previous = last;
+  arena->chunks = from->chunks;
+  *from = (Arena){0};
+}
+
 void arena_free(Arena *arena) {
   for (ArenaChunk *chunk = arena->chunks, *next; chunk; chunk = next) {
     next = chunk->next;

@@ -33,6 +33,12 @@ __attribute__((format(printf, 2, 3))) char *arena_printf(Arena *arena, const cha
 __attribute__((format(printf, 2, 0))) char *arena_vprintf(Arena *arena, const char *format,
                                                           va_list arguments);
 
+/* Frees everything, but keeps a little memory for the next use. arena_free() must still follow. */
+void arena_reset(Arena *arena);
+
+/* Makes all that `from` holds part of `arena`, and leaves `from` empty. */
+void arena_adopt(Arena *arena, Arena *from);
+
 /* Frees everything and leaves the arena ready for use. */
 void arena_free(Arena *arena);
 

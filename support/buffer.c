@@ -3,13 +3,10 @@
 #include <endian.h>
 #include <string.h>
 
-char *buffer_room(Buffer *buffer, size_t extra) {
-  if (!buffer->data || extra > buffer->capacity - buffer->length) {
-    size_t capacity = 2 * buffer->capacity + extra + 64;
-    buffer->data = arena_grow(buffer->arena, buffer->data, buffer->capacity, capacity, 1);
-    buffer->capacity = capacity;
-  }
-  return buffer->data + buffer->length;
+void buffer_enlarge(Buffer *buffer, size_t extra) {
+  size_t capacity = 2 * buffer->capacity + extra + 64;
+  buffer->data = arena_grow(buffer->arena, buffer->data, buffer->capacity, capacity, 1);
+  buffer->capacity = capacity;
 }
 
 void buffer_append(Buffer *buffer, Str bytes) {
@@ -38,9 +35,12 @@ void buffer_decimal(Buffer *buffer, uint64_t value) {
 }
 
 void buffer_uleb(Buffer *buffer, uint64_t value) {
+  enum { LONGEST = 10 };
+  char *next = buffer_room(buffer, LONGEST);
   for (; value >= 0x80; value >>= 7)
-    buffer_byte(buffer, (char)(value | 0x80));
-  buffer_byte(buffer, (char)value);
+    *next++ = (char)(value | 0x80);
+  *next++ = (char)value;
+  buffer->length = (size_t)(next - buffer->data);
 }
 
 void buffer_fixed(Buffer *buffer, uint64_t value, size_t size) {

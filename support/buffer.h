@@ -15,8 +15,14 @@ static inline Str buffer_contents(const Buffer *buffer) {
   return (Str){buffer->data ? buffer->data : "", buffer->length};
 }
 
+void buffer_enlarge(Buffer *buffer, size_t extra);
+
 /* Returns room for `extra` bytes at the end. The caller adds what it wrote to `length`. */
-char *buffer_room(Buffer *buffer, size_t extra);
+static inline char *buffer_room(Buffer *buffer, size_t extra) {
+  if (!buffer->data || extra > buffer->capacity - buffer->length)
+    buffer_enlarge(buffer, extra);
+  return buffer->data + buffer->length;
+}
 
 void buffer_append(Buffer *buffer, Str bytes);
 void buffer_text(Buffer *buffer, const char *text);

@@ -5,6 +5,13 @@
 
 enum { STEP = 1 << 16, ZLIB_OR_GZIP = 32 + MAX_WBITS };
 
+struct Inflater {
+  z_stream stream;
+  Str bytes;
+  size_t used;
+  bool is_done;
+};
+
 void compress_bytes(Str bytes, Buffer *out) {
   uLongf length = compressBound(bytes.length);
   Bytef *room = (Bytef *)buffer_room(out, length);
@@ -13,37 +20,58 @@ void compress_bytes(Str bytes, Buffer *out) {
   out->length += length;
 }
 
-static bool inflate_all(z_stream *stream, Str bytes, size_t limit, Buffer *out, Error *error) {
-  size_t start = out->length;
-  for (size_t done = 0;;) {
-    uInt offered = bytes.length - done < STEP ? (uInt)(bytes.length - done) : STEP;
-    stream->next_in = (const Bytef *)bytes.data + done;
-    stream->avail_in = offered;
-    stream->next_out = (Bytef *)buffer_room(out, STEP);
-    stream->avail_out = STEP;
-    int status = inflate(stream, Z_NO_FLUSH);
-    done += offered - stream->avail_in;
-    out->length += STEP - stream->avail_out;
+static void *take_memory(void *arena, uInt count, uInt size) {
+  return arena_alloc(arena, count, size);
+}
 
-    if (out->length - start > limit)
-      return fail(error, "the compressed data holds more than %zu bytes", limit);
-    if (status == Z_STREAM_END && done == bytes.length)
-      return true;
-    if (status == Z_STREAM_END)
-      inflateReset(stream);
-    else if (status == Z_MEM_ERROR)
-      out_of_memory();
-    else if (status != Z_OK)
-      return fail(error, "the compressed data is damaged after %zu bytes: %s", done,
-                  stream->msg ? stream->msg : "it ends early");
+static void leave_memory(void *arena, void *memory) {
+  (void)arena, (void)memory;
+}
+
+Inflater *inflater_start(Arena *arena, Str bytes) {
+  Inflater *inflater = NEW(arena, Inflater);
+  inflater->stream = (z_stream){.zalloc = take_memory, .zfree = leave_memory, .opaque = arena};
+  inflater->bytes = bytes;
+  if (inflateInit2(&inflater->stream, ZLIB_OR_GZIP) != Z_OK)
+    out_of_memory();
+  return inflater;
+}
+
+bool inflater_step(Inflater *inflater, Buffer *out, Error *error) {
+  z_stream *stream = &inflater->stream;
+  size_t left = inflater->bytes.length - inflater->used;
+  uInt offered = left < STEP ? (uInt)left : STEP;
+  stream->next_in = (const Bytef *)inflater->bytes.data + inflater->used;
+  stream->avail_in = offered;
+  stream->next_out = (Bytef *)buffer_room(out, STEP);
+  stream->avail_out = STEP;
+  int status = inflate(stream, Z_NO_FLUSH);
+  inflater->used += offered - stream->avail_in;
+  out->length += STEP - stream->avail_out;
+
+  if (status == Z_STREAM_END) {
+    inflater->is_done = inflater->used == inflater->bytes.length;
+    inflateReset(stream);
+  } else if (status != Z_OK) {
+    return fail(error, "the compressed data is damaged after %zu bytes: %s", inflater->used,
+                stream->msg ? stream->msg : "it ends early");
   }
+  return true;
+}
+
+bool inflater_is_done(const Inflater *inflater) {
+  return inflater->is_done;
 }
 
 bool decompress_bytes(Str bytes, size_t limit, Buffer *out, Error *error) {
-  z_stream stream = {0};
-  if (inflateInit2(&stream, ZLIB_OR_GZIP) != Z_OK)
-    out_of_memory();
-  bool inflated = inflate_all(&stream, bytes, limit, out, error);
-  inflateEnd(&stream);
-  return inflated;
+  Arena scratch = {0};
+  Inflater *inflater = inflater_start(&scratch, bytes);
+  size_t start = out->length;
+  bool sound = true;
+  while (sound && !inflater->is_done)
+    sound = inflater_step(inflater, out, error) &&
+            (out->length - start <= limit ||
+             fail(error, "the compressed data holds more than %zu bytes", limit));
+  arena_free(&scratch);
+  return sound;
 }

@@ -12,4 +12,10 @@ void compress_bytes(Str bytes, Buffer *out);
  * are damaged or hold more than `limit` bytes. */
 bool decompress_bytes(Str bytes, size_t limit, Buffer *out, Error *error);
 
+/* The same, a step at a time. It lives in the arena, and needs no end. */
+typedef struct Inflater Inflater;
+Inflater *inflater_start(Arena *arena, Str bytes);
+bool inflater_step(Inflater *inflater, Buffer *out, Error *error);
+bool inflater_is_done(const Inflater *inflater);
+
 #endif

@@ -61,14 +61,6 @@ uint64_t cursor_long_uleb(Cursor *cursor) {
   return 0;
 }
 
-uint32_t cursor_uleb32(Cursor *cursor) {
-  uint64_t value = cursor_uleb(cursor);
-  if (value <= UINT32_MAX)
-    return (uint32_t)value;
-  cursor_fail(cursor, "a number does not fit in 32 bits");
-  return 0;
-}
-
 uint32_t cursor_item_count(Cursor *cursor, size_t item_bytes) {
   uint32_t count = cursor_uleb32(cursor);
   if (count * item_bytes <= cursor_left(cursor))

@@ -55,7 +55,13 @@ static inline uint64_t cursor_uleb(Cursor *cursor) {
   return cursor_long_uleb(cursor);
 }
 
-uint32_t cursor_uleb32(Cursor *cursor);
+static inline uint32_t cursor_uleb32(Cursor *cursor) {
+  uint64_t value = cursor_uleb(cursor);
+  if (value <= UINT32_MAX)
+    return (uint32_t)value;
+  cursor_fail(cursor, "a number does not fit in 32 bits");
+  return 0;
+}
 
 /* A ULEB128 number of items that follow, each of `item_bytes` or more. Fails if they cannot fit,
  * so the result is safe to allocate by. */

@@ -71,6 +71,11 @@ void file_close(InputFile *file) {
   *file = (InputFile){0};
 }
 
+void file_release(Str part) {
+  size_t into_page = (uintptr_t)part.data % (uintptr_t)sysconf(_SC_PAGESIZE);
+  madvise((void *)(part.data - into_page), part.length + into_page, MADV_DONTNEED);
+}
+
 bool file_write_descriptor(int descriptor, const char *path, Str bytes, Error *error) {
   for (size_t done = 0; done < bytes.length;) {
     ssize_t wrote = write(descriptor, bytes.data + done, bytes.length - done);

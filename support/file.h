@@ -21,6 +21,9 @@ bool file_open(InputFile *file, const char *path, Error *error);
 bool file_open_descriptor(InputFile *file, int descriptor, const char *path, Error *error);
 void file_close(InputFile *file);
 
+/* Lets go of the memory behind a part of a mapped file. The part can still be read. */
+void file_release(Str part);
+
 /* A file that is written beside its path and then renamed, so readers see the old file or the whole
  * new one, and a failure leaves the old one as it was. A link is followed; a device or a pipe is
  * written in place. */
@@ -29,6 +32,9 @@ typedef struct OutputFile {
   const char *path;
   char target[PATH_MAX], temporary[PATH_MAX + 64]; /* empty when writing in place */
 } OutputFile;
+
+/* What a command that was killed may leave behind, as a shell pattern. */
+#define FILE_TEMPORARY_NAMES "*.tmp[0-9]*-[0-9]*"
 
 /* On success the caller either commits the file or abandons it. */
 bool file_create(OutputFile *file, const char *path, Error *error);

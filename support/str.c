@@ -6,6 +6,10 @@ Str str_from(const char *text) {
   return (Str){text, strlen(text)};
 }
 
+Str str_copy(Arena *arena, Str text) {
+  return (Str){arena_string(arena, text.data, text.length), text.length};
+}
+
 bool str_equal(Str a, Str b) {
   return a.length == b.length && str_compare(a, b) == 0;
 }
@@ -14,8 +18,16 @@ bool str_is(Str text, const char *other) {
   return str_equal(text, str_from(other));
 }
 
+/* Parts are a few bytes long, and memmem would spend longer on its tables than on the search. */
 static const char *find(Str text, const char *part) {
-  return text.length ? memmem(text.data, text.length, part, strlen(part)) : NULL;
+  size_t length = strlen(part);
+  while (text.length >= length) {
+    const char *first = memchr(text.data, part[0], text.length - length + 1);
+    if (!first || length == 1 || memcmp(first, part, length) == 0)
+      return first;
+    text = (Str){first + 1, text.length - (size_t)(first + 1 - text.data)};
+  }
+  return NULL;
 }
 
 bool str_contains(Str text, const char *part) {

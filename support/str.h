@@ -2,6 +2,8 @@
 #ifndef AFDO_SUPPORT_STR_H
 #define AFDO_SUPPORT_STR_H
 
+#include "support/arena.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -16,6 +18,10 @@ typedef struct Str {
 #define STR_EXCERPT(text) (int)((text).length < 80 ? (text).length : 80), (text).data
 
 Str str_from(const char *text);
+
+/* The copy is NUL-terminated. */
+Str str_copy(Arena *arena, Str text);
+
 bool str_equal(Str a, Str b);
 bool str_is(Str text, const char *other);
 bool str_contains(Str text, const char *part);

@@ -2,6 +2,8 @@
 
 #include "support/buffer.h"
 
+#include <string.h>
+
 static void append_character(Buffer *out, uint32_t code) {
   int extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
   uint32_t lead = extra ? 0xff80U >> extra : 0;
@@ -36,14 +38,30 @@ Str text_as_utf8(Arena *arena, Str bytes) {
   return bytes;
 }
 
+bool text_is_utf16(Str bytes) {
+  return str_starts_with(bytes, "\xff\xfe") || str_starts_with(bytes, "\xfe\xff");
+}
+
+/* It looks a short way at a time, since a file may have only one of the two line ends. */
+static size_t line_length(Str text) {
+  enum { STEP = 1024 };
+  for (size_t start = 0; start < text.length; start += STEP) {
+    const char *from = text.data + start;
+    size_t length = text.length - start < STEP ? text.length - start : STEP;
+    const char *feed = memchr(from, '\n', length);
+    const char *carriage = memchr(from, '\r', feed ? (size_t)(feed - from) : length);
+    if (carriage || feed)
+      return (size_t)((carriage ? carriage : feed) - text.data);
+  }
+  return text.length;
+}
+
 Str text_take_line(Str *text) {
-  size_t length = 0;
-  while (length < text->length && text->data[length] != '\n' && text->data[length] != '\r')
-    length++;
-  Str line = {text->data, length};
-  *text = (Str){text->data + length, text->length - length};
-  str_take_prefix(text, "\r");
-  str_take_prefix(text, "\n");
+  Str line = {text->data, line_length(*text)};
+  size_t taken = line.length;
+  taken += taken < text->length && text->data[taken] == '\r';
+  taken += taken < text->length && text->data[taken] == '\n';
+  *text = (Str){text->data + taken, text->length - taken};
   return line;
 }
 

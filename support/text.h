@@ -9,6 +9,8 @@
  */
 Str text_as_utf8(Arena *arena, Str bytes);
 
+bool text_is_utf16(Str bytes);
+
 /* Removes and returns the first line, without its LF, CRLF or CR. */
 Str text_take_line(Str *text);
 

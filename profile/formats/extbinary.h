@@ -3,10 +3,13 @@
 #define AFDO_PROFILE_FORMATS_EXTBINARY_H
 
 #include "profile/formats/formats.h"
+#include "profile/formats/reading.h"
 
 bool extbinary_recognize(Str bytes);
-bool extbinary_read(Profile *profile, const char *path, Str bytes, const Selection *only,
-                    Error *error);
-void extbinary_write(const Profile *profile, WriteOptions options, Buffer *out);
+bool extbinary_read(Reading *reading, Str bytes, Error *error);
+bool extbinary_write(const Profile *profile, WriteOptions options, Sink sink, Error *error);
+
+/* Returns false unless the bytes are a whole file of this format, with an index. */
+bool extbinary_stored_digest(Str bytes, uint64_t *digest);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "profile/formats/extbinary.h"
 #include "support/compress.h"
-#include "support/cursor.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -35,6 +34,8 @@ const char *section_name(uint64_t type) {
     return "context table";
   case SECTION_SAMPLES:
     return "samples";
+  case SECTION_INDEX:
+    return "index";
   default:
     return "unknown";
   }
@@ -61,57 +62,78 @@ bool sections_read(Arena *arena, Str file, Sections *sections, Error *error) {
                   "%" PRIu64 " bytes from byte %" PRIu64,
                   file.length, section_name(type), size, offset);
     vec_push(arena, sections,
-             (Section){type, (uint32_t)(flags >> 32), (flags & COMPRESSED) && size, offset,
+             (Section){type, (uint32_t)(flags >> 32), (flags & COMPRESSED) && size, false, offset,
                        (Str){file.data + offset, size}});
   }
   return true;
 }
 
-bool section_decompress(Arena *arena, Section *section, Error *error) {
+static bool inflate_section(Arena *arena, Section *section, Error *error) {
   Cursor cursor = {.bytes = section->bytes};
   uint64_t size = cursor_uleb(&cursor);
   Str stream = cursor_bytes(&cursor, cursor_uleb(&cursor));
   if (cursor.problem)
     return fail(error, "%s", cursor.problem);
+  if (size > MAX_INFLATED_BYTES)
+    return fail(error, "the compressed data holds %" PRIu64 " bytes, and the limit is %zu", size,
+                MAX_INFLATED_BYTES);
   Buffer contents = {.arena = arena};
   if (!decompress_bytes(stream, size, &contents, error))
     return false;
   if (contents.length != size)
     return fail(error, "the compressed data holds %zu bytes, not %" PRIu64, contents.length, size);
   section->bytes = buffer_contents(&contents);
+  section->compressed = false;
+  section->inflated = true;
   return true;
 }
 
-static Str stored_bytes(Arena *arena, const Section *section) {
-  if (!section->compressed || !section->bytes.length)
-    return section->bytes;
+bool section_decompress(Arena *arena, Section *section, Error *error) {
+  return !section->compressed || inflate_section(arena, section, error) ||
+         fail_within(error, "%s section, at byte %" PRIu64, section_name(section->type),
+                     section->offset);
+}
+
+void section_compress(Arena *arena, Section *section) {
+  section->compressed = true;
+  if (!section->bytes.length)
+    return;
   Buffer stream = {.arena = arena}, stored = {.arena = arena};
   compress_bytes(section->bytes, &stream);
   buffer_uleb(&stored, section->bytes.length);
   buffer_uleb(&stored, stream.length);
   buffer_append(&stored, buffer_contents(&stream));
-  return buffer_contents(&stored);
+  section->bytes = buffer_contents(&stored);
 }
 
-void sections_write(const Sections *sections, Buffer *out) {
-  Arena scratch = {0};
-  size_t start = out->length;
-  buffer_append(out, (Str){MAGIC, MAGIC_BYTES});
-  buffer_uleb(out, VERSION);
-  buffer_u64(out, sections->count);
+bool section_check(const Section *section, const Cursor *cursor, Error *error) {
+  const char *name = section_name(section->type);
+  if (!cursor->problem)
+    return true;
+  if (section->inflated)
+    return fail(error, "%s section, at byte %zu of its contents: %s", name, cursor->position,
+                cursor->problem);
+  return fail(error, "%s section, at byte %" PRIu64 ": %s", name,
+              section->offset + cursor->position, cursor->problem);
+}
 
-  Str *stored = NEW_ARRAY(&scratch, Str, sections->count);
-  uint64_t offset = out->length - start + (uint64_t)sections->count * HEADER_ENTRY_BYTES;
-  for (uint32_t i = 0; i < sections->count; i++) {
-    const Section *section = &sections->items[i];
-    stored[i] = stored_bytes(&scratch, section);
-    buffer_u64(out, section->type);
-    buffer_u64(out, (uint64_t)section->flags << 32 | (section->compressed ? COMPRESSED : 0));
-    buffer_u64(out, offset);
-    buffer_u64(out, stored[i].length);
-    offset += stored[i].length;
+bool sections_write(const Section *sections, uint32_t count, Sink sink, Error *error) {
+  Arena scratch = {0};
+  Buffer header = {.arena = &scratch};
+  buffer_append(&header, (Str){MAGIC, MAGIC_BYTES});
+  buffer_uleb(&header, VERSION);
+  buffer_u64(&header, count);
+  uint64_t offset = header.length + (uint64_t)count * HEADER_ENTRY_BYTES;
+  for (const Section *section = sections; section < sections + count; section++) {
+    buffer_u64(&header, section->type);
+    buffer_u64(&header, (uint64_t)section->flags << 32 | (section->compressed ? COMPRESSED : 0));
+    buffer_u64(&header, offset);
+    buffer_u64(&header, section->bytes.length);
+    offset += section->bytes.length;
   }
-  for (uint32_t i = 0; i < sections->count; i++)
-    buffer_append(out, stored[i]);
+  bool written = sink.take(sink.self, buffer_contents(&header), error);
+  for (uint32_t i = 0; written && i < count; i++)
+    written = sink.take(sink.self, sections[i].bytes, error);
   arena_free(&scratch);
+  return written;
 }

@@ -2,9 +2,8 @@
 #ifndef AFDO_PROFILE_FORMATS_EXTBINARY_SECTIONS_H
 #define AFDO_PROFILE_FORMATS_EXTBINARY_SECTIONS_H
 
-#include "support/buffer.h"
-#include "support/error.h"
-#include "support/vec.h"
+#include "profile/formats/formats.h"
+#include "support/cursor.h"
 
 typedef enum SectionType {
   SECTION_SUMMARY = 1,
@@ -14,6 +13,7 @@ typedef enum SectionType {
   SECTION_METADATA = 5,
   SECTION_CONTEXTS = 6,
   SECTION_SAMPLES = 32,
+  SECTION_INDEX = 0x6f646661, /* "afdo", far from LLVM's numbers */
 } SectionType;
 
 /* The flags of each type of section. */
@@ -31,8 +31,8 @@ enum { OFFSETS_ORDERED = 1 };
 typedef struct Section {
   uint64_t type; /* a SectionType, or one from a later LLVM */
   uint32_t flags;
-  bool compressed;
-  uint64_t offset; /* in the file */
+  bool compressed, inflated; /* the bytes are so now, or were in the file */
+  uint64_t offset;           /* in the file */
   Str bytes;
 } Section;
 
@@ -41,11 +41,15 @@ typedef VEC(Section) Sections;
 /* Lists the sections as stored, having checked that each lies within the file. */
 bool sections_read(Arena *arena, Str file, Sections *sections, Error *error);
 
-/* Replaces a compressed section's bytes by their contents. */
+/* Replaces the section's bytes by their contents, if they are compressed. */
 bool section_decompress(Arena *arena, Section *section, Error *error);
+void section_compress(Arena *arena, Section *section);
 
-/* Appends a file of these sections to `out`, compressing those that ask for it. */
-void sections_write(const Sections *sections, Buffer *out);
+/* Fails, naming the place, if a cursor over the section's bytes has met a problem. */
+bool section_check(const Section *section, const Cursor *cursor, Error *error);
+
+/* Writes a file of these sections. */
+bool sections_write(const Section *sections, uint32_t count, Sink sink, Error *error);
 
 const char *section_name(uint64_t type);
 

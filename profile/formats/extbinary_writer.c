@@ -1,214 +1,310 @@
+/* Each section is a job with an arena of its own, so that threads can write them side by side. */
 #include "profile/formats/extbinary.h"
 
+#include "profile/formats/extbinary_index.h"
 #include "profile/formats/extbinary_sections.h"
 #include "profile/formats/write_order.h"
+#include "support/file.h"
+#include "support/parallel.h"
+
+/* Smaller tables are skimmed in some microseconds. */
+enum { LEAST_INDEXED_ITEMS = 256 };
+
+/* The order of the file: an offset table comes before its samples. */
+enum { SUMMARY, NAMES, CONTEXTS, OFFSETS, SAMPLES, SYMBOL_LIST, METADATA, INDEX, SLOT_COUNT };
 
 typedef struct Writer {
   const Profile *profile;
   WriteOptions options;
-  Arena scratch;
-  Sections sections;
   Nodes entries;        /* by context, which is also their order in the context table */
+  Inventory inventory;  /* its symbols are the name table */
   uint32_t *name_index; /* by Symbol.number */
-  uint32_t metadata_flags;
-  CallTargets targets;
+  bool has_index;
+  IndexDraft index;
+  Section sections[SLOT_COUNT];
+  Arena arenas[SLOT_COUNT];
 } Writer;
+
+/* A section that is being written. */
+typedef struct Job {
+  Writer *writer;
+  Buffer out;
+  CallTargets targets;
+} Job;
 
 static bool has_contexts(const Writer *writer) {
   return writer->profile->kind.layout == LAYOUT_CONTEXT;
 }
 
-static void add_section(Writer *writer, SectionType type, uint32_t flags, const Buffer *contents) {
-  vec_push(&writer->scratch, &writer->sections,
-           (Section){type, flags, writer->options.compress, 0, buffer_contents(contents)});
+static void finish(Job *job, unsigned slot, SectionType type, uint32_t flags) {
+  Section *section = &job->writer->sections[slot];
+  *section = (Section){.type = type, .flags = flags, .bytes = buffer_contents(&job->out)};
+  if (job->writer->options.compress && slot != INDEX)
+    section_compress(job->out.arena, section);
 }
 
-static void write_summary(Writer *writer) {
-  const Summary *summary = &writer->profile->summary;
-  Buffer out = {.arena = &writer->scratch};
-  buffer_uleb(&out, summary->total_count);
-  buffer_uleb(&out, summary->max_count);
-  buffer_uleb(&out, summary->max_head_count);
-  buffer_uleb(&out, summary->record_count);
-  buffer_uleb(&out, summary->function_count);
-  buffer_uleb(&out, summary->entries.count);
+static void start_item(Job *job, Indexed table, uint32_t item) {
+  if (item % INDEX_BLOCK == 0)
+    vec_push(job->out.arena, &job->writer->index.starts[table], job->out.length);
+}
+
+static void write_summary(Job *job) {
+  const Summary *summary = &job->writer->profile->summary;
+  Buffer *out = &job->out;
+  buffer_uleb(out, summary->total_count);
+  buffer_uleb(out, summary->max_count);
+  buffer_uleb(out, summary->max_head_count);
+  buffer_uleb(out, summary->record_count);
+  buffer_uleb(out, summary->function_count);
+  buffer_uleb(out, summary->entries.count);
   for (uint32_t i = 0; i < summary->entries.count; i++) {
-    buffer_uleb(&out, summary->entries.items[i].cutoff);
-    buffer_uleb(&out, summary->entries.items[i].min_count);
-    buffer_uleb(&out, summary->entries.items[i].record_count);
+    buffer_uleb(out, summary->entries.items[i].cutoff);
+    buffer_uleb(out, summary->entries.items[i].min_count);
+    buffer_uleb(out, summary->entries.items[i].record_count);
   }
-  ProfileKind kind = writer->profile->kind;
-  add_section(writer, SECTION_SUMMARY,
-              (kind.partial ? SUMMARY_PARTIAL : 0) | (has_contexts(writer) ? SUMMARY_CONTEXTS : 0) |
-                  (kind.flow_sensitive ? SUMMARY_FLOW_SENSITIVE : 0) |
-                  (kind.preinlined ? SUMMARY_PREINLINED : 0),
-              &out);
+  ProfileKind kind = job->writer->profile->kind;
+  finish(job, SUMMARY, SECTION_SUMMARY,
+         (kind.partial ? SUMMARY_PARTIAL : 0) | (has_contexts(job->writer) ? SUMMARY_CONTEXTS : 0) |
+             (kind.flow_sensitive ? SUMMARY_FLOW_SENSITIVE : 0) |
+             (kind.preinlined ? SUMMARY_PREINLINED : 0) |
+             (job->writer->inventory.has_vtables ? SUMMARY_VTABLES : 0));
 }
 
-static int compare_symbols(const void *a, const void *b) {
-  return symbol_compare(*(Symbol *const *)a, *(Symbol *const *)b);
-}
-
-static void write_names(Writer *writer) {
-  const Profile *profile = writer->profile;
-  VEC(const Symbol *) sorted = {0};
-  bool md5 = writer->options.md5_names;
-  for (uint32_t i = 0; i < profile->symbols.count; i++) {
-    vec_push(&writer->scratch, &sorted, profile->symbols.items[i]);
-    md5 |= !profile->symbols.items[i]->name.length;
-  }
-  vec_sort(&sorted, compare_symbols);
-
-  Buffer out = {.arena = &writer->scratch};
-  buffer_uleb(&out, sorted.count);
-  writer->name_index = NEW_ARRAY(&writer->scratch, uint32_t, sorted.count);
-  for (uint32_t i = 0; i < sorted.count; i++) {
-    const Symbol *symbol = sorted.items[i];
-    writer->name_index[symbol->number] = i;
+static void write_names(Job *job) {
+  const Writer *writer = job->writer;
+  const Symbols *symbols = &writer->inventory.symbols;
+  bool md5 = writer->options.md5_names || writer->inventory.lacks_names;
+  buffer_uleb(&job->out, symbols->count);
+  for (uint32_t i = 0; i < symbols->count; i++) {
+    start_item(job, INDEXED_NAMES, i);
     if (md5) {
-      buffer_u64(&out, symbol->guid);
+      buffer_u64(&job->out, symbols->items[i]->guid);
     } else {
-      buffer_append(&out, symbol->name);
-      buffer_byte(&out, '\0');
+      buffer_append(&job->out, symbols->items[i]->name);
+      buffer_byte(&job->out, '\0');
     }
   }
-  add_section(writer, SECTION_NAMES,
-              (md5 ? NAMES_MD5 | NAMES_FIXED_LENGTH : 0) |
-                  (profile->kind.unique_names ? NAMES_UNIQUE : 0),
-              &out);
+  finish(job, NAMES, SECTION_NAMES,
+         (md5 ? NAMES_MD5 | NAMES_FIXED_LENGTH : 0) |
+             (writer->profile->kind.unique_names ? NAMES_UNIQUE : 0));
 }
 
-static void write_name(const Writer *writer, Buffer *out, const Symbol *symbol) {
-  buffer_uleb(out, writer->name_index[symbol->number]);
+static void write_name(Job *job, const Symbol *symbol) {
+  buffer_uleb(&job->out, job->writer->name_index[symbol->number]);
 }
 
-static void write_entry_index(const Writer *writer, Buffer *out, uint32_t entry) {
-  if (has_contexts(writer))
-    buffer_uleb(out, entry);
+static void write_entry_number(Job *job, uint32_t entry) {
+  if (has_contexts(job->writer))
+    buffer_uleb(&job->out, entry);
   else
-    write_name(writer, out, writer->entries.items[entry]->function);
+    write_name(job, job->writer->entries.items[entry]->function);
 }
 
-static void write_location(Buffer *out, Location at) {
-  buffer_uleb(out, at.id);
-  buffer_uleb(out, at.discriminator);
+static void write_location(Job *job, Location at) {
+  buffer_uleb(&job->out, at.id);
+  buffer_uleb(&job->out, at.discriminator);
 }
 
-static void write_contexts(Writer *writer) {
-  Buffer out = {.arena = &writer->scratch};
+static void write_contexts(Job *job) {
+  const Writer *writer = job->writer;
   uint32_t count = has_contexts(writer) ? writer->entries.count : 0;
-  buffer_uleb(&out, count);
+  buffer_uleb(&job->out, count);
   Nodes frames = {0};
   for (uint32_t i = 0; i < count; i++) {
-    context_frames(&writer->scratch, writer->entries.items[i], &frames);
-    buffer_uleb(&out, frames.count);
+    nodes_prefetch(&writer->entries, i);
+    start_item(job, INDEXED_CONTEXTS, i);
+    context_frames(job->out.arena, writer->entries.items[i], &frames);
+    buffer_uleb(&job->out, frames.count);
     for (uint32_t f = 0; f < frames.count; f++) {
-      write_name(writer, &out, frames.items[f]->function);
-      write_location(&out, f + 1 < frames.count ? frames.items[f + 1]->site : (Location){0});
+      write_name(job, frames.items[f]->function);
+      write_location(job, f + 1 < frames.count ? frames.items[f + 1]->site : (Location){0});
     }
   }
-  add_section(writer, SECTION_CONTEXTS, 0, &out);
+  finish(job, CONTEXTS, SECTION_CONTEXTS, 0);
 }
 
-typedef void NodeWriter(Writer *writer, Buffer *out, const Node *node);
-
-static void write_inlinees(Writer *writer, Buffer *out, const Node *node, NodeWriter *write) {
-  Nodes inlinees = children_in_order(&writer->scratch, node);
-  buffer_uleb(out, inlinees.count);
+static void write_inlinees(Job *job, const Node *node, void (*write)(Job *, const Node *)) {
+  Nodes inlinees = children_in_order(job->out.arena, node);
+  buffer_uleb(&job->out, inlinees.count);
   for (uint32_t i = 0; i < inlinees.count; i++) {
-    write_location(out, inlinees.items[i]->site);
-    write_name(writer, out, inlinees.items[i]->function);
-    write(writer, out, inlinees.items[i]);
+    write_location(job, inlinees.items[i]->site);
+    write_name(job, inlinees.items[i]->function);
+    write(job, inlinees.items[i]);
   }
 }
 
-static void write_body(Writer *writer, Buffer *out, const Node *node) {
-  buffer_uleb(out, node->total);
-  buffer_uleb(out, node->body.count);
+static void write_targets(Job *job) {
+  buffer_uleb(&job->out, job->targets.count);
+  for (uint32_t i = 0; i < job->targets.count; i++) {
+    write_name(job, job->targets.items[i].callee);
+    buffer_uleb(&job->out, job->targets.items[i].count);
+  }
+}
+
+static void write_vtables(Job *job, const Node *node) {
+  uint32_t sites = 0, count = node->vtables ? node->vtables->count : 0;
+  for (uint32_t i = 0; i < count; i += job->targets.count, sites++)
+    vtables_in_order(job->out.arena, node, i, &job->targets);
+  buffer_uleb(&job->out, sites);
+  for (uint32_t i = 0; i < count; i += job->targets.count) {
+    write_location(job, node->vtables->items[i].at);
+    vtables_in_order(job->out.arena, node, i, &job->targets);
+    write_targets(job);
+  }
+}
+
+static void write_body(Job *job, const Node *node) {
+  buffer_uleb(&job->out, node->total);
+  buffer_uleb(&job->out, node->body.count);
   for (uint32_t i = 0; i < node->body.count; i++) {
     const Record *record = &node->body.items[i];
-    write_location(out, record->at);
-    buffer_uleb(out, record->count);
-    targets_in_order(&writer->scratch, record, &writer->targets);
-    buffer_uleb(out, writer->targets.count);
-    for (uint32_t t = 0; t < writer->targets.count; t++) {
-      write_name(writer, out, writer->targets.items[t].callee);
-      buffer_uleb(out, writer->targets.items[t].count);
-    }
+    write_location(job, record->at);
+    buffer_uleb(&job->out, record->count);
+    targets_in_order(job->out.arena, record, &job->targets);
+    write_targets(job);
   }
-  if (has_contexts(writer))
-    buffer_uleb(out, 0);
+  if (has_contexts(job->writer))
+    buffer_uleb(&job->out, 0);
   else
-    write_inlinees(writer, out, node, write_body);
+    write_inlinees(job, node, write_body);
+  if (job->writer->inventory.has_vtables)
+    write_vtables(job, node);
 }
 
 /* Samples go in the order of their contexts, so that those of one module lie close together. */
-static void write_offsets_and_samples(Writer *writer) {
-  Buffer offsets = {.arena = &writer->scratch}, samples = {.arena = &writer->scratch};
-  buffer_uleb(&offsets, writer->entries.count);
+static void write_samples(Job *job) {
+  Writer *writer = job->writer;
+  Job offsets = {writer, {.arena = &writer->arenas[OFFSETS]}, {0}};
+  buffer_uleb(&offsets.out, writer->entries.count);
   for (uint32_t i = 0; i < writer->entries.count; i++) {
-    write_entry_index(writer, &offsets, i);
-    buffer_uleb(&offsets, samples.length);
-    buffer_uleb(&samples, writer->entries.items[i]->head);
-    write_entry_index(writer, &samples, i);
-    write_body(writer, &samples, writer->entries.items[i]);
+    nodes_prefetch(&writer->entries, i);
+    start_item(&offsets, INDEXED_OFFSETS, i);
+    write_entry_number(&offsets, i);
+    buffer_uleb(&offsets.out, job->out.length);
+    buffer_uleb(&job->out, writer->entries.items[i]->head);
+    write_entry_number(job, i);
+    write_body(job, writer->entries.items[i]);
   }
-  add_section(writer, SECTION_OFFSETS, has_contexts(writer) ? OFFSETS_ORDERED : 0, &offsets);
-  add_section(writer, SECTION_SAMPLES, 0, &samples);
+  finish(&offsets, OFFSETS, SECTION_OFFSETS, has_contexts(writer) ? OFFSETS_ORDERED : 0);
+  finish(job, SAMPLES, SECTION_SAMPLES, 0);
 }
 
-static void write_symbol_list(Writer *writer) {
+static void write_symbol_list(Job *job) {
+  const Profile *profile = job->writer->profile;
   VEC(Str) sorted = {0};
-  for (uint32_t i = 0; i < writer->profile->binary_symbols.count; i++)
-    vec_push(&writer->scratch, &sorted, writer->profile->binary_symbols.items[i]);
+  for (uint32_t i = 0; i < profile->binary_symbols.count; i++)
+    vec_push(job->out.arena, &sorted, profile->binary_symbols.items[i]);
   vec_sort(&sorted, compare_strs);
-  Buffer out = {.arena = &writer->scratch};
   for (uint32_t i = 0; i < sorted.count; i++) {
     if (i && str_equal(sorted.items[i - 1], sorted.items[i]))
       continue;
-    buffer_append(&out, sorted.items[i]);
-    buffer_byte(&out, '\0');
+    buffer_append(&job->out, sorted.items[i]);
+    buffer_byte(&job->out, '\0');
   }
-  add_section(writer, SECTION_SYMBOL_LIST, 0, &out);
+  finish(job, SYMBOL_LIST, SECTION_SYMBOL_LIST, 0);
 }
 
-static uint32_t metadata_flags(Writer *writer) {
-  bool attributes = has_contexts(writer) || writer->profile->kind.preinlined;
-  Nodes nodes = attributes ? (Nodes){0} : profile_nodes(&writer->scratch, writer->profile);
-  for (uint32_t i = 0; i < nodes.count; i++)
-    attributes |= nodes.items[i]->attributes != 0;
-  return (writer->profile->kind.probes ? METADATA_CHECKSUMS : 0) |
-         (attributes ? METADATA_ATTRIBUTES : 0);
+static uint32_t metadata_flags(const Writer *writer) {
+  ProfileKind kind = writer->profile->kind;
+  bool attributes = has_contexts(writer) || kind.preinlined || writer->inventory.has_attributes;
+  return (kind.probes ? METADATA_CHECKSUMS : 0) | (attributes ? METADATA_ATTRIBUTES : 0);
 }
 
-static void write_node_metadata(Writer *writer, Buffer *out, const Node *node) {
-  if (writer->metadata_flags & METADATA_CHECKSUMS)
-    buffer_uleb(out, node->checksum);
-  if (writer->metadata_flags & METADATA_ATTRIBUTES)
-    buffer_uleb(out, node->attributes);
-  if (!has_contexts(writer))
-    write_inlinees(writer, out, node, write_node_metadata);
+static void write_node_metadata(Job *job, const Node *node) {
+  if (metadata_flags(job->writer) & METADATA_CHECKSUMS)
+    buffer_uleb(&job->out, node->checksum);
+  if (metadata_flags(job->writer) & METADATA_ATTRIBUTES)
+    buffer_uleb(&job->out, node->attributes);
+  if (!has_contexts(job->writer))
+    write_inlinees(job, node, write_node_metadata);
 }
 
-static void write_metadata(Writer *writer) {
-  Buffer out = {.arena = &writer->scratch};
-  writer->metadata_flags = metadata_flags(writer);
-  for (uint32_t i = 0; writer->metadata_flags && i < writer->entries.count; i++) {
-    write_entry_index(writer, &out, i);
-    write_node_metadata(writer, &out, writer->entries.items[i]);
+static void write_metadata(Job *job) {
+  const Writer *writer = job->writer;
+  for (uint32_t i = 0; metadata_flags(writer) && i < writer->entries.count; i++) {
+    start_item(job, INDEXED_METADATA, i);
+    write_entry_number(job, i);
+    write_node_metadata(job, writer->entries.items[i]);
   }
-  add_section(writer, SECTION_METADATA, writer->metadata_flags, &out);
+  finish(job, METADATA, SECTION_METADATA, metadata_flags(writer));
 }
 
-void extbinary_write(const Profile *profile, WriteOptions options, Buffer *out) {
+static void note_block(Job *job, const Node *node, uint32_t block) {
+  Writer *writer = job->writer;
+  Indexes *blocks =
+      &writer->index.functions.items[writer->name_index[node->function->number]].blocks;
+  if (!blocks->count || blocks->items[blocks->count - 1] != block)
+    vec_push(job->out.arena, blocks, block);
+  for (uint32_t i = 0; !has_contexts(writer) && i < node->children.count; i++)
+    note_block(job, node->children.items[i], block);
+}
+
+static void draft_index(Job *job) {
+  Writer *writer = job->writer;
+  IndexDraft *index = &writer->index;
+  if (!writer->has_index)
+    return;
+  for (uint32_t i = 0; i < writer->inventory.symbols.count; i++)
+    vec_push(job->out.arena, &index->functions,
+             (IndexedFunction){.guid = writer->inventory.symbols.items[i]->guid, .name = i});
+  for (uint32_t i = 0; i < writer->profile->binary_symbols.count; i++)
+    vec_push(job->out.arena, &index->functions,
+             (IndexedFunction){
+                 name_guid(writer->profile->binary_symbols.items[i]), INDEX_NO_NAME, true, {0}});
+  index->entry_count = writer->entries.count;
+  for (uint32_t i = 0; i < writer->entries.count; i++) {
+    const Node *frame = writer->entries.items[i];
+    /* A caller that has samples is a frame of the entry before. */
+    do {
+      note_block(job, frame, i / INDEX_BLOCK);
+      frame = frame->parent;
+    } while (frame && (!frame->sampled || i % INDEX_BLOCK == 0));
+  }
+}
+
+static void write_index(Writer *writer) {
+  for (const Section *section = writer->sections; section < writer->sections + INDEX; section++)
+    writer->index.digest =
+        key_extend(key_extend(writer->index.digest, section->flags), file_digest(section->bytes));
+  Job job = {writer, {.arena = &writer->arenas[INDEX]}, {0}};
+  index_write(&writer->index, &job.out);
+  finish(&job, INDEX, SECTION_INDEX, 0);
+}
+
+/* The longest first. */
+static const struct {
+  unsigned slot;
+  void (*run)(Job *job);
+} JOBS[] = {{SAMPLES, write_samples}, {CONTEXTS, write_contexts},
+            {INDEX, draft_index},     {METADATA, write_metadata},
+            {NAMES, write_names},     {SYMBOL_LIST, write_symbol_list},
+            {SUMMARY, write_summary}};
+
+static void run_job(void *self, size_t number) {
+  Writer *writer = self;
+  JOBS[number].run(&(Job){writer, {.arena = &writer->arenas[JOBS[number].slot]}, {0}});
+}
+
+bool extbinary_write(const Profile *profile, WriteOptions options, Sink sink, Error *error) {
+  Arena scratch = {0};
   Writer writer = {.profile = profile, .options = options};
-  writer.entries = entries_by_context(&writer.scratch, profile);
-  write_summary(&writer);
-  write_names(&writer);
-  write_contexts(&writer);
-  write_offsets_and_samples(&writer);
-  write_symbol_list(&writer);
-  write_metadata(&writer);
-  sections_write(&writer.sections, out);
-  arena_free(&writer.scratch);
+  writer.entries = entries_by_context(&scratch, profile);
+  writer.inventory = take_inventory(&scratch, profile);
+  const Symbols *symbols = &writer.inventory.symbols;
+  writer.name_index = NEW_ARRAY(&scratch, uint32_t, profile->symbols.count);
+  for (uint32_t i = 0; i < symbols->count; i++)
+    writer.name_index[symbols->items[i]->number] = i;
+  writer.has_index =
+      (uint64_t)writer.entries.count + symbols->count + profile->binary_symbols.count >=
+      LEAST_INDEXED_ITEMS;
+
+  parallel_for(options.threads, COUNT_OF(JOBS), run_job, &writer);
+  if (writer.has_index)
+    write_index(&writer);
+  bool written =
+      sections_write(writer.sections, writer.has_index ? SLOT_COUNT : INDEX, sink, error);
+  for (unsigned i = 0; i < SLOT_COUNT; i++)
+    arena_free(&writer.arenas[i]);
+  arena_free(&scratch);
+  return written;
 }

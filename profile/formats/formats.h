@@ -5,14 +5,17 @@
 #include "profile/formats/selection.h"
 #include "profile/profile.h"
 #include "support/buffer.h"
-#include "support/error.h"
+#include "support/file.h"
 
 /* These fill an empty profile from any format, which they recognise by content. With a selection
  * they load only what it asks for; with NULL, everything. The profile keeps no pointer into the
  * file. The caller frees it, after a failure too. `path` names the bytes in errors. */
 bool profile_read(Profile *profile, const char *path, const Selection *only, Error *error);
-bool profile_parse(Profile *profile, const char *path, Str bytes, const Selection *only,
+bool profile_parse(Profile *profile, const char *path, const InputFile *file, const Selection *only,
                    Error *error);
+
+/* A hash of the file, to tell whether it has changed. An index has it ready. */
+uint64_t profile_digest(Str bytes);
 
 typedef enum Format { FORMAT_EXTBINARY, FORMAT_TEXT } Format;
 
@@ -20,9 +23,16 @@ typedef struct WriteOptions {
   Format format;
   bool md5_names; /* extbinary: store only GUIDs. Implied if some name is unknown. */
   bool compress;  /* extbinary */
+  unsigned threads;
 } WriteOptions;
 
-/* Appends the file's bytes to `out`. The summary is written as it is, so renew it first. */
-void profile_serialize(const Profile *profile, WriteOptions options, Buffer *out);
+/* Takes a file piece by piece, so that it need never be in memory whole. */
+typedef struct Sink {
+  void *self;
+  bool (*take)(void *self, Str bytes, Error *error);
+} Sink;
+
+/* The summary is written as it is, so renew it first. */
+bool profile_write(const Profile *profile, WriteOptions options, Sink sink, Error *error);
 
 #endif

@@ -5,8 +5,7 @@
 #ifndef AFDO_PROFILE_FORMATS_SELECTION_H
 #define AFDO_PROFILE_FORMATS_SELECTION_H
 
-#include "support/map.h"
-#include "support/name.h"
+#include "profile/profile.h"
 
 typedef struct Selected {
   Guid guid;
@@ -16,6 +15,7 @@ typedef struct Selected {
 } Selected;
 
 typedef struct Selection {
+  VEC(Selected *) functions;
   Map by_guid, by_name_hash;
   /* If set, it hears of every function that the file names: by its name, or else by its MD5. */
   struct {
@@ -31,5 +31,8 @@ Selected *selection_find(const Selection *selection, Guid guid);
 
 /* For readers: the file names this function. `md5` counts only if the name is empty. */
 Selected *selection_meet(const Selection *selection, Guid md5, Str name);
+
+/* Lets go of all that a reader with an index would not have loaded. */
+void selection_apply(const Selection *selection, Profile *profile);
 
 #endif

@@ -3,8 +3,11 @@
 #define AFDO_PROFILE_FORMATS_TEXT_H
 
 #include "profile/formats/formats.h"
+#include "profile/formats/reading.h"
+#include "support/compress.h"
 
-bool text_read(Profile *profile, const char *path, Str text, const Selection *only, Error *error);
-void text_write(const Profile *profile, Buffer *out);
+/* The file is `text`, followed by what `more` gives, unless that is NULL. */
+bool text_read(Reading *reading, Str text, Inflater *more, Error *error);
+bool text_write(const Profile *profile, Sink sink, Error *error);
 
 #endif

@@ -8,10 +8,15 @@ static int compare_siblings(const void *a, const void *b) {
   return order ? order : symbol_compare(x->function, y->function);
 }
 
-static Nodes sorted_copy(Arena *arena, const Nodes *nodes) {
+static Nodes in_file_order(Arena *arena, const Nodes *nodes) {
+  uint32_t in_order = 1;
+  while (in_order < nodes->count && compare_siblings((const void *)&nodes->items[in_order - 1],
+                                                     (const void *)&nodes->items[in_order]) < 0)
+    in_order++;
+  if (in_order >= nodes->count)
+    return *nodes;
   Nodes sorted = {0};
-  if (nodes->count)
-    vec_reserve(arena, &sorted, nodes->count);
+  vec_reserve(arena, &sorted, nodes->count);
   for (uint32_t i = 0; i < nodes->count; i++)
     vec_push(arena, &sorted, nodes->items[i]);
   vec_sort(&sorted, compare_siblings);
@@ -19,11 +24,11 @@ static Nodes sorted_copy(Arena *arena, const Nodes *nodes) {
 }
 
 Nodes children_in_order(Arena *arena, const Node *node) {
-  return sorted_copy(arena, &node->children);
+  return in_file_order(arena, &node->children);
 }
 
 static void add_contexts(Arena *arena, const Nodes *siblings, Nodes *entries) {
-  Nodes sorted = sorted_copy(arena, siblings);
+  Nodes sorted = in_file_order(arena, siblings);
   for (uint32_t i = 0; i < sorted.count; i++) {
     if (sorted.items[i]->sampled)
       vec_push(arena, entries, sorted.items[i]);
@@ -33,7 +38,7 @@ static void add_contexts(Arena *arena, const Nodes *siblings, Nodes *entries) {
 
 Nodes entries_by_context(Arena *arena, const Profile *profile) {
   if (profile->kind.layout == LAYOUT_NESTED)
-    return sorted_copy(arena, &profile->roots);
+    return in_file_order(arena, &profile->roots);
   Nodes entries = {0};
   add_contexts(arena, &profile->roots, &entries);
   return entries;
@@ -54,6 +59,54 @@ void targets_in_order(Arena *arena, const Record *record, CallTargets *sorted) {
   for (uint32_t i = 0; i < record->targets.count; i++)
     vec_push(arena, sorted, record->targets.items[i]);
   vec_sort(sorted, compare_targets_by_count);
+}
+
+static int compare_target_names(const void *a, const void *b) {
+  return symbol_compare(((const CallTarget *)a)->callee, ((const CallTarget *)b)->callee);
+}
+
+void vtables_in_order(Arena *arena, const Node *node, uint32_t first, CallTargets *sorted) {
+  const VtableCount *seen = node->vtables->items;
+  sorted->count = 0;
+  for (uint32_t i = first;
+       i < node->vtables->count && location_compare(seen[i].at, seen[first].at) == 0; i++)
+    vec_push(arena, sorted, (CallTarget){seen[i].vtable, seen[i].count});
+  vec_sort(sorted, compare_target_names);
+}
+
+typedef struct Uses {
+  bool *used; /* by Symbol.number */
+  Inventory *inventory;
+} Uses;
+
+static bool note_uses(void *self, const Node *node) {
+  const Uses *uses = self;
+  uses->used[node->function->number] = true;
+  for (uint32_t i = 0; i < node->body.count; i++)
+    for (uint32_t t = 0; t < node->body.items[i].targets.count; t++)
+      uses->used[node->body.items[i].targets.items[t].callee->number] = true;
+  for (uint32_t i = 0; node->vtables && i < node->vtables->count; i++)
+    uses->inventory->has_vtables = uses->used[node->vtables->items[i].vtable->number] = true;
+  uses->inventory->has_attributes |= node->attributes != 0;
+  return true;
+}
+
+static int compare_symbols(const void *a, const void *b) {
+  return symbol_compare(*(Symbol *const *)a, *(Symbol *const *)b);
+}
+
+Inventory take_inventory(Arena *arena, const Profile *profile) {
+  Inventory inventory = {0};
+  bool *used = NEW_ARRAY(arena, bool, profile->symbols.count);
+  profile_visit(profile, note_uses, &(Uses){used, &inventory});
+  for (uint32_t i = 0; i < profile->symbols.count; i++) {
+    if (!used[i])
+      continue;
+    vec_push(arena, &inventory.symbols, profile->symbols.items[i]);
+    inventory.lacks_names |= !profile->symbols.items[i]->name.length;
+  }
+  vec_sort(&inventory.symbols, compare_symbols);
+  return inventory;
 }
 
 void context_frames(Arena *arena, Node *node, Nodes *frames) {

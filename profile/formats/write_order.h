@@ -11,11 +11,22 @@ Nodes entries_by_context(Arena *arena, const Profile *profile);
 /* Indexes into `entries`: the largest total first, then in the order given. */
 Indexes entries_by_total(Arena *arena, const Nodes *entries);
 
-/* By site, then by name. */
+/* By site, then by name. The result may be the node's own list. */
 Nodes children_in_order(Arena *arena, const Node *node);
 
 /* Replaces the contents of `sorted`: the most frequent target first. */
 void targets_in_order(Arena *arena, const Record *record, CallTargets *sorted);
+
+/* Likewise, by name, for the vtables at one location, of which `first` is the first. */
+void vtables_in_order(Arena *arena, const Node *node, uint32_t first, CallTargets *sorted);
+
+/* What a file of this profile has to make room for. */
+typedef struct Inventory {
+  Symbols symbols; /* those in use, by name */
+  bool lacks_names, has_attributes, has_vtables;
+} Inventory;
+
+Inventory take_inventory(Arena *arena, const Profile *profile);
 
 /* Replaces the contents of `frames` by the nodes from the root down to `node`. */
 void context_frames(Arena *arena, Node *node, Nodes *frames);

@@ -23,7 +23,7 @@ static uint64_t grow_tree(Profile *profile) {
                      : profile_root(profile, function);
     uint32_t count = random_below(1000);
     node->sampled = true;
-    node_record(profile, node, (Location){BLOCK, 0})->count += count;
+    node_record(&profile->arena, node, (Location){BLOCK, 0})->count += count;
     total += count;
     vec_push(&profile->arena, &nodes, node);
   }

@@ -13,14 +13,20 @@ static const char NESTED[] = "main:1:1\n 1: 1\n 2: a:5\n  1: b:5\n   1: 5\n   !C
                              "  !CFGChecksum: 2\n !CFGChecksum: 1\n"
                              "d:912:7\n 1: 912\n !CFGChecksum: 5\n";
 static const WriteOptions ENCODINGS[] = {
-    {FORMAT_EXTBINARY, false, false}, {FORMAT_EXTBINARY, true, true}, {FORMAT_TEXT, false, false}};
+    {.format = FORMAT_EXTBINARY}, {.md5_names = true, .compress = true}, {.format = FORMAT_TEXT}};
+
+static bool append(void *buffer, Str bytes, Error *error) {
+  (void)error;
+  buffer_append(buffer, bytes);
+  return true;
+}
 
 static Str encode(Arena *arena, const char *text, WriteOptions options) {
   Profile profile = {0};
   Error error;
-  assert_true(profile_parse(&profile, "p", str_from(text), NULL, &error));
+  assert_true(profile_parse(&profile, "p", &(InputFile){.bytes = str_from(text)}, NULL, &error));
   Buffer out = {.arena = arena};
-  profile_serialize(&profile, options, &out);
+  assert_true(profile_write(&profile, options, (Sink){&out, append}, &error));
   profile_free(&profile);
   return buffer_contents(&out);
 }
@@ -37,7 +43,7 @@ TEST(a_selection_loads_its_contexts_and_the_whole_summary) {
     Profile profile = {0};
     Error error;
     Str bytes = encode(&arena, i % 2 ? NESTED : CONTEXTS, ENCODINGS[i / 2]);
-    assert_true(profile_parse(&profile, "p", bytes, &only, &error));
+    assert_true(profile_parse(&profile, "p", &(InputFile){.bytes = bytes}, &only, &error));
 
     assert_null(profile_find_root(&profile, guid("d")));
     const Node *main = profile_find_root(&profile, guid("main"));
@@ -53,7 +59,7 @@ TEST(a_selection_loads_its_contexts_and_the_whole_summary) {
 static bool parses(Str bytes, const Selection *only) {
   Profile profile = {0};
   Error error;
-  bool parsed = profile_parse(&profile, "p", bytes, only, &error);
+  bool parsed = profile_parse(&profile, "p", &(InputFile){.bytes = bytes}, only, &error);
   assert_true(parsed || strncmp(error.message, "p:", 2) == 0);
   profile_free(&profile);
   return parsed;

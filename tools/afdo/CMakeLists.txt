@@ -1,6 +1,7 @@
 add_executable(afdo
   backend.c bitcode.c child.c clang_jobs.c command.c compiler.c convert.c flags.c generate.c
-  hardware.c installation.c main.c merge.c process.c recipe.c record.c software.c)
+  hardware.c inputs.c installation.c main.c merge.c merge_plan.c process.c
+  recipe.c record.c software.c)
 target_link_libraries(afdo PRIVATE afdo_profgen)
 
 foreach(major tools IN ZIP_LISTS AFDO_LLVM_MAJORS AFDO_LLVM_BINDIRS)

@@ -85,8 +85,7 @@ static bool check_flags(const Words *job, Error *error) {
                     input_of(job), word.data);
     for (size_t k = 0; k < COUNT_OF(NOT_APPLIED); k++)
       if (str_starts_with(word, NOT_APPLIED[k]))
-        fprintf(stderr, "afdo: warning: %s: %s does not reach the optimiser\n", input_of(job),
-                word.data);
+        warn_user("%s: %s does not reach the optimiser", input_of(job), word.data);
   }
   return true;
 }

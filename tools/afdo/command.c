@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void out_of_memory(void) {
@@ -29,6 +30,15 @@ int report_failure(const Error *error) {
   return EXIT_FAILED;
 }
 
+void warn_user(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  fputs("afdo: warning: ", stderr);
+  vfprintf(stderr, format, arguments);
+  va_end(arguments);
+  fputc('\n', stderr);
+}
+
 int other_option(const Command *command, int option, char **argv) {
   if (option == 'h') {
     fputs(command->help, stdout);
@@ -46,13 +56,32 @@ bool parse_format(const char *name, Format *format) {
   return *format == FORMAT_TEXT || strcmp(name, "extbinary") == 0;
 }
 
+bool check_output(const char *path, Error *error) {
+  struct stat status;
+  /* Opening a pipe and closing it again would end its reader's input. */
+  if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+    return true;
+  OutputFile file;
+  if (!file_create(&file, path, error))
+    return false;
+  file_abandon(&file);
+  return true;
+}
+
+static bool write_piece(void *self, Str bytes, Error *error) {
+  const OutputFile *file = self;
+  return file_write_descriptor(file->descriptor, file->path, bytes, error);
+}
+
 bool save_profile(const Profile *profile, const char *path, WriteOptions options, Error *error) {
-  Arena arena = {0};
-  Buffer bytes = {.arena = &arena};
-  profile_serialize(profile, options, &bytes);
-  bool saved = strcmp(path, "-") == 0 ? file_write_descriptor(STDOUT_FILENO, "standard output",
-                                                              buffer_contents(&bytes), error)
-                                      : file_write(path, buffer_contents(&bytes), error);
-  arena_free(&arena);
-  return saved;
+  OutputFile file = {.descriptor = STDOUT_FILENO, .path = "standard output"};
+  Sink sink = {&file, write_piece};
+  if (strcmp(path, "-") == 0)
+    return profile_write(profile, options, sink, error);
+  if (!file_create(&file, path, error))
+    return false;
+  if (profile_write(profile, options, sink, error))
+    return file_commit(&file, error);
+  file_abandon(&file);
+  return false;
 }

@@ -6,6 +6,9 @@
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
+/* What a step of parsing returns in place of a status, when all is well so far. */
+enum { GO_ON = -1 };
+
 typedef struct Command {
   const char *name, *summary, *help;
   /* argv[0] is the command's name. Returns the exit status. */
@@ -19,11 +22,16 @@ __attribute__((format(printf, 2, 3))) int usage_error(const Command *command, co
                                                       ...);
 int report_failure(const Error *error);
 
+__attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);
+
 /* Handles what getopt_long returned, with ":" leading its options, for help or for a mistake. */
 int other_option(const Command *command, int option, char **argv);
 
 /* Returns false if the name is not a format's. */
 bool parse_format(const char *name, Format *format);
+
+/* Whether a profile could be saved there, to know before the long work of making it. */
+bool check_output(const char *path, Error *error);
 
 /* Writes the profile, whose summary must be up to date; to standard output if `path` is "-". */
 bool save_profile(const Profile *profile, const char *path, WriteOptions options, Error *error);

@@ -1,12 +1,9 @@
 #include "tools/afdo/generate.h"
 
-#include "support/file.h"
-
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 int generation_option(const Command *command, Generation *generation, int option, char **argv) {
   if (option == 'o')
@@ -24,18 +21,6 @@ int generation_option(const Command *command, Generation *generation, int option
   return GO_ON;
 }
 
-static bool check_output(const char *path, Error *error) {
-  struct stat status;
-  /* Opening a pipe and closing it again would end its reader's input. */
-  if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
-    return true;
-  OutputFile file;
-  if (!file_create(&file, path, error))
-    return false;
-  file_abandon(&file);
-  return true;
-}
-
 bool generation_prepare(const Generation *generation, Profgen *profgen, Error *error) {
   for (uint32_t i = 0; i < generation->binaries.count; i++) {
     BinaryArgument binary = generation->binaries.items[i];
@@ -50,7 +35,7 @@ bool generation_finish(const Generation *generation, Profgen *profgen, Error *er
   bool done = profgen_finish(profgen, &profile, error) &&
               save_profile(&profile, generation->output, generation->write, error);
   for (uint32_t i = 0; i < profgen->warnings.count; i++)
-    fprintf(stderr, "afdo: warning: %s\n", profgen->warnings.items[i]);
+    warn_user("%s", profgen->warnings.items[i]);
   if (done && strcmp(generation->output, "-") != 0)
     fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", generation->output,
             profile.kind.probes ? "a context-sensitive profile"

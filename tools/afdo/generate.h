@@ -29,7 +29,6 @@ typedef struct Generation {
 
 /* Takes one of GENERATE_OPTIONS from getopt_long, or reports another. Returns GO_ON, or the status
  * to exit with. */
-enum { GO_ON = -1 };
 int generation_option(const Command *command, Generation *generation, int option, char **argv);
 
 /* Loads the binaries, and checks that the output can be written, before any long work. */

@@ -91,7 +91,7 @@ bool process_capture(Arena *arena, const Words *command, Str *printed, int *stat
   close(sink);
   if (!ran)
     return false;
-  *printed = (Str){arena_string(arena, text.bytes.data, text.bytes.length), text.bytes.length};
+  *printed = str_copy(arena, text.bytes);
   file_close(&text);
   return true;
 }

@@ -112,9 +112,10 @@ static bool add_to_stamp(Draft *draft, const char *path, bool is_profile, Error 
   InputFile file;
   if (!file_open(&file, path, error))
     return false;
-  draft->stamp = key_extend(draft->stamp, file_digest(file.bytes));
+  draft->stamp =
+      key_extend(draft->stamp, is_profile ? profile_digest(file.bytes) : file_digest(file.bytes));
   Profile profile = {0};
-  bool valid = !is_profile || profile_parse(&profile, path, file.bytes, &(Selection){0}, error);
+  bool valid = !is_profile || profile_parse(&profile, path, &file, &(Selection){0}, error);
   profile_free(&profile);
   file_close(&file);
   return valid;

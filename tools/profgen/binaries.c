@@ -55,7 +55,7 @@ SeenFile *binaries_identify(Binaries *binaries, Str path, BuildId build_id) {
   if (slot->pointer)
     return slot->pointer;
   SeenFile *file = slot->pointer = NEW(&binaries->arena, SeenFile);
-  file->path = (Str){arena_string(&binaries->arena, path.data, path.length), path.length};
+  file->path = str_copy(&binaries->arena, path);
   file->build_id = build_id;
   for (uint32_t number = binaries->all.count; number; number--)
     if (matches(binaries_get(binaries, number), file))

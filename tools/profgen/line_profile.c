@@ -41,7 +41,7 @@ static bool locate(Attributor *attributor, const Function *function, uint64_t ad
 /* A line is several instructions, and ran as often as the most frequent of them. A total counts
  * them all, as a measure of time. */
 static void count_instruction(Attributor *attributor, uint64_t count) {
-  Record *record = node_record(attributor->profile, attributor->node, attributor->at);
+  Record *record = node_record(&attributor->profile->arena, attributor->node, attributor->at);
   record->count = count_max(record->count, count_multiply(count, attributor->place.copies));
   for (Node *node = attributor->node; node; node = node->parent)
     node->total = count_add(node->total, count);
@@ -90,8 +90,8 @@ static void count_call(Attributor *attributor, Place from, const Step *step) {
   if (root)
     root->head = count_add(root->head, step->count);
   if (locate(attributor, from.function, from.address)) {
-    CallTarget *target =
-        record_target(profile, node_record(profile, attributor->node, attributor->at), callee);
+    CallTarget *target = record_target(
+        &profile->arena, node_record(&profile->arena, attributor->node, attributor->at), callee);
     target->count = count_add(target->count, step->count);
   }
 }

@@ -21,7 +21,7 @@ typedef struct Attributor {
 } Attributor;
 
 static Record *add_count(Attributor *attributor, Node *context, Location at, uint64_t count) {
-  Record *record = node_record(attributor->profile, context, at);
+  Record *record = node_record(&attributor->profile->arena, context, at);
   record->count = count_add(record->count, count);
   context->total = count_add(context->total, count);
   context->sampled = true;
@@ -32,7 +32,7 @@ static void add_call(Attributor *attributor, Node *context, uint32_t site, const
                      uint64_t count) {
   Record *record = add_count(attributor, context, (Location){site, 0}, count);
   if (callee) {
-    CallTarget *target = record_target(attributor->profile, record, callee);
+    CallTarget *target = record_target(&attributor->profile->arena, record, callee);
     target->count = count_add(target->count, count);
   }
 }
@@ -45,7 +45,7 @@ static void fill_with_zeros(Attributor *attributor, Node *context, const ProbeBo
     return;
   for (uint32_t number = body->last_probe; number;) {
     const PlacedProbe *probe = &attributor->binary->probes.probes.items[number - 1];
-    node_record(attributor->profile, context, (Location){probe->id, probe->discriminator});
+    node_record(&attributor->profile->arena, context, (Location){probe->id, probe->discriminator});
     number = probe->previous;
   }
 }

@@ -1,6 +1,6 @@
 #include "tools/profgen/profgen.h"
 
-#include "profile/trim.h"
+#include "profile/reshape.h"
 #include "support/count.h"
 #include "tools/profgen/call_probes.h"
 #include "tools/profgen/line_profile.h"
@@ -12,9 +12,6 @@
 enum {
   MAX_STEPS = 1 << 20,
   MAX_CONTEXTS = 400000,
-  /* Contexts are merged if all their samples together are rarer than the counts that make up this
-   * many millionths of the profile. */
-  MERGE_CUTOFF = 999900,
   /* A hot count of 20 has a relative error of about a fifth. The samples of one burst all show one
    * phase of the program, so their number matters too. */
   ENOUGH_HOT_COUNT = 20,
@@ -108,8 +105,8 @@ static void empty_steps(Profgen *profgen) {
   steps_free(&profgen->unwinder.with_probes);
   if (probes->contexts.context_count > MAX_CONTEXTS) {
     probes->contexts.context_count = MAX_CONTEXTS / 2;
-    profile_merge_cold_contexts(
-        &probes->profile, profile_threshold_for(&probes->profile, probes->contexts.context_count));
+    uint64_t threshold = profile_threshold_for(&probes->profile, probes->contexts.context_count);
+    profile_reshape(&probes->profile, (Shape){LAYOUT_CONTEXT, threshold, {0}});
   }
 }
 
@@ -124,8 +121,8 @@ static void finish_probes(Profgen *profgen, Profile *profile) {
   *profile = profgen->probes.profile;
   profgen->probes.profile = (Profile){0};
   profile_summarize(profile);
-  profile_merge_cold_contexts(profile, summary_count_at(&profile->summary, MERGE_CUTOFF));
-  profile_summarize(profile);
+  profile_reshape(profile,
+                  (Shape){LAYOUT_CONTEXT, summary_count_at(&profile->summary, TRIM_CUTOFF), {0}});
   if (profgen->probes.undescribed)
     profgen_warn(profgen,
                  "%.1f%% of the samples were left out: their functions have no probe "
@@ -162,7 +159,7 @@ static bool finish_lines(Profgen *profgen, Profile *profile, Error *error) {
 static void list_symbol(Profile *profile, Arena *scratch, Map *listed, Str name) {
   if (map_slot(scratch, listed, name_hash(name))->number++)
     return;
-  name.data = arena_string(&profile->arena, name.data, name.length);
+  name = str_copy(&profile->arena, name);
   vec_push(&profile->arena, &profile->binary_symbols, name);
 }
 

@@ -39,7 +39,7 @@ static Str load(Reader *reader, FileSection section) {
     return (Str){"", 0};
   stream_seek(reader->stream, section.offset);
   Str bytes = stream_take(reader->stream, section.size);
-  return (Str){arena_string(&reader->records.arena, bytes.data, bytes.length), bytes.length};
+  return str_copy(&reader->records.arena, bytes);
 }
 
 static bool read_events(Reader *reader, FileSection section, uint64_t entry_bytes) {
