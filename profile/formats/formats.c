@@ -1,6 +1,7 @@
 #include "profile/formats/formats.h"
 
 #include "profile/formats/extbinary.h"
+#include "profile/formats/gcov.h"
 #include "profile/formats/text.h"
 
 bool profile_parse(Profile *profile, const char *path, const InputFile *file, const Selection *only,

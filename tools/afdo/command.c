@@ -1,5 +1,6 @@
 #include "tools/afdo/command.h"
 
+#include "profile/formats/gcov.h"
 #include "support/file.h"
 
 #include <getopt.h>
@@ -52,8 +53,15 @@ int other_option(const Command *command, int option, char **argv) {
 }
 
 bool parse_format(const char *name, Format *format) {
-  *format = strcmp(name, "text") == 0 ? FORMAT_TEXT : FORMAT_EXTBINARY;
-  return *format == FORMAT_TEXT || strcmp(name, "extbinary") == 0;
+  *format = strcmp(name, "text") == 0   ? FORMAT_TEXT
+            : strcmp(name, "gcov") == 0 ? FORMAT_GCOV
+                                        : FORMAT_EXTBINARY;
+  return *format != FORMAT_EXTBINARY || strcmp(name, "extbinary") == 0;
+}
+
+bool parse_gcov_version(const char *text, unsigned *version) {
+  *version = strcmp(text, "1") == 0 ? 1 : 2;
+  return *version == 1 || strcmp(text, "2") == 0;
 }
 
 bool check_output(const char *path, Error *error) {
