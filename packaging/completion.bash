@@ -21,7 +21,9 @@ _afdo() {
   if ((COMP_CWORD == 1)); then
     choices="$("$1" --help | sed -nE 's/^  ([a-z]+) .*/\1/p') --help --version"
   elif [[ $previous == --format ]]; then
-    choices="extbinary text"
+    choices="extbinary text gcov"
+  elif [[ $previous == --gcov-version ]]; then
+    choices="1 2"
   elif [[ $previous == --sampler ]]; then
     choices="software perf"
   elif [[ $word == -* ]]; then

@@ -14,14 +14,23 @@ int generation_option(const Command *command, Generation *generation, int option
     return usage_error(command, "--debug-file must follow its --binary");
   else if (option == 'd')
     generation->binaries.items[generation->binaries.count - 1].debug_path = optarg;
-  else if (option != 'f')
+  else if (option != 'f' && option != 'g')
     return other_option(command, option, argv);
-  else if (!parse_format(optarg, &generation->write.format))
-    return usage_error(command, "--format is extbinary or text, not '%s'", optarg);
+  else if (option == 'f' && !parse_format(optarg, &generation->write.format))
+    return usage_error(command, "--format is extbinary, text or gcov, not '%s'", optarg);
+  else if (option == 'g' && !parse_gcov_version(optarg, &generation->write.gcov_version))
+    return usage_error(command, "--gcov-version is 1 or 2, not '%s'", optarg);
+  return GO_ON;
+}
+
+int generation_check_options(const Command *command, const Generation *generation) {
+  if (generation->write.gcov_version && generation->write.format != FORMAT_GCOV)
+    return usage_error(command, "--gcov-version needs --format gcov");
   return GO_ON;
 }
 
 bool generation_prepare(const Generation *generation, Profgen *profgen, Error *error) {
+  profgen->for_gcc = generation->write.format == FORMAT_GCOV;
   for (uint32_t i = 0; i < generation->binaries.count; i++) {
     BinaryArgument binary = generation->binaries.items[i];
     if (!profgen_add_binary(profgen, binary.path, binary.debug_path, error))
@@ -39,6 +48,7 @@ bool generation_finish(const Generation *generation, Profgen *profgen, Error *er
   if (done && strcmp(generation->output, "-") != 0)
     fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", generation->output,
             profile.kind.probes ? "a context-sensitive profile"
+            : profgen->for_gcc  ? "a line-based profile for GCC"
                                 : "a line-based profile (there are no probes)",
             profile.summary.function_count);
   profile_free(&profile);

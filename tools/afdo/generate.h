@@ -8,12 +8,13 @@
 #define GENERATE_OPTIONS                                                                           \
   {"output", required_argument, NULL, 'o'}, {"binary", required_argument, NULL, 'b'},              \
       {"debug-file", required_argument, NULL, 'd'}, {"format", required_argument, NULL, 'f'},      \
-      {"help", no_argument, NULL, 'h'}
+      {"gcov-version", required_argument, NULL, 'g'}, {"help", no_argument, NULL, 'h'}
 
 #define GENERATE_HELP                                                                              \
   "      --debug-file F    the separate debug file of the --binary before it, if it is\n"          \
   "                        not where debuggers look\n"                                             \
-  "      --format F        extbinary (the default) or text\n"
+  "      --format F        extbinary (the default), text, or gcov for GCC\n"                       \
+  "      --gcov-version N  2 (the default) for GCC 12 and later, 1 for older ones\n"
 
 typedef struct BinaryArgument {
   const char *path, *debug_path;
@@ -30,6 +31,9 @@ typedef struct Generation {
 /* Takes one of GENERATE_OPTIONS from getopt_long, or reports another. Returns GO_ON, or the status
  * to exit with. */
 int generation_option(const Command *command, Generation *generation, int option, char **argv);
+
+/* After the last option: whether they go together. Returns as generation_option() does. */
+int generation_check_options(const Command *command, const Generation *generation);
 
 /* Loads the binaries, and checks that the output can be written, before any long work. */
 bool generation_prepare(const Generation *generation, Profgen *profgen, Error *error);

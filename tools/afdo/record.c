@@ -58,7 +58,8 @@ static int parse(const Command *command, int argc, char **argv, Arguments *argum
     arguments->way = WAY_SOFTWARE;
   }
   arguments->recording.command = argv + optind;
-  return optind < argc ? GO_ON : usage_error(command, "name the command to record, after --");
+  return optind < argc ? generation_check_options(command, &arguments->generation)
+                       : usage_error(command, "name the command to record, after --");
 }
 
 static int record(Arguments *arguments) {
@@ -73,6 +74,7 @@ static int record(Arguments *arguments) {
   bool done = (recording->program ||
                fail(&error, "%s: there is no such program to run", recording->command[0])) &&
               generation_prepare(&arguments->generation, &profgen, &error) &&
+              profgen_check_program(&profgen, recording->program, &error) &&
               (with_perf ? record_with_perf : record_in_software)(recording, &profgen, &error) &&
               generation_finish(&arguments->generation, &profgen, &error);
   profgen_free(&profgen);

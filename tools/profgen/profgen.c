@@ -48,14 +48,36 @@ static uint32_t take_binary(Profgen *profgen, Binary *binary) {
   return binaries_add(&profgen->binaries, binary);
 }
 
+static const char *build_advice(const Profgen *profgen) {
+  return profgen->for_gcc ? "'gcc -g'" : "-gline-tables-only and -fpass-plugin=afdo.so";
+}
+
+static bool check_suits_compiler(const Profgen *profgen, const Binary *binary, Error *error) {
+  return !profgen->for_gcc || !binary_file_with(binary, ".pseudo_probe") ||
+         fail(error,
+              "%s: it has probes, and GCC cannot use a probe-based profile; record a build by "
+              "'gcc -g', or leave out --format gcov",
+              binary->path);
+}
+
+bool profgen_check_program(const Profgen *profgen, const char *path, Error *error) {
+  if (!profgen->for_gcc || !profgen->adopts_binaries)
+    return true;
+  Binary binary;
+  Error ignored; /* it may be a script */
+  bool suits =
+      !binary_open(&binary, path, NULL, &ignored) || check_suits_compiler(profgen, &binary, error);
+  binary_close(&binary);
+  return suits;
+}
+
 bool profgen_add_binary(Profgen *profgen, const char *path, const char *debug_path, Error *error) {
   Binary binary;
-  bool loaded = binary_open(&binary, path, debug_path, error) && binary_load(&binary, error);
+  bool loaded = binary_open(&binary, path, debug_path, error) &&
+                check_suits_compiler(profgen, &binary, error) && binary_load(&binary, error);
   if (loaded && !binary_has_probes(&binary) && !binary_file_with(&binary, ".debug_info"))
-    loaded = fail(error,
-                  "%s: it has neither probes nor debug information; build it with "
-                  "-gline-tables-only and -fpass-plugin=afdo.so",
-                  path);
+    loaded = fail(error, "%s: it has neither probes nor debug information; build it with %s", path,
+                  build_advice(profgen));
   if (loaded)
     take_binary(profgen, &binary);
   else
@@ -73,7 +95,7 @@ static void adopt(Profgen *profgen, SeenFile *file) {
        (binary.is_program && binary_file_with(&binary, ".debug_info")))) {
     if (build_id_is_known(file->build_id) && !build_id_equal(binary.build_id, file->build_id))
       error_set(&error, "%s has been replaced since it was started", file->path.data);
-    else if (binary_load(&binary, &error))
+    else if (check_suits_compiler(profgen, &binary, &error) && binary_load(&binary, &error))
       file->binary = take_binary(profgen, &binary);
     if (file->binary)
       return;
@@ -213,10 +235,10 @@ static bool fail_without_samples(Profgen *profgen, Error *error) {
   if (!seen)
     return fail(error, "the recording has no samples");
   if (!binaries->all.count)
-    return fail(error,
-                "no sample is in a program with probes or debug information; build it with "
-                "-gline-tables-only and -fpass-plugin=afdo.so. The samples are in %s",
-                seen);
+    return fail(error, "no sample is in a program with %s; build it with %s. The samples are in %s",
+                profgen->for_gcc ? "debug information and no probes"
+                                 : "probes or debug information",
+                build_advice(profgen), seen);
   const Binary *first = binaries_get(binaries, 1);
   return fail(error, "no sample is in the code of %s%s. The samples are in %s",
               build_id_describe(&binaries->arena, str_from(first->path), first->build_id),

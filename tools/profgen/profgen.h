@@ -15,7 +15,8 @@ typedef struct Profgen {
   uint64_t moments; /* independent samples in the binaries; 0 where a recording does not tell */
   /* Take each file with probes, and each program with debug information, as it is met. */
   bool adopts_binaries;
-  bool is_exact;              /* every branch was recorded, so there cannot be too few */
+  bool for_gcc;  /* the profile must be line-based, so binaries with probes are not taken */
+  bool is_exact; /* every branch was recorded, so there cannot be too few */
   VEC(const char *) warnings; /* for the user */
 } Profgen;
 
@@ -24,6 +25,9 @@ void profgen_free(Profgen *profgen);
 
 /* Opens and loads a binary, as binary_open() does. */
 bool profgen_add_binary(Profgen *profgen, const char *path, const char *debug_path, Error *error);
+
+/* Before a program is recorded: fails if it is plain already that it would not be adopted. */
+bool profgen_check_program(const Profgen *profgen, const char *path, Error *error);
 
 /* As binaries_identify(), but it may adopt the file. */
 SeenFile *profgen_identify(Profgen *profgen, Str path, BuildId build_id);
