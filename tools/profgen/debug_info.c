@@ -15,7 +15,7 @@ typedef struct AddressRange {
 /* A function or an inlined call. */
 typedef struct Scope {
   Str name;
-  uint32_t first_line, call_line, call_discriminator;
+  uint32_t first_line, first_column, call_line, call_discriminator;
   VEC(AddressRange) ranges;
   VEC(struct Scope *) inlinees;
 } Scope;
@@ -71,7 +71,7 @@ static void index_functions(DebugInfo *info, Dwarf_Die *parent, DescribedFunctio
 }
 
 bool debug_info_open(DebugInfo *info, const Binary *binary, Error *error) {
-  *info = (DebugInfo){0};
+  *info = (DebugInfo){.binary = binary};
   Elf *elf = binary_file_with(binary, ".debug_info");
   info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
   if (!info->dwarf)
@@ -100,15 +100,24 @@ void debug_info_close(DebugInfo *info) {
 
 static Scope *read_scope(DebugInfo *info, Dwarf_Die *die, int depth);
 
+/* GCC splits f.part.0 off a function, and may inline it back. That looks like a call of f where f
+ * is declared, but the source has no such call, and GCC would not look for its samples there. */
+static bool is_own_part(const Scope *scope, Dwarf_Die *call) {
+  return scope->first_column && number_attribute(call, DW_AT_call_column) == scope->first_column &&
+         number_attribute(call, DW_AT_call_line) == scope->first_line &&
+         str_equal(name_of(call), scope->name);
+}
+
 static void read_inlinees(DebugInfo *info, Dwarf_Die *parent, Scope *scope, int depth) {
   Dwarf_Die die;
   if (depth == MAX_NESTING)
     return;
   FOR_EACH_CHILD (die, parent) {
-    if (dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
+    bool is_call = dwarf_tag(&die) == DW_TAG_inlined_subroutine;
+    if (is_call && !is_own_part(scope, &die)) {
       Scope *inlinee = read_scope(info, &die, depth + 1);
       vec_push(&info->arena, &scope->inlinees, inlinee);
-    } else if (dwarf_tag(&die) == DW_TAG_lexical_block) {
+    } else if (is_call || dwarf_tag(&die) == DW_TAG_lexical_block) {
       read_inlinees(info, &die, scope, depth + 1);
     }
   }
@@ -118,6 +127,7 @@ static Scope *read_scope(DebugInfo *info, Dwarf_Die *die, int depth) {
   Scope *scope = NEW(&info->arena, Scope);
   scope->name = name_of(die);
   scope->first_line = number_attribute(die, DW_AT_decl_line);
+  scope->first_column = number_attribute(die, DW_AT_decl_column);
   scope->call_line = number_attribute(die, DW_AT_call_line);
   scope->call_discriminator = number_attribute(die, AT_GNU_DISCRIMINATOR);
   Dwarf_Addr base, start, end;
@@ -152,6 +162,16 @@ InlinedCalls debug_info_inlined_calls(DebugInfo *info, uint64_t function, uint64
   return calls;
 }
 
+/* GCC gives a C++ function with internal linkage only its plain name, which its overloads share,
+ * and every lambda. The symbol has the mangled one, before a suffix such as .constprop.0. */
+static Str name_in_gcc(const DebugInfo *info, uint64_t function, Str described) {
+  const Function *symbol = binary_function_at(info->binary, function);
+  if (!symbol || !str_starts_with(symbol->name, "_Z") || str_starts_with(described, "_Z"))
+    return described;
+  Str name = symbol->name;
+  return str_take_until(&name, ".");
+}
+
 bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, SourcePlace *place) {
   DescribedFunction *described = map_pointer(&info->functions, function);
   Dwarf_Line *row = described ? dwarf_getsrc_die(described->line_unit, address) : NULL;
@@ -174,5 +194,7 @@ bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, Sou
       at.discriminator = discriminator_base(at.discriminator);
     vec_push(&info->arena, &place->frames, (SourceFrame){scope->name, at});
   }
+  if (!described->is_llvm)
+    place->frames.items[0].function = name_in_gcc(info, function, described->scope->name);
   return true;
 }

@@ -19,6 +19,7 @@ typedef struct SourcePlace {
 
 typedef struct DebugInfo {
   Arena arena;
+  const Binary *binary;
   Dwarf *dwarf;
   Map functions;          /* by the start of each of their ranges */
   uint32_t missing_units; /* split units whose .dwo file was not found */
