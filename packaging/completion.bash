@@ -24,6 +24,10 @@ _afdo() {
     choices="extbinary text gcov"
   elif [[ $previous == --gcov-version ]]; then
     choices="1 2"
+  elif [[ $previous == --layout ]]; then
+    choices="context nested flat"
+  elif [[ $previous == --conflicts ]]; then
+    choices="fail heaviest"
   elif [[ $previous == --sampler ]]; then
     choices="software perf"
   elif [[ $word == -* ]]; then

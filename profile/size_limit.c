@@ -17,7 +17,7 @@ static bool count_bytes(void *size, Str bytes, Error *error) {
 
 static bool file_size(const Profile *profile, WriteOptions options, uint64_t *size, Error *error) {
   *size = 0;
-  return profile_write(profile, options, (Sink){size, count_bytes}, error);
+  return profile_write(profile, options, (Sink){size, count_bytes, "the format"}, error);
 }
 
 static Profile trimmed(const Profile *profile, uint64_t threshold) {

@@ -44,5 +44,13 @@ uint64_t profile_digest(Str bytes) {
 bool profile_write(const Profile *profile, WriteOptions options, Sink sink, Error *error) {
   if (options.format == FORMAT_TEXT)
     return text_write(profile, sink, error);
-  return extbinary_write(profile, options, sink, error);
+  if (options.format == FORMAT_EXTBINARY)
+    return extbinary_write(profile, options, sink, error);
+  Arena scratch = {0};
+  Buffer out = {.arena = &scratch};
+  bool written =
+      (gcov_write(profile, options, &out, error) || fail_within(error, "%s", sink.name)) &&
+      sink.take(sink.self, buffer_contents(&out), error);
+  arena_free(&scratch);
+  return written;
 }

@@ -17,12 +17,13 @@ bool profile_parse(Profile *profile, const char *path, const InputFile *file, co
 /* A hash of the file, to tell whether it has changed. An index has it ready. */
 uint64_t profile_digest(Str bytes);
 
-typedef enum Format { FORMAT_EXTBINARY, FORMAT_TEXT } Format;
+typedef enum Format { FORMAT_EXTBINARY, FORMAT_TEXT, FORMAT_GCOV } Format;
 
 typedef struct WriteOptions {
   Format format;
-  bool md5_names; /* extbinary: store only GUIDs. Implied if some name is unknown. */
-  bool compress;  /* extbinary */
+  bool md5_names;        /* extbinary: store only GUIDs. Implied if some name is unknown. */
+  bool compress;         /* extbinary */
+  unsigned gcov_version; /* gcov: 1 or 2; 0 for the default */
   unsigned threads;
 } WriteOptions;
 
@@ -30,6 +31,7 @@ typedef struct WriteOptions {
 typedef struct Sink {
   void *self;
   bool (*take)(void *self, Str bytes, Error *error);
+  const char *name; /* for errors */
 } Sink;
 
 /* The summary is written as it is, so renew it first. */

@@ -1,6 +1,7 @@
 #include "profile/formats/reading.h"
 
 #include "profile/formats/extbinary.h"
+#include "profile/formats/gcov.h"
 #include "profile/formats/text.h"
 #include "support/compress.h"
 #include "support/text.h"
@@ -50,9 +51,23 @@ static bool check_start(Str start, Error *error) {
          fail(error, "this is %s", INSTRUMENTATION);
 }
 
+static bool read_gcov(Reading *reading, Str bytes, Error *error) {
+  const char *path = reading->origin.path;
+  Profile profile = {0};
+  bool read =
+      gcov_read(&profile, path, bytes, error) &&
+      (builder_add_profile(reading->builders[LAYOUT_NESTED], &profile, reading->origin, error) ||
+       fail_within(error, "%s", path));
+  reading->kind = profile.kind;
+  profile_free(&profile);
+  return read;
+}
+
 static bool read_plain(Arena *scratch, Reading *reading, Str bytes, Error *error) {
   if (extbinary_recognize(bytes))
     return extbinary_read(reading, bytes, error) || fail_within(error, "%s", reading->origin.path);
+  if (gcov_recognize(bytes))
+    return read_gcov(reading, bytes, error);
   Str text = text_as_utf8(scratch, bytes);
   reading->is_mapped &= !text_is_utf16(bytes);
   return text_read(reading, text, NULL, error);
@@ -71,7 +86,7 @@ static bool read_gzip(Arena *scratch, Reading *reading, Str bytes, Error *error)
   Str start = buffer_contents(&plain);
   if (!check_start(start, error))
     return fail_within(error, "%s", path);
-  if (!extbinary_recognize(start) && !text_is_utf16(start))
+  if (!extbinary_recognize(start) && !gcov_recognize(start) && !text_is_utf16(start))
     return text_read(reading, text_as_utf8(scratch, start), inflater, error);
 
   plain.length = 0;

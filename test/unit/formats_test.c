@@ -26,7 +26,7 @@ static Str encode(Arena *arena, const char *text, WriteOptions options) {
   Error error;
   assert_true(profile_parse(&profile, "p", &(InputFile){.bytes = str_from(text)}, NULL, &error));
   Buffer out = {.arena = arena};
-  assert_true(profile_write(&profile, options, (Sink){&out, append}, &error));
+  assert_true(profile_write(&profile, options, (Sink){&out, append, "p"}, &error));
   profile_free(&profile);
   return buffer_contents(&out);
 }

@@ -1,6 +1,5 @@
 #include "tools/afdo/command.h"
 
-#include "profile/formats/gcov.h"
 #include "support/file.h"
 
 #include <getopt.h>
@@ -52,16 +51,27 @@ int other_option(const Command *command, int option, char **argv) {
   return usage_error(command, "unknown option '%s'", argv[optind - 1]);
 }
 
-bool parse_format(const char *name, Format *format) {
-  *format = strcmp(name, "text") == 0   ? FORMAT_TEXT
-            : strcmp(name, "gcov") == 0 ? FORMAT_GCOV
-                                        : FORMAT_EXTBINARY;
-  return *format != FORMAT_EXTBINARY || strcmp(name, "extbinary") == 0;
+int format_option(const Command *command, int option, WriteOptions *options) {
+  static const char *const NAMES[] = {
+      [FORMAT_EXTBINARY] = "extbinary", [FORMAT_TEXT] = "text", [FORMAT_GCOV] = "gcov"};
+  if (option == 'g') {
+    options->gcov_version = strcmp(optarg, "1") == 0 ? 1 : strcmp(optarg, "2") == 0 ? 2 : 0;
+    return options->gcov_version
+               ? GO_ON
+               : usage_error(command, "--gcov-version is 1 or 2, not '%s'", optarg);
+  }
+  for (options->format = 0; options->format < COUNT_OF(NAMES); options->format++)
+    if (strcmp(optarg, NAMES[options->format]) == 0)
+      return GO_ON;
+  return usage_error(command, "--format is extbinary, text or gcov, not '%s'", optarg);
 }
 
-bool parse_gcov_version(const char *text, unsigned *version) {
-  *version = strcmp(text, "1") == 0 ? 1 : 2;
-  return *version == 1 || strcmp(text, "2") == 0;
+int check_format(const Command *command, WriteOptions options) {
+  if (options.gcov_version && options.format != FORMAT_GCOV)
+    return usage_error(command, "--gcov-version needs --format gcov");
+  if (options.format != FORMAT_EXTBINARY && (options.md5_names || options.compress))
+    return usage_error(command, "--md5-names and --compress need --format extbinary");
+  return GO_ON;
 }
 
 bool check_output(const char *path, Error *error) {
@@ -83,8 +93,9 @@ static bool write_piece(void *self, Str bytes, Error *error) {
 
 bool save_profile(const Profile *profile, const char *path, WriteOptions options, Error *error) {
   OutputFile file = {.descriptor = STDOUT_FILENO, .path = "standard output"};
-  Sink sink = {&file, write_piece};
-  if (strcmp(path, "-") == 0)
+  bool is_standard = strcmp(path, "-") == 0;
+  Sink sink = {&file, write_piece, is_standard ? file.path : path};
+  if (is_standard)
     return profile_write(profile, options, sink, error);
   if (!file_create(&file, path, error))
     return false;

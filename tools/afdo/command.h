@@ -27,8 +27,10 @@ __attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);
 /* Handles what getopt_long returned, with ":" leading its options, for help or for a mistake. */
 int other_option(const Command *command, int option, char **argv);
 
-/* Returns false if the name is not a format's. */
-bool parse_format(const char *name, Format *format);
+/* These return GO_ON or a status. The first takes --format as 'f' or --gcov-version as 'g'. The
+ * second comes after the last option, and checks that they go together. */
+int format_option(const Command *command, int option, WriteOptions *options);
+int check_format(const Command *command, WriteOptions options);
 
 /* Whether a profile could be saved there, to know before the long work of making it. */
 bool check_output(const char *path, Error *error);

@@ -26,7 +26,7 @@ static int parse(const Command *command, int argc, char **argv, Generation *gene
     return usage_error(command, "name the recorded program with --binary");
   if (!generation->output)
     return usage_error(command, "name the output with -o");
-  return optind < argc ? generation_check_options(command, generation)
+  return optind < argc ? check_format(command, generation->write)
                        : usage_error(command, "name at least one recording, or - to read a pipe");
 }
 

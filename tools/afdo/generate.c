@@ -14,18 +14,10 @@ int generation_option(const Command *command, Generation *generation, int option
     return usage_error(command, "--debug-file must follow its --binary");
   else if (option == 'd')
     generation->binaries.items[generation->binaries.count - 1].debug_path = optarg;
-  else if (option != 'f' && option != 'g')
+  else if (option == 'f' || option == 'g')
+    return format_option(command, option, &generation->write);
+  else
     return other_option(command, option, argv);
-  else if (option == 'f' && !parse_format(optarg, &generation->write.format))
-    return usage_error(command, "--format is extbinary, text or gcov, not '%s'", optarg);
-  else if (option == 'g' && !parse_gcov_version(optarg, &generation->write.gcov_version))
-    return usage_error(command, "--gcov-version is 1 or 2, not '%s'", optarg);
-  return GO_ON;
-}
-
-int generation_check_options(const Command *command, const Generation *generation) {
-  if (generation->write.gcov_version && generation->write.format != FORMAT_GCOV)
-    return usage_error(command, "--gcov-version needs --format gcov");
   return GO_ON;
 }
 

@@ -32,9 +32,6 @@ typedef struct Generation {
  * to exit with. */
 int generation_option(const Command *command, Generation *generation, int option, char **argv);
 
-/* After the last option: whether they go together. Returns as generation_option() does. */
-int generation_check_options(const Command *command, const Generation *generation);
-
 /* Loads the binaries, and checks that the output can be written, before any long work. */
 bool generation_prepare(const Generation *generation, Profgen *profgen, Error *error);
 

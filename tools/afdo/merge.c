@@ -55,9 +55,8 @@ static int take_value(const Command *command, Request *request, int option, char
   uint64_t jobs;
   switch (option) {
   case 'f':
-    return parse_format(optarg, &plan->write.format)
-               ? GO_ON
-               : usage_error(command, "--format is extbinary or text, not '%s'", optarg);
+  case 'g':
+    return format_option(command, option, &plan->write);
   case 'L':
     return set_layout(command, plan);
   case 'w':
@@ -115,6 +114,7 @@ static int parse(const Command *command, int argc, char **argv, Request *request
   static const struct option OPTIONS[] = {
       {"output", required_argument, NULL, 'o'},
       {"format", required_argument, NULL, 'f'},
+      {"gcov-version", required_argument, NULL, 'g'},
       {"md5-names", no_argument, NULL, 'm'},
       {"compress", no_argument, NULL, 'c'},
       {"input-list", required_argument, NULL, 'l'},
@@ -139,13 +139,11 @@ static int parse(const Command *command, int argc, char **argv, Request *request
   }
   MergePlan *plan = &request->plan;
   plan->settles_versions |= plan->preferred != NULL;
-  if (plan->write.format != FORMAT_EXTBINARY && (plan->write.md5_names || plan->write.compress))
-    return usage_error(command, "--md5-names and --compress need --format extbinary");
   if (!plan->output)
     return usage_error(command, "name the output with -o");
   if (optind == argc && !request->lists.count)
     return usage_error(command, "name at least one profile to read");
-  return GO_ON;
+  return check_format(command, plan->write);
 }
 
 static int merge(const Command *command, Request *request, char **arguments, int count) {
@@ -197,7 +195,8 @@ const Command MERGE_COMMAND = {
     "      --prefer PROFILE       keep the versions that PROFILE has, else the heaviest\n"
     "  -j, --jobs N               the number of threads (default: all cores)\n"
     "\n"
-    "      --format F             extbinary (the default) or text\n"
+    "      --format F             extbinary (the default), text, or gcov for GCC\n"
+    "      --gcov-version N       2 (the default) for GCC 12 and later, else 1\n"
     "      --layout L             context, nested or flat (default: the inputs')\n"
     "      --md5-names            store a hash of each name in its place\n"
     "      --compress             compress the sections\n"

@@ -58,7 +58,7 @@ static int parse(const Command *command, int argc, char **argv, Arguments *argum
     arguments->way = WAY_SOFTWARE;
   }
   arguments->recording.command = argv + optind;
-  return optind < argc ? generation_check_options(command, &arguments->generation)
+  return optind < argc ? check_format(command, arguments->generation.write)
                        : usage_error(command, "name the command to record, after --");
 }
 

@@ -102,7 +102,7 @@ static void count_call(Attributor *attributor, Place from, const Step *step) {
   Node *root = profile_find_root(profile, callee->guid);
   if (root)
     root->head = count_add(root->head, step->count);
-  if (locate(attributor, from.function, from.address)) {
+  if (located) {
     CallTarget *target = record_target(
         &profile->arena, node_record(&profile->arena, attributor->node, attributor->at), callee);
     target->count = count_add(target->count, step->count);
