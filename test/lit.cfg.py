@@ -92,6 +92,7 @@ config.substitutions += [
     ("%opt", quoted("opt", f"-load-pass-plugin={plugin}")),
     ("%load", quoted(sys.executable, source / "tools/load.py", plugin)),
     ("%checksums", quoted(sys.executable, source / "tools/checksums.py")),
+    ("%random-profile", quoted(sys.executable, source / "tools/random_profile.py")),
     ("%compare-probes", quoted(source / "tools/compare-probes", plugin)),
     ("%same-code", quoted(source / "tools/same-code")),
     ("%inlined-step", quoted(source / "tools/inlined-step")),

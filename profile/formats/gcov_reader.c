@@ -140,14 +140,14 @@ static void read_target(Reader *reader, Record *record) {
   const Symbol *callee = read_symbol(reader, 2);
   uint64_t count = read_counter(reader);
   if (callee) {
-    CallTarget *target = record_target(reader->profile, record, callee);
+    CallTarget *target = record_target(&reader->profile->arena, record, callee);
     target->count = count_add(target->count, count);
   }
 }
 
 /* Returns the record's count. */
 static uint64_t read_record(Reader *reader, Node *node) {
-  Record *record = node_record(reader->profile, node, read_location(reader));
+  Record *record = node_record(&reader->profile->arena, node, read_location(reader));
   uint32_t targets = read_item_count(reader, TARGET_BYTES);
   uint64_t count = read_counter(reader);
   record->count = count_add(record->count, count);

@@ -85,13 +85,13 @@ static bool check_location(const Node *node, Location at, Error *error) {
 }
 
 static bool copy_record(Writer *writer, Node *into, const Record *from, Error *error) {
-  Record *record = node_record(&writer->copy, into, from->at);
+  Record *record = node_record(&writer->copy.arena, into, from->at);
   record->count = count_add(record->count, from->count);
   for (uint32_t i = 0; i < from->targets.count; i++) {
     const Symbol *callee = copy_symbol(writer, from->targets.items[i].callee, error);
     if (!callee)
       return false;
-    CallTarget *target = record_target(&writer->copy, record, callee);
+    CallTarget *target = record_target(&writer->copy.arena, record, callee);
     target->count = count_add(target->count, from->targets.items[i].count);
   }
   return true;
