@@ -1,5 +1,6 @@
 #include "support/json.h"
 
+#include "support/count.h"
 #include "support/text.h"
 
 #include <stdio.h>
@@ -9,11 +10,14 @@ static void write_string(Buffer *out, Str text) {
   while (text.length) {
     size_t length = text_character_length(text);
     unsigned char first = (unsigned char)text.data[0];
-    if (!length || first < ' ' || first == '"' || first == '\\') {
+    /* In UTF-8, U+0080 to U+00BF are 0xc2 and then the code itself. */
+    unsigned code = length == 2 && first == 0xc2 ? (unsigned char)text.data[1] : first;
+    bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
+    if (!length || is_control || code == '"' || code == '\\') {
       char escape[sizeof "\\ufffd"];
-      snprintf(escape, sizeof escape, "\\u%04x", length ? first : 0xfffdU);
+      snprintf(escape, sizeof escape, "\\u%04x", length ? code : 0xfffdU);
       buffer_text(out, escape);
-      length = 1;
+      length += !length;
     } else {
       buffer_append(out, (Str){text.data, length});
     }
@@ -63,4 +67,19 @@ void json_signed(Json *json, const char *key, int64_t number) {
 void json_bool(Json *json, const char *key, bool value) {
   start_value(json, key);
   buffer_text(json->out, value ? "true" : "false");
+}
+
+void json_null(Json *json, const char *key) {
+  start_value(json, key);
+  buffer_text(json->out, "null");
+}
+
+void json_fraction(Json *json, const char *key, double fraction) {
+  /* Not %f, whose decimal point follows the locale of the plugin's host. */
+  enum { ONE = 1000000000 };
+  unsigned parts = (unsigned)count_share(ONE, fraction > 0 ? fraction : 0);
+  char text[sizeof "4.294967295"];
+  snprintf(text, sizeof text, "%u.%09u", parts / ONE, parts % ONE);
+  start_value(json, key);
+  buffer_text(json->out, text);
 }

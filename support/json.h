@@ -17,10 +17,14 @@ typedef struct Json {
 void json_open(Json *json, const char *key, char bracket);
 void json_close(Json *json, char bracket);
 
-/* Bytes that are not UTF-8 become U+FFFD. */
+/* Bytes that are not UTF-8 become U+FFFD. No control character is written raw. */
 void json_text(Json *json, const char *key, Str text);
 void json_number(Json *json, const char *key, uint64_t number);
 void json_signed(Json *json, const char *key, int64_t number);
 void json_bool(Json *json, const char *key, bool value);
+void json_null(Json *json, const char *key);
+
+/* A number from 0 to 1, to nine places. */
+void json_fraction(Json *json, const char *key, double fraction);
 
 #endif
