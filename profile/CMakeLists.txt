@@ -6,4 +6,5 @@ add_library(afdo_profile STATIC
   formats/selection.c formats/text_parser.c formats/text_reader.c formats/text_writer.c
   formats/write_order.c
   infer/connect.c infer/fit.c infer/infer.c infer/min_cost_flow.c infer/problem.c infer/spread.c)
+target_sources(afdo_profile PRIVATE call_tree.c census.c copies.c llvm_overlap.c overlap.c ranking.c)
 target_link_libraries(afdo_profile PUBLIC afdo_support)
