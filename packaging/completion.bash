@@ -30,6 +30,8 @@ _afdo() {
     choices="fail heaviest"
   elif [[ $previous == --sampler ]]; then
     choices="software perf"
+  elif [[ $previous == --top ]]; then
+    choices="all"
   elif [[ $word == -* ]]; then
     choices="$("$1" "$command" --help 2>/dev/null | sed -nE 's/^ +(-., )?(--[a-z0-9-]+).*/\2/p') --help"
   elif [[ $command == flags && $previous != --profile ]]; then
