@@ -49,6 +49,7 @@ static void add_to_family(Search *search, Str name, Str stem, Str suffix) {
 static void hear(void *self, Guid md5, Str name) {
   Search *search = self;
   Str stem, suffix;
+  name = name_canonical(name);
   if (name_split_unique(name, &stem, &suffix)) {
     if (!map_slot(search->arena, &search->heard, name_hash(name))->number++)
       add_to_family(search, name, stem, suffix);
@@ -69,11 +70,11 @@ static bool is_candidate(const Family *family) {
 
 /* By GUID, for the candidates' functions that have samples. */
 static Map read_checksums(const Search *search, const char *path) {
-  Selection selection = {0};
+  Selection selection = {.arena = search->arena};
   for (uint32_t f = 0; f < search->families.count; f++) {
     const Family *family = search->families.items[f];
     for (uint32_t i = 0; is_candidate(family) && i < family->matches.count; i++)
-      selection_add(search->arena, &selection, family->matches.items[i].theirs);
+      selection_add(&selection, 0, family->matches.items[i].theirs, true);
   }
   Map checksums = {0};
   Profile profile = {0};

@@ -6,9 +6,10 @@
 #include "pass/ir_probe.h"
 
 void survey_definitions(Loader *loader) {
+  loader->selection.arena = &loader->arena;
   FOR_EACH_DEFINITION (function, loader->run->module) {
     vec_push(&loader->arena, &loader->definitions, function);
-    selection_add(&loader->arena, &loader->selection, ir_profile_name(function));
+    selection_add(&loader->selection, 0, ir_profile_name(function), true);
     MapValue *slot =
         map_slot(&loader->arena, &loader->definition_by_guid, function_guid(loader, function));
     if (!slot->pointer)

@@ -89,6 +89,8 @@ typedef struct ProfileKind {
   bool preinlined;     /* ATTRIBUTE_SHOULD_INLINE is a verdict, set or not */
   bool partial;        /* code without samples may still be hot */
   bool flow_sensitive; /* the discriminators are */
+  bool lists_symbols;  /* the file has a symbol list, loaded or not */
+  bool from_gcc;       /* its discriminators are not LLVM's */
   bool unique_names;   /* some name has a .__uniq. suffix, also if only its MD5 is left */
 } ProfileKind;
 

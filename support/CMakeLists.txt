@@ -5,7 +5,6 @@ find_library(XXHASH_LIBRARY libxxhash.a REQUIRED)
 find_library(Z_LIBRARY libz.a REQUIRED)
 
 add_library(afdo_support STATIC
-  best.c
-  arena.c buffer.c compress.c cursor.c error.c file.c graph.c heap.c json.c map.c name.c
+  arena.c best.c buffer.c compress.c cursor.c error.c file.c graph.c heap.c json.c map.c name.c
   parallel.c str.c text.c vec.c)
 target_link_libraries(afdo_support PUBLIC ${MD_LIBRARY} ${XXHASH_LIBRARY} ${Z_LIBRARY} Threads::Threads)

@@ -1,5 +1,7 @@
 #include "support/name.h"
 
+#include "support/vec.h"
+
 #include <md5.h>
 #include <xxhash.h>
 
@@ -26,11 +28,24 @@ uint64_t name_hash(Str name) {
   return XXH3_64bits(name.data, name.length);
 }
 
+/* What LLVM and GCC call the copies and pieces that they make of a function. */
+static bool is_clone_mark(Str word, bool has_number) {
+  static const char *const NUMBERED[] = {"llvm",      "part",        "cold",  "isra",
+                                         "constprop", "specialized", "__part"};
+  static const char *const PLAIN[] = {"cold", "cfi", "cfi_jt", "localalias"};
+  for (size_t i = 0; i < (has_number ? COUNT_OF(NUMBERED) : COUNT_OF(PLAIN)); i++)
+    if (str_is(word, has_number ? NUMBERED[i] : PLAIN[i]))
+      return true;
+  return false;
+}
+
 Str name_canonical(Str name) {
-  Str rest, kind, number;
-  while (str_split_last(name, '.', &rest, &number) && str_is_digits(number) &&
-         str_split_last(rest, '.', &rest, &kind) && (str_is(kind, "llvm") || str_is(kind, "part")))
-    name = rest;
+  for (Str rest, last; str_split_last(name, '.', &rest, &last); name = rest) {
+    bool has_number = str_is_digits(last);
+    if ((has_number && !str_split_last(rest, '.', &rest, &last)) || !rest.length ||
+        !is_clone_mark(last, has_number))
+      break;
+  }
   return name;
 }
 

@@ -13,7 +13,9 @@ Guid name_guid(Str name);
 /* A hash that is many times cheaper than the GUID, for looking names up. Never stored. */
 uint64_t name_hash(Str name);
 
-/* The name without the suffixes that the optimiser gives to copies of one function. */
+/* The name without the suffixes that an optimiser gives to copies and pieces of one function, such
+ * as .llvm.7, .part.0, .isra.0 or .cold. Any other suffix marks a function of its own: a part of a
+ * coroutine, the body of an OpenMP region, or one of several statics with one name. */
 Str name_canonical(Str name);
 
 /* What -funique-internal-linkage-names appends to the static functions of this source. */

@@ -2,6 +2,7 @@
 
 #include "support/buffer.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static void append_character(Buffer *out, uint32_t code) {
@@ -81,4 +82,33 @@ size_t text_character_length(Str text) {
   }
   bool is_surrogate = code >= 0xd800 && code < 0xe000;
   return code < LEAST[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+/* Controls, line separators, and the marks that turn the direction of the text after them. */
+static bool steers_terminal(const uint8_t *bytes, size_t length) {
+  if (length == 1)
+    return bytes[0] < ' ' || bytes[0] == 0x7f;
+  if (length == 2)
+    return bytes[0] == 0xc2 && bytes[1] < 0xa0;
+  unsigned code = (bytes[0] & 0xfU) << 12 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU);
+  return length == 3 && ((code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069));
+}
+
+const char *text_printable(Arena *arena, Str text) {
+  Buffer out = {.arena = arena};
+  buffer_room(&out, text.length + 1);
+  while (text.length) {
+    size_t length = text_character_length(text);
+    if (length && !steers_terminal((const uint8_t *)text.data, length)) {
+      buffer_append(&out, (Str){text.data, length});
+    } else {
+      char escape[sizeof "\\xff"];
+      snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)text.data[0]);
+      buffer_text(&out, escape);
+      length = 1;
+    }
+    text = (Str){text.data + length, text.length - length};
+  }
+  buffer_byte(&out, '\0');
+  return out.data;
 }

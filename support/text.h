@@ -17,4 +17,7 @@ Str text_take_line(Str *text);
 /* The length of the well-formed UTF-8 character that `text` starts with, or 0. */
 size_t text_character_length(Str text);
 
+/* The text with \xNN for each byte that is not UTF-8, or that could steer a terminal. */
+const char *text_printable(Arena *arena, Str text);
+
 #endif

@@ -29,13 +29,22 @@ typedef struct IndexedFunction {
   Indexes blocks; /* the entries' blocks that have it in some frame, ascending */
 } IndexedFunction;
 
+typedef VEC(IndexedFunction) IndexedFunctions;
+
+typedef struct IndexedChecksum {
+  uint64_t checksum;
+  uint32_t name;
+} IndexedChecksum;
+
 typedef VEC(uint64_t) Positions;
 
 typedef struct IndexDraft {
   uint64_t digest; /* of the other sections */
   uint32_t entry_count;
   Positions starts[INDEXED_COUNT]; /* of each block; none for a table that is empty */
-  VEC(IndexedFunction) functions;  /* in any order, and a GUID may come twice */
+  /* In any order, and with repeats. A clone is listed under its origin's GUID too. */
+  IndexedFunctions functions;
+  VEC(IndexedChecksum) checksums;
 } IndexDraft;
 
 void index_write(IndexDraft *draft, Buffer *out);
@@ -45,14 +54,17 @@ typedef struct Index {
   Cursor cursor;
   uint64_t digest;
   uint32_t entry_count;
-  Str starts[INDEXED_COUNT], functions, blocks;
+  Str starts[INDEXED_COUNT], functions, blocks, checksums;
 } Index;
 
 /* Returns false, with no problem, for a version that we do not know: the file does without. */
 bool index_open(Index *index, Str section);
 
-/* Returns false if the file does not have the function. */
-bool index_find(Index *index, Arena *arena, Guid guid, IndexedFunction *function);
+/* Appends what is listed under a GUID. */
+void index_find(Index *index, Arena *arena, Guid guid, IndexedFunctions *found);
+
+/* Appends the places in the name table of the functions with a checksum, unless it is common. */
+void index_find_checksum(Index *index, Arena *arena, uint64_t checksum, Indexes *names);
 
 uint64_t index_block_start(Index *index, Indexed table, uint32_t block);
 

@@ -9,13 +9,12 @@ void skim_name(const Tables *tables, Cursor *cursor, Name *name) {
   name->skimmed = !cursor->problem;
 }
 
-/* Reads a name's number, without needing the name. */
-static bool is_selected(const Tables *tables, Cursor *cursor) {
+/* Reads a name's number, without needing the name. Returns NULL when the cursor has failed. */
+static const Name *skim_number(const Tables *tables, Cursor *cursor) {
   uint64_t number = cursor_uleb(cursor);
-  if (number < tables->name_count)
-    return tables->names[number].selected;
-  cursor_fail(cursor, "a name's index is outside the name table");
-  return false;
+  if (number >= tables->name_count)
+    cursor_fail(cursor, "a name's index is outside the name table");
+  return cursor->problem ? NULL : &tables->names[number];
 }
 
 static void skim_name_block(Tables *tables, uint32_t block) {
@@ -25,13 +24,19 @@ static void skim_name_block(Tables *tables, uint32_t block) {
     skim_name(tables, &cursor, &tables->names[i]);
 }
 
-Name *tables_read_name(Tables *tables, Cursor *cursor) {
-  uint64_t number = cursor_uleb(cursor);
-  if (number < tables->name_count && !tables->names[number].skimmed && tables->has_index)
+Name *tables_name(Tables *tables, uint64_t number) {
+  if (number >= tables->name_count)
+    return NULL;
+  if (!tables->names[number].skimmed && tables->has_index)
     skim_name_block(tables, (uint32_t)number / INDEX_BLOCK);
-  if (number >= tables->name_count || !tables->names[number].skimmed)
+  return tables->names[number].skimmed ? &tables->names[number] : NULL;
+}
+
+Name *tables_read_name(Tables *tables, Cursor *cursor) {
+  Name *name = tables_name(tables, cursor_uleb(cursor));
+  if (!name)
     cursor_fail(cursor, "a name's index is outside the name table");
-  return cursor->problem ? NULL : &tables->names[number];
+  return cursor->problem ? NULL : name;
 }
 
 Entry *tables_read_entry(Tables *tables, Cursor *cursor) {
@@ -47,12 +52,16 @@ void skim_context(Tables *tables, Cursor *cursor, Entry *entry) {
   if (!depth || depth > MAX_CONTEXT_DEPTH)
     cursor_fail(cursor, depth ? TOO_DEEP : "a context has no frames");
   for (; depth && !cursor->problem; depth--) {
-    entry->wanted |= is_selected(tables, cursor);
+    const Name *name = skim_number(tables, cursor);
+    if (!name)
+      return;
+    entry->wanted |= name->selected;
+    entry->leaf = (uint32_t)(name - tables->names);
     read_location(cursor);
   }
 }
 
-typedef bool InlineeSkimmer(Tables *tables, Cursor *cursor, uint32_t depth);
+typedef bool InlineeSkimmer(Tables *tables, Cursor *cursor, const Name *name, uint32_t depth);
 
 static bool skim_inlinees(Tables *tables, Cursor *cursor, uint32_t depth, InlineeSkimmer *skim) {
   bool selected = false;
@@ -60,14 +69,18 @@ static bool skim_inlinees(Tables *tables, Cursor *cursor, uint32_t depth, Inline
     if (depth == MAX_CONTEXT_DEPTH)
       cursor_fail(cursor, TOO_DEEP);
     read_location(cursor);
-    selected |= is_selected(tables, cursor);
-    selected |= skim(tables, cursor, depth + 1);
+    const Name *name = skim_number(tables, cursor);
+    selected |= name && (skim(tables, cursor, name, depth + 1) || name->selected);
   }
   return selected;
 }
 
-static bool skim_node_metadata(Tables *tables, Cursor *cursor, uint32_t depth) {
-  read_metadata(cursor, tables->metadata->flags, &(Node){0});
+static bool skim_node_metadata(Tables *tables, Cursor *cursor, const Name *name, uint32_t depth) {
+  const Selection *only = tables->reading->only;
+  Node node;
+  read_metadata(cursor, tables->metadata->flags, &node);
+  if (only && only->checksums.count && !tables->has_index)
+    selection_meet_checksum(only, node.checksum, name->md5, name->text);
   return !tables_have_contexts(tables) && skim_inlinees(tables, cursor, depth, skim_node_metadata);
 }
 
@@ -76,7 +89,8 @@ void skim_metadata(Tables *tables, Cursor *cursor) {
   if (!entry)
     return;
   entry->metadata = cursor->position;
-  entry->wanted |= skim_node_metadata(tables, cursor, 1);
+  size_t name = tables_have_contexts(tables) ? entry->leaf : (size_t)(entry - tables->entries);
+  entry->wanted |= skim_node_metadata(tables, cursor, &tables->names[name], 1);
 }
 
 static void skim_named_counts(Cursor *cursor) {
@@ -86,7 +100,8 @@ static void skim_named_counts(Cursor *cursor) {
   }
 }
 
-static bool skim_body(Tables *tables, Cursor *cursor, uint32_t depth) {
+static bool skim_body(Tables *tables, Cursor *cursor, const Name *name, uint32_t depth) {
+  (void)name;
   cursor_uleb(cursor);
   for (uint32_t left = cursor_item_count(cursor, 4); left; left--) {
     read_location(cursor);
@@ -103,5 +118,5 @@ static bool skim_body(Tables *tables, Cursor *cursor, uint32_t depth) {
 
 bool skim_samples(Tables *tables, Cursor *cursor) {
   cursor_uleb(cursor);
-  return tables_read_entry(tables, cursor) && skim_body(tables, cursor, 1);
+  return tables_read_entry(tables, cursor) && skim_body(tables, cursor, NULL, 1);
 }

@@ -5,6 +5,8 @@
 /* A whole file is decoded in stretches of about this size, so that threads can share it. */
 enum { STRETCH_BYTES = 256 << 10 };
 
+#define FOREIGN_INDEX "the index is not that of this file"
+
 static bool find_single(Tables *tables, SectionType type, bool required, Section **found,
                         Error *error) {
   *found = NULL;
@@ -69,10 +71,12 @@ static bool find_tables(Tables *tables, Error *error) {
   if (!find_single(tables, SECTION_NAMES, true, &tables->name_table, error) ||
       !find_single(tables, SECTION_CONTEXTS, tables_have_contexts(tables), &tables->context_table,
                    error) ||
+      !find_single(tables, SECTION_SYMBOL_LIST, false, &tables->symbol_list, error) ||
       !find_single(tables, SECTION_METADATA, false, &tables->metadata, error))
     return false;
   ProfileKind *kind = &tables->reading->kind;
   kind->unique_names = tables->name_table->flags & NAMES_UNIQUE;
+  kind->lists_symbols = tables->symbol_list && tables->symbol_list->bytes.length;
   kind->probes = tables->metadata && tables->metadata->flags & METADATA_CHECKSUMS;
   if (tables->metadata && !tables->metadata->bytes.length)
     tables->metadata = NULL;
@@ -87,7 +91,8 @@ static bool open_names(Tables *tables, Cursor *cursor, Error *error) {
   if (!open_section(tables, tables->name_table, cursor, error))
     return false;
   tables->name_count = cursor_item_count(cursor, 1);
-  tables->names = NEW_ARRAY(&tables->arena, Name, tables->name_count);
+  if (!tables->names)
+    tables->names = NEW_ARRAY(&tables->arena, Name, tables->name_count);
   return section_check(tables->name_table, cursor, error);
 }
 
@@ -101,7 +106,7 @@ static bool skim_names(Tables *tables, bool *has_selected, Error *error) {
     Selected *selected = only ? selection_meet(only, name->md5, name->text) : NULL;
     if (selected)
       selected->mentioned = true;
-    name->selected = selected || !only;
+    name->selected = !only || (selected && selected->loads);
     *has_selected |= name->selected;
   }
   return close_section(tables->name_table, &cursor, error);
@@ -109,10 +114,9 @@ static bool skim_names(Tables *tables, bool *has_selected, Error *error) {
 
 static bool read_symbol_list(Tables *tables, Error *error) {
   const Reading *reading = tables->reading;
-  Section *section;
+  Section *section = tables->symbol_list;
   Cursor cursor = {0};
-  if (!find_single(tables, SECTION_SYMBOL_LIST, false, &section, error) ||
-      (section && !open_section(tables, section, &cursor, error)))
+  if (section && !open_section(tables, section, &cursor, error))
     return false;
   while (cursor_left(&cursor)) {
     Str name = cursor_string(&cursor);
@@ -220,10 +224,11 @@ static bool choose_stretches(Tables *tables, Error *error) {
 }
 
 static bool skim_everything(Tables *tables, Error *error) {
-  bool has_selected = !tables->reading->only;
+  const Selection *only = tables->reading->only;
+  bool has_selected = !only;
   if (!skim_names(tables, &has_selected, error) || !read_symbol_list(tables, error))
     return false;
-  if (!has_selected)
+  if (!has_selected && !(only && only->checksums.count))
     return true;
   Cursor cursor;
   if (!open_entries(tables, &cursor, error))
@@ -237,7 +242,7 @@ static bool skim_everything(Tables *tables, Error *error) {
   while (tables->metadata && cursor_left(&cursor))
     skim_metadata(tables, &cursor);
   return (!tables->metadata || close_section(tables->metadata, &cursor, error)) &&
-         choose_stretches(tables, error);
+         (!has_selected || choose_stretches(tables, error));
 }
 
 static bool skim_block(Tables *tables, Samples *samples, uint32_t block, Error *error) {
@@ -266,8 +271,6 @@ static bool skim_block(Tables *tables, Samples *samples, uint32_t block, Error *
   return section_check(samples->offset_table, &samples->offsets, error);
 }
 
-typedef VEC(IndexedFunction) IndexedFunctions;
-
 static bool skim_blocks(Tables *tables, const IndexedFunctions *functions, Error *error) {
   Samples samples;
   Cursor ignored;
@@ -278,14 +281,14 @@ static bool skim_blocks(Tables *tables, const IndexedFunctions *functions, Error
     return false;
   Index *index = &tables->index;
   if (!samples.offset_table || index->entry_count > tables->entry_count)
-    return fail(error, "the index is not that of this file");
+    return fail(error, FOREIGN_INDEX);
 
   uint32_t block_count = index->entry_count / INDEX_BLOCK + 1;
   bool *listed = NEW_ARRAY(&tables->arena, bool, block_count);
   for (uint32_t i = 0; i < functions->count; i++) {
     const IndexedFunction *function = &functions->items[i];
     if (function->name >= tables->name_count)
-      return fail(error, "the index is not that of this file");
+      return fail(error, FOREIGN_INDEX);
     tables->names[function->name].selected = true;
     for (uint32_t b = 0; b < function->blocks.count; b++)
       listed[function->blocks.items[b]] = true;
@@ -296,20 +299,41 @@ static bool skim_blocks(Tables *tables, const IndexedFunctions *functions, Error
   return true;
 }
 
+static bool find_lookalikes(Tables *tables, Error *error) {
+  const Selection *only = tables->reading->only;
+  for (uint32_t i = 0; i < only->checksums.count; i++) {
+    uint64_t checksum = only->checksums.items[i]->checksum;
+    Indexes names = {0};
+    index_find_checksum(&tables->index, &tables->arena, checksum, &names);
+    if (names.count && !open_names(tables, &(Cursor){0}, error))
+      return false;
+    for (uint32_t n = 0; n < names.count; n++) {
+      const Name *name = tables_name(tables, names.items[n]);
+      if (!name)
+        return fail(error, FOREIGN_INDEX);
+      selection_meet_checksum(only, checksum, name->md5, name->text);
+    }
+  }
+  return true;
+}
+
 static bool skim_by_index(Tables *tables, Error *error) {
   const Selection *only = tables->reading->only;
-  IndexedFunctions sampled = {0};
-  for (uint32_t i = 0; i < only->functions.count; i++) {
+  if (only->listener.hear &&
+      !(skim_names(tables, &(bool){0}, error) && read_symbol_list(tables, error)))
+    return false;
+  IndexedFunctions sampled = {0}, found = {0};
+  for (uint32_t i = 0; i < only->functions.count; i++, found.count = 0) {
     Selected *selected = only->functions.items[i];
-    IndexedFunction function;
-    if (!index_find(&tables->index, &tables->arena, selected->guid, &function))
-      continue;
-    selected->mentioned = function.name != INDEX_NO_NAME;
-    selected->in_binary = function.in_binary;
-    if (function.blocks.count)
-      vec_push(&tables->arena, &sampled, function);
+    index_find(&tables->index, &tables->arena, selected->guid, &found);
+    for (uint32_t f = 0; f < found.count; f++) {
+      selected->mentioned |= found.items[f].name != INDEX_NO_NAME;
+      selected->in_binary |= found.items[f].in_binary;
+      if (selected->loads && found.items[f].blocks.count)
+        vec_push(&tables->arena, &sampled, found.items[f]);
+    }
   }
-  return !sampled.count || skim_blocks(tables, &sampled, error);
+  return find_lookalikes(tables, error) && (!sampled.count || skim_blocks(tables, &sampled, error));
 }
 
 static int compare_stretches(const void *a, const void *b) {
@@ -324,8 +348,10 @@ bool tables_skim(Tables *tables, Str file, Error *error) {
       !find_single(tables, SECTION_INDEX, false, &index, error))
     return false;
   const Selection *only = tables->reading->only;
-  tables->has_index = index && only && !only->listener.hear && !index->compressed &&
-                      index_open(&tables->index, index->bytes);
+  tables->has_index =
+      index && only && !index->compressed && index_open(&tables->index, index->bytes);
+  if (only && only->kind_only)
+    return true;
   bool skimmed = tables->has_index ? skim_by_index(tables, error) : skim_everything(tables, error);
   vec_sort(&tables->stretches, compare_stretches);
   return (!index || section_check(index, &tables->index.cursor, error)) && skimmed;

@@ -23,6 +23,7 @@ typedef struct Name {
 
 typedef struct Entry {
   size_t frames, metadata; /* positions in their tables, checked; 0 where there is none */
+  uint32_t leaf;           /* of a context: its last frame's place in the name table */
   bool wanted;
   atomic_bool loaded;
 } Entry;
@@ -37,7 +38,7 @@ typedef struct Tables {
   Reading *reading;
   Arena arena;
   Sections sections;
-  Section *name_table, *context_table, *metadata; /* the last two may be NULL */
+  Section *name_table, *context_table, *metadata, *symbol_list; /* all but the first may be NULL */
   bool has_vtables, has_index;
   Index index;
   Name *names;
@@ -49,6 +50,9 @@ typedef struct Tables {
 /* Start them as `(Tables){.reading = …}`, and free the arena in the end. This also reads the kind,
  * the summary and the symbol list. */
 bool tables_skim(Tables *tables, Str file, Error *error);
+
+/* NULL if the table has no such name. */
+Name *tables_name(Tables *tables, uint64_t number);
 
 /* These read a number and look it up. They return NULL when the cursor has failed. */
 Name *tables_read_name(Tables *tables, Cursor *cursor);

@@ -36,6 +36,10 @@ static bool has_contexts(const Writer *writer) {
   return writer->profile->kind.layout == LAYOUT_CONTEXT;
 }
 
+static bool has_md5_names(const Writer *writer) {
+  return writer->options.md5_names || writer->inventory.lacks_names;
+}
+
 static void finish(Job *job, unsigned slot, SectionType type, uint32_t flags) {
   Section *section = &job->writer->sections[slot];
   *section = (Section){.type = type, .flags = flags, .bytes = buffer_contents(&job->out)};
@@ -73,7 +77,7 @@ static void write_summary(Job *job) {
 static void write_names(Job *job) {
   const Writer *writer = job->writer;
   const Symbols *symbols = &writer->inventory.symbols;
-  bool md5 = writer->options.md5_names || writer->inventory.lacks_names;
+  bool md5 = has_md5_names(writer);
   buffer_uleb(&job->out, symbols->count);
   for (uint32_t i = 0; i < symbols->count; i++) {
     start_item(job, INDEXED_NAMES, i);
@@ -229,37 +233,64 @@ static void write_metadata(Job *job) {
   finish(job, METADATA, SECTION_METADATA, metadata_flags(writer));
 }
 
-static void note_block(Job *job, const Node *node, uint32_t block) {
-  Writer *writer = job->writer;
-  Indexes *blocks =
-      &writer->index.functions.items[writer->name_index[node->function->number]].blocks;
+/* What the index will say of the names, by their places. */
+typedef struct Indexer {
+  Writer *writer;
+  Arena *arena;
+  uint64_t *last_checksums;
+} Indexer;
+
+static void note_node(const Indexer *indexer, const Node *node, uint32_t block) {
+  Writer *writer = indexer->writer;
+  uint32_t name = writer->name_index[node->function->number];
+  Indexes *blocks = &writer->index.functions.items[name].blocks;
   if (!blocks->count || blocks->items[blocks->count - 1] != block)
-    vec_push(job->out.arena, blocks, block);
+    vec_push(indexer->arena, blocks, block);
+  if (node->checksum && node->checksum != indexer->last_checksums[name]) {
+    indexer->last_checksums[name] = node->checksum;
+    vec_push(indexer->arena, &writer->index.checksums, (IndexedChecksum){node->checksum, name});
+  }
   for (uint32_t i = 0; !has_contexts(writer) && i < node->children.count; i++)
-    note_block(job, node->children.items[i], block);
+    note_node(indexer, node->children.items[i], block);
+}
+
+/* A name that the file does not keep cannot be known for a clone's. */
+static void note_origins(Writer *writer, Arena *arena) {
+  const Symbols *symbols = &writer->inventory.symbols;
+  for (uint32_t i = 0; !has_md5_names(writer) && i < symbols->count; i++) {
+    Str origin = name_canonical(symbols->items[i]->name);
+    if (origin.length == symbols->items[i]->name.length)
+      continue;
+    IndexedFunction clone = writer->index.functions.items[i];
+    clone.guid = name_guid(origin);
+    vec_push(arena, &writer->index.functions, clone);
+  }
+  for (uint32_t i = 0; i < writer->profile->binary_symbols.count; i++) {
+    Guid guid = name_guid(name_canonical(writer->profile->binary_symbols.items[i]));
+    vec_push(arena, &writer->index.functions, (IndexedFunction){guid, INDEX_NO_NAME, true, {0}});
+  }
 }
 
 static void draft_index(Job *job) {
   Writer *writer = job->writer;
-  IndexDraft *index = &writer->index;
+  const Symbols *symbols = &writer->inventory.symbols;
+  Arena *arena = job->out.arena;
   if (!writer->has_index)
     return;
-  for (uint32_t i = 0; i < writer->inventory.symbols.count; i++)
-    vec_push(job->out.arena, &index->functions,
-             (IndexedFunction){.guid = writer->inventory.symbols.items[i]->guid, .name = i});
-  for (uint32_t i = 0; i < writer->profile->binary_symbols.count; i++)
-    vec_push(job->out.arena, &index->functions,
-             (IndexedFunction){
-                 name_guid(writer->profile->binary_symbols.items[i]), INDEX_NO_NAME, true, {0}});
-  index->entry_count = writer->entries.count;
+  for (uint32_t i = 0; i < symbols->count; i++)
+    vec_push(arena, &writer->index.functions,
+             (IndexedFunction){.guid = symbols->items[i]->guid, .name = i});
+  Indexer indexer = {writer, arena, NEW_ARRAY(arena, uint64_t, symbols->count)};
+  writer->index.entry_count = writer->entries.count;
   for (uint32_t i = 0; i < writer->entries.count; i++) {
     const Node *frame = writer->entries.items[i];
     /* A caller that has samples is a frame of the entry before. */
     do {
-      note_block(job, frame, i / INDEX_BLOCK);
+      note_node(&indexer, frame, i / INDEX_BLOCK);
       frame = frame->parent;
     } while (frame && (!frame->sampled || i % INDEX_BLOCK == 0));
   }
+  note_origins(writer, arena);
 }
 
 static void write_index(Writer *writer) {

@@ -59,6 +59,7 @@ static bool read_gcov(Reading *reading, Str bytes, Error *error) {
       (builder_add_profile(reading->builders[LAYOUT_NESTED], &profile, reading->origin, error) ||
        fail_within(error, "%s", path));
   reading->kind = profile.kind;
+  reading->kind.from_gcc = true;
   profile_free(&profile);
   return read;
 }

@@ -76,7 +76,8 @@ static void find_layout(Reader *reader, Str part) {
 
 /* Returns an empty part at the end, and after any failure. */
 static Str take_part(Reader *reader, Buffer *copy) {
-  if (reader->failed_part != UINT32_MAX)
+  const Selection *only = reader->reading->only;
+  if (reader->failed_part != UINT32_MAX || (only && only->kind_only && reader->knows_layout))
     return (Str){0};
   size_t length = 0;
   if (!reader->more) {

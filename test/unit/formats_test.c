@@ -38,8 +38,8 @@ static Guid guid(const char *name) {
 TEST(a_selection_loads_its_contexts_and_the_whole_summary) {
   for (size_t i = 0; i < 2 * COUNT_OF(ENCODINGS); i++) {
     Arena arena = {0};
-    Selection only = {0};
-    selection_add(&arena, &only, str_from("a"));
+    Selection only = {.arena = &arena};
+    selection_add(&only, 0, str_from("a"), true);
     Profile profile = {0};
     Error error;
     Str bytes = encode(&arena, i % 2 ? NESTED : CONTEXTS, ENCODINGS[i / 2]);
@@ -79,8 +79,8 @@ TEST(damage_is_an_error_or_harmless) {
   unsigned refused = 0;
   for (size_t round = 0; round < 60000; round++) {
     Arena arena = {0};
-    Selection only = {0};
-    selection_add(&arena, &only, str_from("a"));
+    Selection only = {.arena = &arena};
+    selection_add(&only, 0, str_from("a"), true);
     Str bytes = encode(&arena, round % 2 ? NESTED : CONTEXTS, ENCODINGS[round % 3]);
     char *damaged = memcpy(arena_alloc(&arena, bytes.length, 1), bytes.data, bytes.length);
     for (uint32_t left = 1 + random_below(3); left; left--)
@@ -146,11 +146,11 @@ TEST(the_index_finds_all_that_a_selection_wants) {
     InputFile file = {.bytes = large_file(&arena, kind, ENCODINGS[round / 4 % 2])};
     uint64_t digest;
     assert_true(extbinary_stored_digest(file.bytes, &digest));
-    Selection only = {0};
-    selection_add(&arena, &only, str_from("listed"));
-    selection_add(&arena, &only, str_from("absent"));
-    selection_add(&arena, &only,
-                  str_from(arena_printf(&arena, "f%u", random_below(MANY_FUNCTIONS))));
+    Selection only = {.arena = &arena};
+    selection_add(&only, 0, str_from("listed"), true);
+    selection_add(&only, 0, str_from("absent"), true);
+    selection_add(&only, 0, str_from(arena_printf(&arena, "f%u", random_below(MANY_FUNCTIONS))),
+                  true);
 
     Profile whole = {0}, part = {0};
     Error error;
@@ -172,9 +172,9 @@ TEST(the_index_finds_all_that_a_selection_wants) {
 
 TEST(damage_to_an_indexed_file_is_an_error_or_harmless) {
   Arena arena = {0};
-  Selection only = {0};
+  Selection only = {.arena = &arena};
   for (uint32_t function = 0; function < MANY_FUNCTIONS; function += 20)
-    selection_add(&arena, &only, str_from(arena_printf(&arena, "f%u", function)));
+    selection_add(&only, 0, str_from(arena_printf(&arena, "f%u", function)), true);
   unsigned refused = 0;
   for (Layout layout = 0; layout < 2; layout++) {
     Str bytes = large_file(&arena, (ProfileKind){layout, .probes = true}, ENCODINGS[0]);

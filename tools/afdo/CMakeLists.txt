@@ -1,9 +1,10 @@
 add_executable(afdo
-  backend.c bitcode.c child.c clang_jobs.c command.c compiler.c convert.c flags.c generate.c
-  demangle.c listing.c names.c overlap.c show.c signature.c view_folded.c view_json.c view_text.c
-  hardware.c inputs.c installation.c main.c merge.c merge_plan.c process.c
-  recipe.c record.c software.c)
-target_link_libraries(afdo PRIVATE afdo_profgen)
+  backend.c bitcode.c child.c clang_jobs.c command.c compiler.c convert.c demangle.c flags.c
+  generate.c hardware.c inputs.c installation.c listing.c main.c merge.c merge_plan.c names.c
+  overlap.c process.c recipe.c record.c show.c signature.c software.c view_folded.c view_json.c
+  view_text.c)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+target_link_libraries(afdo PRIVATE afdo_profgen ${IBERTY_LIBRARY})
 
 foreach(major tools IN ZIP_LISTS AFDO_LLVM_MAJORS AFDO_LLVM_BINDIRS)
   string(APPEND llvms "{${major},\"${tools}\"},")

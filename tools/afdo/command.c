@@ -1,6 +1,7 @@
 #include "tools/afdo/command.h"
 
 #include "support/file.h"
+#include "support/text.h"
 
 #include <getopt.h>
 #include <stdarg.h>
@@ -25,18 +26,25 @@ int usage_error(const Command *command, const char *format, ...) {
   return EXIT_USAGE;
 }
 
+/* Messages quote files, and so may hold anything. */
+static void tell(const char *kind, const char *message) {
+  Arena arena = {0};
+  fprintf(stderr, "afdo: %s: %s\n", kind, text_printable(&arena, str_from(message)));
+  arena_free(&arena);
+}
+
 int report_failure(const Error *error) {
-  fprintf(stderr, "afdo: error: %s\n", error->message);
+  tell("error", error->message);
   return EXIT_FAILED;
 }
 
 void warn_user(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  fputs("afdo: warning: ", stderr);
-  vfprintf(stderr, format, arguments);
+  Arena arena = {0};
+  tell("warning", arena_vprintf(&arena, format, arguments));
   va_end(arguments);
-  fputc('\n', stderr);
+  arena_free(&arena);
 }
 
 int other_option(const Command *command, int option, char **argv) {

@@ -59,9 +59,7 @@ void listing_close_object(Listing *listing) {
 int listing_finish(Listing *listing, const Error *error_or_null) {
   int status = EXIT_DONE;
   if (error_or_null) {
-    Error safe; /* a reader's message quotes the file */
-    error_set(&safe, "%s", printable(&listing->arena, str_from(error_or_null->message)));
-    status = report_failure(&safe);
+    status = report_failure(error_or_null);
   } else {
     if (listing->as_json)
       buffer_byte(&listing->pending, '\n');

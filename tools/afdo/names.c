@@ -20,35 +20,6 @@ void names_free(Names *names) {
   *names = (Names){0};
 }
 
-/* Controls, line separators, and the marks that turn the direction of the text after them. */
-static bool steers_terminal(const uint8_t *bytes, size_t length) {
-  if (length == 1)
-    return bytes[0] < ' ' || bytes[0] == 0x7f;
-  if (length == 2)
-    return bytes[0] == 0xc2 && bytes[1] < 0xa0;
-  unsigned code = (bytes[0] & 0xfU) << 12 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU);
-  return length == 3 && ((code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069));
-}
-
-const char *printable(Arena *arena, Str text) {
-  Buffer out = {.arena = arena};
-  buffer_room(&out, text.length + 1);
-  while (text.length) {
-    size_t length = text_character_length(text);
-    if (length && !steers_terminal((const uint8_t *)text.data, length)) {
-      buffer_append(&out, (Str){text.data, length});
-    } else {
-      char escape[sizeof "\\xff"];
-      snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)text.data[0]);
-      buffer_text(&out, escape);
-      length = 1;
-    }
-    text = (Str){text.data + length, text.length - length};
-  }
-  buffer_byte(&out, '\0');
-  return out.data;
-}
-
 static bool has_md5_names(const Profile *profile) {
   for (uint32_t i = 0; i < profile->symbols.count; i++)
     if (!profile->symbols.items[i]->name.length)
@@ -106,7 +77,7 @@ const char *names_label(Names *names, const Symbol *symbol) {
     Str text = names->mangled && symbol->name.length ? symbol->name : name->demangled;
     if (!names->mangled && !names->full)
       text = signature_shortened(&names->arena, text);
-    name->label = printable(&names->arena, text);
+    name->label = text_printable(&names->arena, text);
   }
   return name->label;
 }

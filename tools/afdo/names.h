@@ -34,7 +34,4 @@ void names_json(Names *names, Json *json, const Symbol *symbol);
 bool names_find(Names *names, const Census *census, const char *wanted, RankedFunctions *found,
                 Error *error);
 
-/* The text with \xNN for each byte that is not UTF-8, or that could steer a terminal. */
-const char *printable(Arena *arena, Str text);
-
 #endif

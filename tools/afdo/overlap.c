@@ -1,4 +1,5 @@
 #include "profile/overlap.h"
+#include "support/text.h"
 #include "tools/afdo/listing.h"
 
 #include <getopt.h>
@@ -54,7 +55,7 @@ static void print_text(Listing *listing, const Overlap *overlap, const char *con
     const Census *census = &overlap->census[i];
     printf("  %-6s  %s: %s layout, samples %" PRIu64 ", functions %" PRIu32 ", contexts %" PRIu64
            "\n",
-           SIDES[i], printable(&listing->arena, str_from(paths[i])), census_layout(census),
+           SIDES[i], text_printable(&listing->arena, str_from(paths[i])), census_layout(census),
            total_as_count(census->samples), census->function_count, census->context_count);
   }
   if (overlap->changed_count)

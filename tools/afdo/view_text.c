@@ -1,3 +1,4 @@
+#include "support/text.h"
 #include "tools/afdo/views.h"
 
 #include <inttypes.h>
@@ -173,7 +174,7 @@ void print_function(Listing *listing, const Census *census, const FunctionView *
   const Symbol *symbol = function->function;
   printf("Function   %s\n", label(&page, symbol));
   if (symbol->name.length)
-    printf("Symbol     %s\n", printable(&listing->arena, symbol->name));
+    printf("Symbol     %s\n", text_printable(&listing->arena, symbol->name));
   printf("GUID       %" PRIu64 "\n", symbol->guid);
   if (function->checksum)
     printf("Checksum   %" PRIu64 "\n", function->checksum);

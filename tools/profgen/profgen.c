@@ -32,15 +32,11 @@ void profgen_free(Profgen *profgen) {
 }
 
 void profgen_warn(Profgen *profgen, const char *format, ...) {
-  Error text;
-  char raw[sizeof text.message];
+  Arena *arena = &profgen->binaries.arena;
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(raw, sizeof raw, format, arguments);
+  vec_push(arena, &profgen->warnings, arena_vprintf(arena, format, arguments));
   va_end(arguments);
-  error_set(&text, "%s", raw);
-  Arena *arena = &profgen->binaries.arena;
-  vec_push(arena, &profgen->warnings, arena_printf(arena, "%s", text.message));
 }
 
 static uint32_t take_binary(Profgen *profgen, Binary *binary) {
