@@ -3,7 +3,7 @@
 #include "support/count.h"
 
 static const Record *record_of(const CallSite *site) {
-  return node_find_record(site->context, (Location){site->probe.id, 0});
+  return node_find_record(site->context, site->at);
 }
 
 static uint64_t target_count(const Record *record, Guid callee) {
@@ -19,8 +19,9 @@ static uint64_t count_of_all_targets(const Record *record) {
 }
 
 static uint64_t class_key(const CallSite *site) {
-  return key_extend(key_extend(key_of(site->context), site->probe.id),
-                    site->indirect ? 0 : site->callee);
+  return key_extend(
+      key_extend(key_of(site->context), (uint64_t)site->at.discriminator << 32 | site->at.id),
+      site->indirect ? 0 : site->callee);
 }
 
 /* In thousandths, and never zero: a rarely taken target's copies all round to a factor of 0. */
@@ -90,5 +91,5 @@ CallTargets call_site_targets(Arena *arena, const CallSite *site) {
 }
 
 Node *call_site_callee_context(const CallSite *site, Guid callee) {
-  return node_find_child(site->context, (Location){site->probe.id, 0}, callee);
+  return node_find_child(site->context, site->at, callee);
 }

@@ -15,9 +15,10 @@ typedef VEC(Guid) Guids;
 typedef struct CallSite {
   void *call, *location; /* the host's; the location outlives the call */
   Node *context;         /* of the function, or the inlinee, whose code makes the call */
-  Probe probe;
-  double share;   /* set by call_sites_share() */
-  uint32_t depth; /* how many inlined calls it is inside */
+  Location at;           /* in the context */
+  Probe probe;           /* made up, for a line-based profile */
+  double share;          /* set by call_sites_share() */
+  uint32_t depth;        /* how many inlined calls it is inside */
   bool indirect;
   Guid callee;     /* of a direct call */
   Str callee_name; /* likewise */

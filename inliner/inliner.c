@@ -107,6 +107,8 @@ static void consider_call(Inliner *inliner, const CallSite *site, uint64_t count
   const InlineHost *host = inliner->host;
   Node *context = call_site_callee_context(site, site->callee);
   Verdict verdict = open_verdict(inliner, site, count);
+  verdict.threshold =
+      policy_threshold(inliner->policy, policy_heat(inliner->policy, context, count));
   verdict.callee = site->callee_name;
   verdict.reason = judge_call(inliner, site, context, &verdict);
   if (reason_is_yes(verdict.reason)) {

@@ -18,6 +18,11 @@ static bool is_hot(const InlinePolicy *policy, uint64_t count) {
   return count >= policy->hot_count;
 }
 
+uint64_t policy_heat(const InlinePolicy *policy, const Node *callee_context, uint64_t count) {
+  bool by_total = policy->replays_by_total && callee_context && callee_context->inlined;
+  return by_total ? count_max(count, count_min(callee_context->total, policy->hot_count)) : count;
+}
+
 int policy_threshold(const InlinePolicy *policy, uint64_t count) {
   if (!is_hot(policy, count))
     return policy->cold_threshold;
@@ -32,11 +37,13 @@ static bool is_preinlined(const InlinePolicy *policy, const Node *context) {
 }
 
 bool policy_wants(const InlinePolicy *policy, const Node *callee_context, uint64_t count) {
-  return is_hot(policy, count) || is_preinlined(policy, callee_context);
+  return is_hot(policy, policy_heat(policy, callee_context, count)) ||
+         is_preinlined(policy, callee_context);
 }
 
 static Reason judge_merit(const InlinePolicy *policy, const Node *callee_context, uint64_t count,
                           int cost) {
+  count = policy_heat(policy, callee_context, count);
   if (policy->follows == EXPECT_PREINLINED)
     return is_preinlined(policy, callee_context) ? REASON_PREINLINED : REASON_NOT_PREINLINED;
   if (policy->follows == EXPECT_REPLAYED && !(callee_context->inlined && is_hot(policy, count)))
@@ -62,8 +69,9 @@ Reason policy_judge_call(const InlinePolicy *policy, const Node *callee_context,
 /* Every guard delays the targets behind it, so later ones must earn their place. */
 Reason policy_judge_target(const InlinePolicy *policy, const CallSite *site, CallTarget target,
                            bool is_hottest) {
-  bool stored = is_preinlined(policy, call_site_callee_context(site, target.callee->guid));
-  if (!stored && !is_hot(policy, target.count))
+  const Node *context = call_site_callee_context(site, target.callee->guid);
+  bool stored = is_preinlined(policy, context);
+  if (!policy_wants(policy, context, target.count))
     return REASON_COLD_TARGET;
   if (site->promoted.count >= MAX_PROMOTED_TARGETS)
     return REASON_TOO_MANY_TARGETS;

@@ -25,6 +25,9 @@ typedef struct InlinePolicy {
    * falls in proportion. One price for all spends code where it saves most calls, as a budget for
    * the whole program would, and needs no view of the whole program. */
   uint64_t full_price_count;
+  /* A replayed call is hot if its callee's samples are, however seldom it ran. Lines tell little of
+   * how often an inlinee was entered, and a hot loop would lose its context. */
+  bool replays_by_total;
   bool may_import; /* this is a ThinLTO pre-link, and a back end will have another look */
 } InlinePolicy;
 
@@ -38,6 +41,9 @@ uint64_t policy_full_price_count(const Summary *summary);
 
 /* The size that a function of this size may grow to. */
 uint64_t policy_cap(const InlinePolicy *policy, uint64_t size);
+
+/* The count by which a call is judged. The context may be NULL. */
+uint64_t policy_heat(const InlinePolicy *policy, const Node *callee_context, uint64_t count);
 
 int policy_threshold(const InlinePolicy *policy, uint64_t count);
 

@@ -1,8 +1,8 @@
 #include "pass/annotate.h"
 
 #include "pass/frames.h"
-#include "pass/ir_probe.h"
 #include "pass/metadata.h"
+#include "pass/places.h"
 #include "profile/infer/infer.h"
 #include "support/count.h"
 
@@ -12,14 +12,11 @@ static void add_evidence(BlockSample *sample, uint64_t count) {
   sample->count = count_max(sample->count, count);
 }
 
-static void read_block_probe(Visit *visit, LLVMValueRef instruction, BlockSample *sample) {
+static void hear_witness(Visit *visit, LLVMValueRef instruction, BlockSample *sample) {
   const Node *context = frame_of(visit, instruction).context;
-  Probe probe;
-  if (!context || !ir_read_probe(instruction, &probe))
-    return;
-  const Record *record = node_find_record(context, (Location){probe.id, 0});
-  if (record)
-    add_evidence(sample, count_share(record->count, probe.factor));
+  uint64_t count;
+  if (context && witness_count(visit->loader, context, instruction, &count))
+    add_evidence(sample, count);
 }
 
 /* `sites` are in layout order, as the blocks are. */
@@ -31,8 +28,8 @@ static BlockSample *sample_blocks(Visit *visit, const IrCfg *cfg, const CallSite
       LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
       samples[block].rare |= opcode == LLVMUnreachable || opcode == LLVMLandingPad ||
                              opcode == LLVMCleanupPad || opcode == LLVMCatchSwitch;
-      if (ir_is_block_probe(instruction))
-        read_block_probe(visit, instruction, &samples[block]);
+      if (is_witness(visit->loader, instruction))
+        hear_witness(visit, instruction, &samples[block]);
       if (next_site == sites->count || sites->items[next_site].call != instruction)
         continue;
       uint64_t count;
@@ -67,6 +64,19 @@ static void annotate_branch(Visit *visit, LLVMValueRef terminator, const uint64_
   if (is_settled(visit, terminator, frame) || (!frame.context && has_counts(terminator)))
     return;
   set_counts(terminator, branch_weights(&visit->arena, ir_context(terminator), counts, count));
+}
+
+/* Whether the samples say nothing of a branch that an edit may have added. LLVM's own guess, as of
+ * a loop, is then better than an even split. */
+static bool is_new_branch(Visit *visit, const IrCfg *cfg, const Graph *reversed,
+                          const BlockSample *samples, uint32_t block) {
+  for (uint32_t e = cfg->graph.first[block]; e < cfg->graph.first[block + 1]; e++) {
+    uint32_t next = cfg->graph.edges[e].to;
+    if (samples[next].known && (graph_degree(reversed, next) == 1 || !samples[next].count))
+      return false;
+  }
+  const Node *context = frame_of(visit, LLVMGetBasicBlockTerminator(cfg->blocks[block])).context;
+  return context && context->recovered;
 }
 
 static void annotate_direct_calls(Visit *visit, LLVMBasicBlockRef block, uint64_t count) {
@@ -104,13 +114,15 @@ Annotation annotate_function(Visit *visit) {
   CallSites sites = shared_sites(visit);
   IrCfg cfg = ir_cfg(&visit->arena, visit->function);
   const BlockSample *samples = sample_blocks(visit, &cfg, &sites);
+  Graph reversed = graph_reverse(&visit->arena, &cfg.graph);
   Flow flow = infer_flow(&visit->arena, &cfg.graph, samples);
 
   Annotation annotation = {.entry_count = flow.blocks[0], .block_count = cfg.graph.node_count};
   for (uint32_t block = 0; block < cfg.graph.node_count; block++) {
     annotation.sampled_block_count += samples[block].known;
-    annotate_branch(visit, LLVMGetBasicBlockTerminator(cfg.blocks[block]),
-                    &flow.edges[cfg.graph.first[block]], graph_degree(&cfg.graph, block));
+    if (!is_new_branch(visit, &cfg, &reversed, samples, block))
+      annotate_branch(visit, LLVMGetBasicBlockTerminator(cfg.blocks[block]),
+                      &flow.edges[cfg.graph.first[block]], graph_degree(&cfg.graph, block));
     annotate_direct_calls(visit, cfg.blocks[block], flow.blocks[block]);
   }
   write_value_profiles(visit, &sites);

@@ -43,12 +43,14 @@ static void enter_function(DecisionRecord *record) {
   record->in_function = true;
 }
 
-static void write_context(DecisionRecord *record, const Node *context, uint32_t probe) {
+static void write_context(DecisionRecord *record, const Node *context, Location at) {
   if (context->parent)
-    write_context(record, context->parent, context->site.id);
+    write_context(record, context->parent, context->site);
   json_open(&record->json, NULL, '{');
   json_text(&record->json, "function", str_from(symbol_label(record->arena, context->function)));
-  json_number(&record->json, "probe", probe);
+  json_number(&record->json, "probe", at.id);
+  if (at.discriminator)
+    json_number(&record->json, "discriminator", at.discriminator);
   json_close(&record->json, '}');
 }
 
@@ -81,7 +83,7 @@ void record_verdict(DecisionRecord *record, const Verdict *verdict) {
     json_signed(json, "cost", verdict->cost);
   json_number(json, "size", verdict->size);
   json_open(json, "context", '[');
-  write_context(record, verdict->site->context, verdict->site->probe.id);
+  write_context(record, verdict->site->context, verdict->site->at);
   json_close(json, ']');
   json_close(json, '}');
 }
@@ -91,7 +93,11 @@ void record_function(DecisionRecord *record, const FunctionOutcome *outcome) {
   enter_function(record);
   json_close(json, ']');
   json_text(json, "name", outcome->name);
-  json_bool(json, "stale", outcome->stale);
+  json_bool(json, "stale", outcome->stale || outcome->match);
+  if (outcome->match)
+    json_number(json, "matched_percent", outcome->match->percent);
+  if (outcome->rename)
+    json_text(json, "profiled_name", str_from(symbol_label(record->arena, &outcome->rename->from)));
   if (outcome->annotated)
     json_number(json, "entry_count", outcome->entry_count);
   if (outcome->cap) {

@@ -6,13 +6,16 @@
 
 #include "inliner/verdict.h"
 #include "pass/plugin.h"
+#include "profile/stale/edits.h"
 #include "support/error.h"
 
 typedef struct DecisionRecord DecisionRecord;
 
 typedef struct FunctionOutcome {
   Str name;
-  bool annotated, stale;
+  bool annotated, stale; /* it has samples that fit no code */
+  const Rename *rename;  /* either may be NULL */
+  const Match *match;
   uint64_t entry_count, size_before, size_after, cap;
 } FunctionOutcome;
 

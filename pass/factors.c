@@ -74,9 +74,10 @@ static void attach_checksums(Arena *arena, LLVMValueRef function, const Map *che
 }
 
 bool pass_update_factors(const PassRun *run) {
-  if (!module_has_probes(run->module))
-    return false;
+  bool was_holding_back = run->pipeline->holding_back;
   pipeline_release(run);
+  if (!module_has_probes(run->module) && !was_holding_back)
+    return false;
   bool before_thin_link = run->pipeline->phase == PHASE_THIN_PRELINK;
   Arena arena = {0};
   Map checksums = {0};

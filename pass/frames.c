@@ -2,6 +2,7 @@
 
 #include "pass/ir_probe.h"
 #include "pass/metadata.h"
+#include "pass/places.h"
 
 Guid function_guid(Loader *loader, LLVMValueRef function) {
   MapValue *slot = map_slot(&loader->arena, &loader->guids, key_of(function));
@@ -33,9 +34,10 @@ static Frame frame_at(Visit *visit, LLVMMetadataRef location) {
     return *frame;
   Frame caller = frame_at(visit, call);
   map_slot(&visit->arena, &visit->frames, key)->pointer = frame = NEW(&visit->arena, Frame);
-  Probe probe;
-  if (caller.context && ir_location_probe(call, &probe))
-    frame->context = node_find_child(caller.context, (Location){probe.id, 0}, function);
+  Location at;
+  if (caller.context &&
+      place_of_call(visit->loader, caller.context, call, function, &at, &(Probe){0}))
+    frame->context = node_find_child(caller.context, at, function);
   if (frame->context)
     contexts_claim(frame->context);
   frame->is_new = caller.is_new || map_find(&visit->inlined, key_of(frame->context));
@@ -61,7 +63,7 @@ static Node *stand_in_context(Visit *visit, const CallSite *site, const ValuePro
   Str owner = ir_subprogram_name(shim_location_subprogram(ir_context_location(site->location)));
   Node *context = slot->pointer = NEW(&profile->arena, Node);
   context->function = profile_symbol_named(profile, owner);
-  Record *record = node_record(&profile->arena, context, (Location){site->probe.id, 0});
+  Record *record = node_record(&profile->arena, context, site->at);
   record->count = values->total;
   for (uint32_t i = 0; i < values->targets.count; i++) {
     ListedTarget target = values->targets.items[i];
@@ -73,7 +75,7 @@ static Node *stand_in_context(Visit *visit, const CallSite *site, const ValuePro
 
 void collect_call_site(Visit *visit, LLVMValueRef instruction, CallSites *sites) {
   CallSite site = {.call = instruction};
-  if (!ir_is_call(instruction) || !ir_read_probe(instruction, &site.probe))
+  if (!ir_is_call(instruction))
     return;
   site.context = frame_of(visit, instruction).context;
   site.indirect = ir_is_indirect_call(instruction);
@@ -82,7 +84,11 @@ void collect_call_site(Visit *visit, LLVMValueRef instruction, CallSites *sites)
   if (callee) {
     site.callee = function_guid(visit->loader, callee);
     site.callee_name = ir_profile_name(callee);
-  } else if (site.indirect) {
+  }
+  if (!place_of_call(visit->loader, site.context, site.location, site.callee, &site.at,
+                     &site.probe))
+    return;
+  if (site.indirect) {
     ValueProfile values = call_value_profile(&visit->arena, instruction);
     site.promoted = values.promoted;
     if (!site.context && visit->loader->reloading)

@@ -16,7 +16,7 @@ Guid location_guid(Loader *loader, LLVMMetadataRef location);
 /* Claims the context that it returns, since the function holds that code. */
 Frame frame_of(Visit *visit, LLVMValueRef instruction);
 
-/* Appends the instruction to `sites` if it is a call with a probe and a context. */
+/* Appends the instruction to `sites` if it is a call with a place and a context. */
 void collect_call_site(Visit *visit, LLVMValueRef instruction, CallSites *sites);
 
 /* All such calls of the function. */

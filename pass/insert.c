@@ -6,6 +6,9 @@
 #include "pass/options.h"
 #include "pass/plugin.h"
 #include "pass/static_names.h"
+#include "profile/formats/formats.h"
+
+#include <sys/stat.h>
 
 /* With -gline-tables-only, clang leaves out linkage names, and every `begin` would share a GUID. */
 static void ensure_linkage_name(LLVMValueRef function) {
@@ -87,25 +90,55 @@ static void probe_function(Arena *arena, LLVMBuilderRef builder, LLVMValueRef fu
                               STR_ARG(ir_source_file(module)), STR_ARG(name), MAX_CALL_PROBE_ID));
 }
 
-/* Does the front end's part of -fpseudo-probe-for-profiling. The loader reports wrong options. */
-static void stand_in_for_flags(LLVMModuleRef module) {
+/* Faults in the file are for the loader to report, and a pipe can be read only once. */
+static bool is_line_based(const char *path) {
+  struct stat status;
+  Profile profile = {0};
+  Error ignored;
+  bool has_lines = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                   profile_read(&profile, path, &(Selection){.kind_only = true}, &ignored) &&
+                   !profile.kind.probes;
+  profile_free(&profile);
+  return has_lines;
+}
+
+/* Does the part of -fdebug-info-for-profiling that a line-based profile needs. */
+static void prepare_lines(const PassRun *run) {
+  bool has_discriminators = locations_have_discriminators(run->module);
+  FOR_EACH_DEFINITION (function, run->module) {
+    ensure_linkage_name(function);
+    if (!has_discriminators)
+      shim_add_discriminators(run->analyses, function);
+  }
+}
+
+/* Does the front end's part of the flags for either kind of profile, and returns whether the module
+ * is to have probes. The loader reports wrong options. */
+static bool stand_in_for_flags(const PassRun *run) {
   Arena arena = {0};
   Options options;
   Error ignored;
-  locations_supply(module);
-  locations_mark_front_end_calls(module);
-  if (options_read(&arena, NULL, NULL, &options, &ignored) &&
-      options.values[OPTION_STATIC_NAMES].number == STATIC_NAMES_UNIQUE)
-    static_names_make_unique(module, options.values[OPTION_PROFILE].text);
+  bool has_options = options_read(&arena, NULL, NULL, &options, &ignored);
+  const char *profile = has_options ? options.values[OPTION_PROFILE].text : NULL;
+  bool wants_probes = !is_line_based(profile);
+  if (wants_probes) {
+    locations_supply(run->module);
+    locations_mark_front_end_calls(run->module);
+  }
+  if (has_options && options.values[OPTION_STATIC_NAMES].number == STATIC_NAMES_UNIQUE)
+    static_names_make_unique(run->module, profile);
+  if (!wants_probes)
+    prepare_lines(run);
   arena_free(&arena);
+  return wants_probes;
 }
 
 bool pass_insert_probes(const PassRun *run) {
   if (module_has_probes(run->module))
     return false;
   /* Named by the user, the pass does exactly what LLVM's does. */
-  if (!run->parameters)
-    stand_in_for_flags(run->module);
+  if (!run->parameters && !stand_in_for_flags(run))
+    return true;
   descriptors_start(run->module);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(run->module));
   FOR_EACH_DEFINITION (function, run->module) {

@@ -4,18 +4,22 @@
  *
  * Under LTO it runs twice: before the link, and again on what has been imported or merged. */
 #include "pass/annotate.h"
+#include "pass/bodies.h"
+#include "pass/carried_edits.h"
 #include "pass/descriptors.h"
 #include "pass/frames.h"
 #include "pass/host.h"
 #include "pass/ir_probe.h"
+#include "pass/locations.h"
 #include "pass/metadata.h"
 #include "pass/pipeline.h"
 #include "pass/profile_choice.h"
 #include "pass/pruning.h"
+#include "pass/remapping.h"
 #include "pass/remarks.h"
 #include "pass/settings.h"
 #include "pass/survey.h"
-#include "profile/formats/formats.h"
+#include "profile/stale/recovery.h"
 
 static InlinePolicy choose_policy(const Loader *loader, const Options *options) {
   const OptionValue *values = options->values;
@@ -28,10 +32,14 @@ static InlinePolicy choose_policy(const Loader *loader, const Options *options) 
       .cold_threshold = (int)values[OPTION_COLD_THRESHOLD].number,
       .may_import = loader->run->pipeline->phase == PHASE_THIN_PRELINK,
   };
-  if (values[OPTION_INLINER].number == INLINER_REPLAY)
+  /* All that a nested line-based profile knows of contexts is what was inlined. */
+  ProfileKind kind = loader->profile.kind;
+  bool is_classic = !kind.probes && kind.layout == LAYOUT_NESTED && !kind.preinlined;
+  if (values[OPTION_INLINER].text ? values[OPTION_INLINER].number == INLINER_REPLAY : is_classic)
     policy.follows = EXPECT_REPLAYED;
-  else if (loader->inlines && loader->profile.kind.preinlined)
+  else if (loader->inlines && kind.preinlined)
     policy.follows = EXPECT_PREINLINED;
+  policy.replays_by_total = policy.follows == EXPECT_REPLAYED && !kind.probes;
 
   if (policy.follows == EXPECT_NOTHING && !values[OPTION_HOT_THRESHOLD].text)
     policy.full_price_count = policy_full_price_count(&loader->profile.summary);
@@ -99,6 +107,10 @@ static void visit_function(Loader *loader, LLVMValueRef function) {
   outcome.stale = contexts_stale_checksum(&loader->contexts, visit.guid, &checksum);
   if (outcome.stale)
     remark_stale(function, checksum, visit.base != NULL);
+  outcome.rename = edits_find_rename(&loader->edits, visit.guid);
+  outcome.match = edits_find_match(&loader->edits, visit.guid);
+  if (!loader->reloading)
+    remark_edits(function, outcome.rename, outcome.match);
 
   if (visit.base) {
     apply_profile(&visit, &outcome);
@@ -111,7 +123,8 @@ static void visit_function(Loader *loader, LLVMValueRef function) {
       ir_set_attribute(function, "optsize", true);
     outcome.annotated = true;
   }
-  if (loader->record && (visit.base || outcome.stale || outcome.annotated || visit.stand_ins.count))
+  if (loader->record &&
+      (visit.base || outcome.stale || outcome.match || outcome.annotated || visit.stand_ins.count))
     record_function(loader->record, &outcome);
   arena_free(&visit.arena);
 }
@@ -130,33 +143,46 @@ static void warn_if_no_debug_info(Loader *loader) {
 
 static bool check_fit(const Loader *loader, const char *path, Error *error) {
   LLVMModuleRef module = loader->run->module;
-  if (!loader->profile.kind.probes)
-    return fail(error,
-                "%s: the profile is line-based (it has no !CFGChecksum), and this build has "
-                "probes; record a binary that was built with the plugin",
-                path);
   if (module_summary_kind(module) == SUMMARY_INSTRUMENTATION)
     return fail(error, "%s: %.*s already has an instrumentation profile; use one or the other",
                 path, STR_ARG(ir_source_file(module)));
-  if (loader->run->parameters && !module_has_probes(module))
+  if (loader->run->parameters && loader->profile.kind.probes && !module_has_probes(module))
     return fail(error, "%s: %.*s has no probes; run afdo-probes before afdo-load", path,
                 STR_ARG(ir_source_file(module)));
   return true;
+}
+
+static bool read_profile(Loader *loader, const ProfileChoice *choice, Error *error) {
+  const OptionValue *values = choice->options.values;
+  const char *remapping = loader->reloading ? NULL : values[OPTION_REMAPPING_FILE].text;
+  survey_definitions(loader);
+  loader->edits.arena = &loader->arena;
+  carried_edits_read(loader);
+  if (remapping && !remap_names(loader, choice, remapping, error))
+    return false;
+  Arena scratch = {0};
+  Recovery recovery = {choice->path, &choice->file, &loader->selection, {0}, &loader->edits};
+  if (!loader->reloading && values[OPTION_STALE].number == STALE_MATCH)
+    recovery.bodies = describe_bodies(&scratch, loader);
+  bool read = recover_profile(&recovery, &loader->profile, error);
+  arena_free(&scratch);
+  return read;
 }
 
 static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
   const PassRun *run = loader->run;
   const Options *options = &choice->options;
   const char *report_dir = options->values[OPTION_REPORT_DIR].text;
-  survey_definitions(loader);
-  if (!profile_parse(&loader->profile, choice->path, &choice->file, &loader->selection, error) ||
-      !check_fit(loader, choice->path, error))
+  loader->reloading = choice->applied_before;
+  if (!read_profile(loader, choice, error) || !check_fit(loader, choice->path, error))
     return false;
   /* A link may mix in bitcode that was compiled without the plugin. */
-  if (!module_has_probes(run->module))
+  ProfileKind kind = loader->profile.kind;
+  if (kind.probes && !module_has_probes(run->module))
     return true;
 
-  loader->reloading = choice->applied_before;
+  loader->has_same_discriminators = !kind.probes && !kind.from_gcc && !kind.flow_sensitive &&
+                                    locations_have_discriminators(run->module);
   loader->inlines =
       run->pipeline->optimizing && options->values[OPTION_INLINER].number != INLINER_NONE;
   loader->policy = choose_policy(loader, options);
@@ -173,8 +199,10 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
   const uint32_t *order = survey_calls(loader);
   for (uint32_t i = 0; i < loader->definitions.count; i++)
     visit_function(loader, loader->definitions.items[order[i]]);
-  if (phase_is_prelink(run->pipeline->phase))
+  if (phase_is_prelink(run->pipeline->phase)) {
     settings_store(&loader->arena, run->module, options, choice->file.bytes);
+    carried_edits_store(loader);
+  }
   pipeline_hold_back(run, loader->policy.hot_count);
   return !report_dir || record_write(loader->record, report_dir, error);
 }

@@ -6,19 +6,22 @@
 #include "pass/decision_record.h"
 #include "pass/ir.h"
 #include "pass/plugin.h"
-#include "profile/formats/selection.h"
+#include "profile/stale/edits.h"
 
 typedef struct Loader {
   const PassRun *run;
   Arena arena;
   Profile profile;
   Selection selection;
+  Edits edits;
   Contexts contexts;
   InlinePolicy policy;
   bool inlines;
-  bool cap_binds_llvm; /* its regular inliner too */
-  bool reloading;      /* an earlier stage of the build has applied the profile already */
+  bool cap_binds_llvm;          /* its regular inliner too */
+  bool reloading;               /* an earlier stage of the build has applied the profile already */
+  bool has_same_discriminators; /* as a line-based profile: LLVM gave those of both */
   Values definitions;
+  Map checksums; /* by GUID, of all the code that the module holds; 0 where two differ */
   Map definition_by_guid;
   Map guids;              /* by function or subprogram */
   DecisionRecord *record; /* NULL unless one was asked for */

@@ -42,6 +42,16 @@ void locations_supply(LLVMModuleRef module) {
   LLVMDisposeDIBuilder(builder);
 }
 
+bool locations_have_discriminators(LLVMModuleRef module) {
+  FOR_EACH_DEFINITION (function, module)
+    FOR_EACH_IN_FUNCTION (instruction, function) {
+      LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+      if (location && shim_base_discriminator(location))
+        return true;
+    }
+  return false;
+}
+
 void locations_mark_front_end_calls(LLVMModuleRef module) {
   uint32_t mark = discriminator_encode((Probe){FRONT_END_CALL_ID, PROBE_DIRECT_CALL, 1}, 0);
   FOR_EACH_DEFINITION (function, module)

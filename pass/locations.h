@@ -11,4 +11,6 @@ void locations_supply(LLVMModuleRef module);
 /* Gives FRONT_END_CALL_ID to the calls in the inline stacks that the module starts with. */
 void locations_mark_front_end_calls(LLVMModuleRef module);
 
+bool locations_have_discriminators(LLVMModuleRef module);
+
 #endif

@@ -37,6 +37,11 @@ static const struct {
                              "The symbols of static functions: unique or plain"},
     [OPTION_PROBES] = {FLAG_PREFIX "probes", TYPE_WORD, PROBES_SPARSE,
                        "The probes that the binary keeps: sparse, all or none"},
+    [OPTION_STALE] = {FLAG_PREFIX "stale", TYPE_WORD, STALE_MATCH,
+                      "The samples of code that has changed: match or drop"},
+    [OPTION_REMAPPING_FILE] =
+        {FLAG_PREFIX "remapping-file", TYPE_PATH, 0,
+         "Says which C++ manglings are to be the same, as for -fprofile-remapping-file"},
 };
 
 /* In the order of their numbers. */
@@ -44,6 +49,7 @@ static const char *const WORDS[OPTION_COUNT][4] = {
     [OPTION_INLINER] = {"priority", "replay", "none"},
     [OPTION_STATIC_NAMES] = {"unique", "plain"},
     [OPTION_PROBES] = {"sparse", "all", "none"},
+    [OPTION_STALE] = {"match", "drop"},
 };
 
 const char *option_name(OptionId id) {
@@ -99,6 +105,12 @@ static bool read_assignment(Arena *arena, Str assignment, Spelling spelling, Set
               known);
 }
 
+static void take_flag(Arena *arena, const char *flag, Setting *setting) {
+  const char *value = shim_flag_value(flag);
+  if (value)
+    *setting = (Setting){arena_printf(arena, "-%s", flag), value};
+}
+
 static bool gather(Arena *arena, const char *parameters, const char *const *carried,
                    Setting *settings, Error *error) {
   for (; carried && *carried; carried++)
@@ -109,13 +121,10 @@ static bool gather(Arena *arena, const char *parameters, const char *const *carr
         !read_assignment(arena, str_from(*variable), AS_VARIABLE, settings, error))
       return false;
   /* LDC and rustc read their flags before they load a plugin, so only LLVM's can reach us. */
-  if (shim_flag_value("sample-profile-file"))
-    settings[OPTION_PROFILE] =
-        (Setting){"-sample-profile-file", shim_flag_value("sample-profile-file")};
+  take_flag(arena, "sample-profile-file", &settings[OPTION_PROFILE]);
+  take_flag(arena, "sample-profile-remapping-file", &settings[OPTION_REMAPPING_FILE]);
   for (OptionId id = 0; id < OPTION_COUNT; id++)
-    if (shim_flag_value(OPTIONS[id].flag))
-      settings[id] = (Setting){arena_printf(arena, "-%s", OPTIONS[id].flag),
-                               shim_flag_value(OPTIONS[id].flag)};
+    take_flag(arena, OPTIONS[id].flag, &settings[id]);
   for (Str rest = str_from(parameters ? parameters : ""); rest.length;) {
     Str parameter = str_take_until(&rest, ";");
     if (parameter.length && !read_assignment(arena, parameter, AS_PARAMETER, settings, error))

@@ -20,6 +20,8 @@ typedef enum OptionId {
   OPTION_REPORT_DIR,
   OPTION_STATIC_NAMES,
   OPTION_PROBES,
+  OPTION_STALE,
+  OPTION_REMAPPING_FILE,
   OPTION_COUNT
 } OptionId;
 
@@ -28,6 +30,8 @@ typedef enum InlinerKind { INLINER_PRIORITY, INLINER_REPLAY, INLINER_NONE } Inli
 typedef enum StaticNames { STATIC_NAMES_UNIQUE, STATIC_NAMES_PLAIN } StaticNames;
 
 typedef enum KeptProbes { PROBES_SPARSE, PROBES_ALL, PROBES_NONE } KeptProbes;
+
+typedef enum StaleSamples { STALE_MATCH, STALE_DROP } StaleSamples;
 
 typedef struct OptionValue {
   const char *text; /* NULL if the option was not given */

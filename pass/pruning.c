@@ -37,35 +37,36 @@ static void erase_probes(LLVMBasicBlockRef block) {
 }
 
 /* The light arms of each unbiased branch, and the light blocks in which those meet. */
-static void prune_function(Arena *arena, LLVMValueRef function) {
+static void prune_function(LLVMValueRef function) {
+  Arena arena = {0};
   Map pruned = {0};
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
        block = LLVMGetNextBasicBlock(block)) {
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
     if (LLVMGetInstructionOpcode(branch) != LLVMBr)
       continue;
-    if (LLVMIsConditional(branch) ? branch_is_biased(arena, branch, MIN_UNBIASED_PERCENT)
+    if (LLVMIsConditional(branch) ? branch_is_biased(&arena, branch, MIN_UNBIASED_PERCENT)
                                   : !map_find(&pruned, key_of(block)))
       continue;
     for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++) {
       LLVMBasicBlockRef arm = LLVMGetSuccessor(branch, i);
-      if (is_light(arm) && !map_slot(arena, &pruned, key_of(arm))->number++)
+      if (is_light(arm) && !map_slot(&arena, &pruned, key_of(arm))->number++)
         erase_probes(arm);
     }
   }
+  arena_free(&arena);
 }
 
 void prune_probes(LLVMModuleRef module, KeptProbes kept) {
-  FOR_EACH_DEFINITION (function, module) {
-    Arena arena = {0};
-    if (kept == PROBES_SPARSE && !ir_has_attribute(function, "optnone"))
-      prune_function(&arena, function);
-    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); kept == PROBES_NONE && block;
-         block = LLVMGetNextBasicBlock(block))
-      erase_probes(block);
-    arena_free(&arena);
+  if (kept == PROBES_SPARSE) {
+    FOR_EACH_DEFINITION (function, module)
+      if (!ir_has_attribute(function, "optnone"))
+        prune_function(function);
+  } else if (kept == PROBES_NONE) {
+    FOR_EACH_DEFINITION (function, module)
+      for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+           block = LLVMGetNextBasicBlock(block))
+        erase_probes(block);
+    descriptors_erase(module); /* without them, the back end emits no call probes either */
   }
-  /* Without descriptors, the back end emits no call probes either. */
-  if (kept == PROBES_NONE)
-    descriptors_erase(module);
 }

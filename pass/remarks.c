@@ -101,3 +101,23 @@ void remark_stale(LLVMValueRef function, uint64_t profiled_checksum, bool has_ot
   send(&message,
        (ShimRemark){.missed = true, .pass = LOAD_PASS, .name = "stale", .function = function});
 }
+
+void remark_edits(LLVMValueRef function, const Rename *rename, const Match *match) {
+  if (!shim_remarks_enabled(function, LOAD_PASS))
+    return;
+  if (rename) {
+    Message message = {0};
+    name(&message, "'", "Function", ir_profile_name(function));
+    field(&message, "' was profiled as '", "ProfiledName",
+          symbol_label(&message.arena, &rename->from));
+    say(&message, "'");
+    send(&message, (ShimRemark){.pass = LOAD_PASS, .name = "renamed", .function = function});
+  }
+  if (match) {
+    Message message = {0};
+    name(&message, "'", "Function", ir_profile_name(function));
+    number(&message, "' has changed since it was profiled: ", "Percent", match->percent);
+    say(&message, "% of its samples were matched to the new code");
+    send(&message, (ShimRemark){.pass = LOAD_PASS, .name = "matched", .function = function});
+  }
+}

@@ -9,4 +9,7 @@ void remark_verdict(LLVMValueRef function, const Verdict *verdict);
 void remark_annotated(LLVMValueRef function, Annotation annotation);
 void remark_stale(LLVMValueRef function, uint64_t profiled_checksum, bool has_other_samples);
 
+/* Either may be NULL. */
+void remark_edits(LLVMValueRef function, const Rename *rename, const Match *match);
+
 #endif

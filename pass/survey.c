@@ -4,30 +4,57 @@
 #include "pass/descriptors.h"
 #include "pass/frames.h"
 #include "pass/ir_probe.h"
+#include "pass/places.h"
+
+/* Constructors are called through aliases. LLVM resolves those too, but only after we have run. */
+static void resolve_alias(LLVMValueRef call) {
+  LLVMValueRef alias = LLVMIsAGlobalAlias(LLVMGetCalledValue(call));
+  LLVMValueRef function = alias ? shim_certain_aliasee(alias) : NULL;
+  if (function)
+    LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, function);
+}
+
+static void survey_definition(Loader *loader, LLVMValueRef function) {
+  vec_push(&loader->arena, &loader->definitions, function);
+  MapValue *slot =
+      map_slot(&loader->arena, &loader->definition_by_guid, function_guid(loader, function));
+  if (!slot->pointer)
+    slot->pointer = function;
+  FOR_EACH_IN_FUNCTION (instruction, function)
+    if (ir_is_call(instruction))
+      resolve_alias(instruction);
+}
 
 void survey_definitions(Loader *loader) {
   loader->selection.arena = &loader->arena;
-  FOR_EACH_DEFINITION (function, loader->run->module) {
-    vec_push(&loader->arena, &loader->definitions, function);
-    selection_add(&loader->selection, 0, ir_profile_name(function), true);
-    MapValue *slot =
-        map_slot(&loader->arena, &loader->definition_by_guid, function_guid(loader, function));
-    if (!slot->pointer)
-      slot->pointer = function;
+  for (LLVMValueRef function = LLVMGetFirstFunction(loader->run->module); function;
+       function = LLVMGetNextFunction(function)) {
+    selection_add(&loader->selection, 0, ir_profile_name(function), !LLVMIsDeclaration(function));
+    if (!LLVMIsDeclaration(function))
+      survey_definition(loader, function);
+  }
+  Descriptors descriptors = descriptors_read(&loader->arena, loader->run->module);
+  for (uint32_t i = 0; i < descriptors.count; i++) {
+    Descriptor descriptor = descriptors.items[i];
+    const MapValue *known = map_find(&loader->checksums, descriptor.function);
+    /* Two static functions of one name have met in this module. No samples can be trusted to be
+     * either one's, and 0 matches none. */
+    uint64_t checksum = known && known->number != descriptor.checksum ? 0 : descriptor.checksum;
+    map_slot(&loader->arena, &loader->checksums, descriptor.function)->number = checksum;
   }
 }
 
 typedef struct Survey {
   Loader *loader;
   CallGraph calls;
-  Map described;   /* the set of functions whose checksum is known */
   Map seen_frames; /* a set of inlined calls */
 } Survey;
 
 /* Code whose checksum did not come with it cannot be matched to any samples. */
 static void require_checksum(Survey *survey, Guid function) {
-  if (!map_find(&survey->described, function))
-    contexts_set_checksum(&survey->loader->contexts, function, 0);
+  Loader *loader = survey->loader;
+  if (loader->profile.kind.probes)
+    contexts_set_checksum(&loader->contexts, function, map_number(&loader->checksums, function));
 }
 
 static void survey_inline_stack(Survey *survey, LLVMMetadataRef location) {
@@ -39,19 +66,11 @@ static void survey_inline_stack(Survey *survey, LLVMMetadataRef location) {
       return;
     Guid callee = location_guid(loader, location);
     require_checksum(survey, callee);
-    Probe probe;
-    if (ir_location_probe(call, &probe))
-      contexts_note_inlined(&loader->contexts, location_guid(loader, ir_context_location(call)),
-                            (Location){probe.id, 0}, callee);
+    Location at;
+    if (place_of_call(loader, NULL, call, callee, &at, &(Probe){0}))
+      contexts_note_inlined(&loader->contexts, location_guid(loader, ir_context_location(call)), at,
+                            callee);
   }
-}
-
-/* Constructors are called through aliases. LLVM resolves those too, but only after we have run. */
-static void resolve_alias(LLVMValueRef call) {
-  LLVMValueRef alias = LLVMIsAGlobalAlias(LLVMGetCalledValue(call));
-  LLVMValueRef function = alias ? shim_certain_aliasee(alias) : NULL;
-  if (function)
-    LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, function);
 }
 
 static void survey_function(Survey *survey, LLVMValueRef function) {
@@ -63,7 +82,6 @@ static void survey_function(Survey *survey, LLVMValueRef function) {
     survey_inline_stack(survey, LLVMInstructionGetDebugLoc(instruction));
     if (!ir_is_call(instruction))
       continue;
-    resolve_alias(instruction);
     LLVMValueRef callee = ir_direct_callee(instruction);
     if (callee && !LLVMIsDeclaration(callee))
       call_graph_add_call(&survey->calls, guid, function_guid(loader, callee), 0);
@@ -72,12 +90,6 @@ static void survey_function(Survey *survey, LLVMValueRef function) {
 
 const uint32_t *survey_calls(Loader *loader) {
   Survey survey = {.loader = loader, .calls = {.arena = &loader->arena}};
-  Descriptors descriptors = descriptors_read(&loader->arena, loader->run->module);
-  for (uint32_t i = 0; i < descriptors.count; i++) {
-    Descriptor descriptor = descriptors.items[i];
-    map_slot(&loader->arena, &survey.described, descriptor.function);
-    contexts_set_checksum(&loader->contexts, descriptor.function, descriptor.checksum);
-  }
   for (uint32_t i = 0; i < loader->definitions.count; i++)
     call_graph_add_function(&survey.calls, function_guid(loader, loader->definitions.items[i]));
   for (uint32_t i = 0; i < loader->definitions.count; i++)

@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { SHARDS_PER_THREAD = 16 };
+enum { SHARDS_PER_THREAD = 6 };
 
 typedef struct Context {
   Node node;

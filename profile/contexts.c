@@ -29,9 +29,7 @@ static uint64_t call_key(Guid caller, Location site, Guid callee) {
 
 void contexts_set_checksum(Contexts *contexts, Guid function, uint64_t checksum) {
   FunctionState *state = function_state(contexts, function);
-  /* Two static functions of one name have met in this module. No samples can be trusted to be
-   * either one's, and 0 matches none. */
-  state->checksum = state->has_checksum && state->checksum != checksum ? 0 : checksum;
+  state->checksum = checksum;
   state->has_checksum = true;
 }
 
@@ -89,6 +87,17 @@ static void count_call_in_caller(Profile *profile, const Node *child) {
   }
 }
 
+/* A line has a count of its own, whatever its calls do, and an inlinee's entries are a guess. */
+static void count_call_in_line(Profile *profile, Node *child) {
+  child->head = node_first_count(child);
+  bool is_counted = node_find_record(child->parent, child->site);
+  Record *record = node_record(&profile->arena, child->parent, child->site);
+  CallTarget *target = record_target(&profile->arena, record, child->function);
+  target->count = profile->kind.layout == LAYOUT_NESTED ? count_add(target->count, child->head)
+                                                        : count_max(target->count, child->head);
+  record->count = is_counted ? record->count : target->count;
+}
+
 static bool note_if_stale(const Contexts *contexts, const Node *node) {
   FunctionState *state = find_function(contexts, node->function->guid);
   if (!state || !state->has_checksum || (node->checksum && node->checksum == state->checksum))
@@ -130,7 +139,10 @@ void contexts_prepare(Contexts *contexts) {
       vec_push(&scratch, &stale, node);
     if (!node->parent)
       continue;
-    count_call_in_caller(profile, node);
+    if (profile->kind.probes)
+      count_call_in_caller(profile, node);
+    else
+      count_call_in_line(profile, node);
     FunctionState *state = find_function(contexts, node->function->guid);
     if (state)
       vec_push(&profile->arena, &state->nodes, node);

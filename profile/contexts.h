@@ -22,8 +22,9 @@ typedef struct Contexts {
   Map inlined_calls; /* a set of (caller, site, callee) */
 } Contexts;
 
-/* First describe the module: the checksum of every function whose probes it holds, which of them
- * will be visited, and which calls an earlier stage of the build has inlined already. */
+/* First describe the module: the checksum of every function whose probes it holds (0 fits no
+ * samples), which of them will be visited, and which calls an earlier stage of the build has
+ * inlined already. */
 void contexts_set_checksum(Contexts *contexts, Guid function, uint64_t checksum);
 void contexts_will_visit(Contexts *contexts, Guid function);
 void contexts_note_inlined(Contexts *contexts, Guid caller, Location site, Guid callee);

@@ -124,6 +124,7 @@ void node_add_samples(Arena *arena, Node *into, const Node *from, uint64_t weigh
   Addition addition = {arena, weight, symbols};
   into->sampled |= from->sampled;
   into->inlined |= from->inlined;
+  into->recovered |= from->recovered;
   into->attributes |= from->attributes;
   add_weighted(&into->total, from->total, &addition);
   add_weighted(&into->head, from->head, &addition);

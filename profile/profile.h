@@ -73,9 +73,10 @@ struct Node {
   Nodes children;        /* by site, then by the callee's GUID */
   VtableCounts *vtables; /* by location, then by GUID; NULL if there are none */
   uint32_t attributes;
-  bool sampled;  /* false for a frame that only leads to deeper contexts */
-  bool inlined;  /* into its parent, in the profiled binary */
-  uint8_t state; /* belongs to profile/contexts.h */
+  bool sampled;   /* false for a frame that only leads to deeper contexts */
+  bool inlined;   /* into its parent, in the profiled binary */
+  bool recovered; /* some of its samples are of another version, matched to this one */
+  uint8_t state;  /* belongs to profile/contexts.h */
 };
 
 typedef enum Layout {

@@ -7,8 +7,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-enum { ALIGNMENT = 8, CHUNK_BYTES = 32 * 1024 };
+enum {
+  ALIGNMENT = 8,
+  CHUNK_BYTES = 32 * 1024,
+  HUGE_PAGE_BYTES = 2 << 20,
+  HUGE_FROM_BYTES = 4 << 20
+};
 
 /* Under AddressSanitizer every allocation is "large", so that each has its own red zones. */
 #ifdef AFDO_SANITIZE
@@ -28,8 +35,7 @@ static size_t byte_size(size_t count, size_t size) {
   return bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
 }
 
-static void *add_chunk(Arena *arena, size_t bytes) {
-  ArenaChunk *chunk = calloc(1, sizeof *chunk + bytes);
+static void *link_chunk(Arena *arena, ArenaChunk *chunk) {
   if (!chunk)
     out_of_memory();
   chunk->next = arena->chunks;
@@ -39,18 +45,49 @@ static void *add_chunk(Arena *arena, size_t bytes) {
   return chunk + 1;
 }
 
+/* Advice is for whole pages, so it leaves out both ends. */
+static void advise(void *memory, size_t bytes, size_t page, int advice) {
+  size_t before = -(uintptr_t)memory % page;
+  if (bytes >= before + page)
+    madvise((char *)memory + before, (bytes - before) / page * page, advice);
+}
+
+static void *add_chunk(Arena *arena, size_t bytes) {
+  return link_chunk(arena, calloc(1, sizeof(ArenaChunk) + bytes));
+}
+
+/* A large profile is walked in no order, and with small pages a quarter of the time goes to page
+ * tables. */
+static void add_shared_chunk(Arena *arena) {
+  if (arena->shared_bytes < HUGE_FROM_BYTES) {
+    arena->next = add_chunk(arena, CHUNK_BYTES);
+    arena->left = CHUNK_BYTES;
+  } else {
+    ArenaChunk *chunk = aligned_alloc(HUGE_PAGE_BYTES, HUGE_PAGE_BYTES);
+    if (!chunk)
+      out_of_memory();
+    advise(chunk, HUGE_PAGE_BYTES, HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    arena->next = link_chunk(arena, memset(chunk, 0, HUGE_PAGE_BYTES));
+    arena->left = HUGE_PAGE_BYTES - sizeof *chunk;
+  }
+  arena->shared_bytes += arena->left;
+}
+
 void *arena_alloc(Arena *arena, size_t count, size_t size) {
   size_t bytes = byte_size(count, size);
   if (bytes > LARGE_BYTES)
     return add_chunk(arena, bytes);
-  if (bytes > arena->left) {
-    arena->next = add_chunk(arena, CHUNK_BYTES);
-    arena->left = CHUNK_BYTES;
-  }
+  if (bytes > arena->left)
+    add_shared_chunk(arena);
   void *memory = arena->next;
   arena->next += bytes;
   arena->left -= bytes;
   return memory;
+}
+
+void arena_abandon(void *memory, size_t bytes) {
+  if (bytes >= HUGE_PAGE_BYTES / 8)
+    advise(memory, bytes, (size_t)sysconf(_SC_PAGESIZE), MADV_DONTNEED);
 }
 
 void *arena_grow(Arena *arena, void *old, size_t old_count, size_t new_count, size_t size) {

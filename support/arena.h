@@ -14,7 +14,7 @@ typedef struct ArenaChunk ArenaChunk;
 typedef struct Arena {
   ArenaChunk *chunks;
   char *next;
-  size_t left;
+  size_t left, shared_bytes;
 } Arena;
 
 /* Defined by each program that links this library. Reports the failure as an error. */
@@ -25,6 +25,9 @@ void *arena_alloc(Arena *arena, size_t count, size_t size);
 
 /* Grows an allocation, which may be NULL and may move. The added elements are not zeroed. */
 void *arena_grow(Arena *arena, void *old, size_t old_count, size_t new_count, size_t size);
+
+/* Gives the system back the pages of an allocation that is never read again. */
+void arena_abandon(void *memory, size_t bytes);
 
 /* Returns a NUL-terminated copy of `length` bytes. */
 char *arena_string(Arena *arena, const char *text, size_t length);

@@ -36,6 +36,7 @@ static void enlarge(Arena *arena, Map *map) {
     if (old.entries[i].key)
       *entry_for(map, old.entries[i].key) = old.entries[i];
   map->entries[map->capacity] = old.entries[old.capacity];
+  arena_abandon(old.entries, old.capacity * sizeof *old.entries);
 }
 
 MapValue *map_find(const Map *map, uint64_t key) {

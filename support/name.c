@@ -1,5 +1,6 @@
 #include "support/name.h"
 
+#include "support/map.h"
 #include "support/vec.h"
 
 #include <md5.h>
@@ -80,15 +81,46 @@ bool name_split_unique(Str name, Str *stem, Str *suffix) {
   return true;
 }
 
-Str name_in_c(Str stem) {
+/* Takes an identifier that follows its length, as in 3foo. Empty if there is none. */
+static Str take_identifier(Str *text) {
   size_t digits = 0;
   uint64_t length;
-  if (!str_take_prefix(&stem, "_ZL"))
-    return (Str){"", 0};
-  while (digits < stem.length && str_is_digits((Str){stem.data + digits, 1}))
+  while (digits < text->length && str_is_digits((Str){text->data + digits, 1}))
     digits++;
-  bool fits = str_to_number((Str){stem.data, digits}, stem.length - digits, &length);
-  return (Str){stem.data + digits, fits ? length : 0};
+  if (!str_to_number((Str){text->data, digits}, text->length - digits, &length))
+    return (Str){"", 0};
+  Str identifier = {text->data + digits, length};
+  *text = (Str){identifier.data + length, text->length - digits - length};
+  return identifier;
+}
+
+Str name_in_c(Str stem) {
+  return str_take_prefix(&stem, "_ZL") ? take_identifier(&stem) : (Str){"", 0};
+}
+
+/* rustc ends a path with a hash of the types and of the crate's version. */
+static bool is_incidental(Str scope) {
+  enum { RUST_HASH = sizeof "h0123456789abcdef" - 1 };
+  return str_starts_with(scope, "_GLOBAL__N") ||
+         (scope.length == RUST_HASH && scope.data[0] == 'h' &&
+          str_to_hex((Str){scope.data + 1, scope.length - 1}, &(uint64_t){0}));
+}
+
+uint64_t name_stem_hash(Str name) {
+  name_split_unique(name, &name, &(Str){0});
+  if (!str_take_prefix(&name, "_Z"))
+    return name.length ? key_extend(0, name_hash(name)) : 0;
+  bool is_nested = str_take_prefix(&name, "N");
+  str_take_prefix(&name, "K");
+  uint64_t hash = 0;
+  do {
+    str_take_prefix(&name, "L");
+    Str identifier = take_identifier(&name);
+    if (!identifier.length || str_starts_with(name, "I"))
+      return 0;
+    hash = is_incidental(identifier) ? hash : key_extend(hash, name_hash(identifier));
+  } while (is_nested && !str_starts_with(name, "E"));
+  return hash;
 }
 
 bool name_is_uniqued(Str name) {

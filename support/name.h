@@ -31,6 +31,10 @@ bool name_split_unique(Str name, Str *stem, Str *suffix);
 /* f for _ZL1fv or _ZL1fi; empty for any other kind of name. */
 Str name_in_c(Str stem);
 
+/* A hash of what stays of a name when its function changes its parameters, its linkage or its file:
+ * the scopes and the identifier. 0 for a template, an operator, or a mangling of another kind. */
+uint64_t name_stem_hash(Str name);
+
 /* Whether -funique-internal-linkage-names made this name. */
 bool name_is_uniqued(Str name);
 

@@ -16,6 +16,13 @@ unsigned shim_base_discriminator(LLVMMetadataRef location) {
   return unwrap<DILocation>(location)->getBaseDiscriminator();
 }
 
+unsigned shim_duplication_factor(LLVMMetadataRef location) {
+  const auto *node = unwrap<DILocation>(location);
+  return DILocation::isPseudoProbeDiscriminator(node->getDiscriminator())
+             ? 1
+             : node->getDuplicationFactor();
+}
+
 LLVMMetadataRef shim_with_discriminator(LLVMMetadataRef location, unsigned discriminator) {
   return wrap(unwrap<DILocation>(location)->cloneWithDiscriminator(discriminator));
 }

@@ -42,6 +42,7 @@ bool shim_is_fixed_table(LLVMValueRef variable);
 
 unsigned shim_discriminator(LLVMMetadataRef location);
 unsigned shim_base_discriminator(LLVMMetadataRef location);
+unsigned shim_duplication_factor(LLVMMetadataRef location); /* at least 1 */
 LLVMMetadataRef shim_with_discriminator(LLVMMetadataRef location, unsigned discriminator);
 /* Changes the location itself, for all that refer to it. */
 void shim_set_discriminator(LLVMMetadataRef location, unsigned discriminator);
@@ -49,6 +50,25 @@ LLVMMetadataRef shim_location_subprogram(LLVMMetadataRef location);
 ShimText shim_source_name(LLVMMetadataRef subprogram);
 ShimText shim_linkage_name(LLVMMetadataRef subprogram); /* may be empty */
 void shim_set_linkage_name(LLVMMetadataRef subprogram, ShimText name);
+
+/* Tells apart the blocks and calls of each line, as -fdebug-info-for-profiling does. */
+void shim_add_discriminators(ShimAnalyses *analyses, LLVMValueRef function);
+
+/* C++ names that are equal but for fragments that were declared to be the same. The texts must
+ * outlive it, but for those that are only looked up. */
+
+typedef struct ShimManglings ShimManglings;
+typedef enum ShimFragment { SHIM_NAME, SHIM_TYPE, SHIM_ENCODING } ShimFragment;
+
+ShimManglings *shim_manglings_new(void);
+void shim_manglings_free(ShimManglings *manglings);
+
+/* Returns NULL, or why it could not. */
+const char *shim_manglings_equate(ShimManglings *manglings, ShimFragment kind, ShimText first,
+                                  ShimText second);
+
+/* Equal names have one key. It is 0 for a name that is like none of those added. */
+uint64_t shim_manglings_key(ShimManglings *manglings, ShimText name, bool adds);
 
 /* Analyses. */
 

@@ -9,6 +9,7 @@
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/AddDiscriminators.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -18,15 +19,23 @@ static ModuleAnalysisManager &manager(ShimAnalyses *analyses) {
   return *reinterpret_cast<ModuleAnalysisManager *>(analyses);
 }
 
-template <typename Analysis> static auto &result(ShimAnalyses *analyses, Function &function) {
+static FunctionAnalysisManager &manager(ShimAnalyses *analyses, Function &function) {
   return manager(analyses)
       .getResult<FunctionAnalysisManagerModuleProxy>(*function.getParent())
-      .getManager()
-      .getResult<Analysis>(function);
+      .getManager();
+}
+
+template <typename Analysis> static auto &result(ShimAnalyses *analyses, Function &function) {
+  return manager(analyses, function).getResult<Analysis>(function);
 }
 
 template <typename Analysis> static auto getter(ShimAnalyses *analyses) {
   return [=](Function &function) -> auto & { return result<Analysis>(analyses, function); };
+}
+
+void shim_add_discriminators(ShimAnalyses *analyses, LLVMValueRef function) {
+  Function &own = *unwrap<Function>(function);
+  AddDiscriminatorsPass().run(own, manager(analyses, own));
 }
 
 uint64_t shim_block_frequency(ShimAnalyses *analyses, LLVMBasicBlockRef block) {

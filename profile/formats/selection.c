@@ -31,6 +31,16 @@ Selected *selection_find(const Selection *selection, Guid guid) {
   return map_pointer(&selection->by_guid, guid);
 }
 
+bool selection_loads(const Selection *selection, Guid guid) {
+  const Selected *selected = selection_find(selection, guid);
+  return selected && selected->loads;
+}
+
+bool selection_is_new(const Selection *selection, Guid guid) {
+  const Selected *selected = selection_find(selection, guid);
+  return selected && !selected->mentioned && !selected->in_binary;
+}
+
 static Selected *find_named(const Selection *selection, Guid md5, Str name) {
   if (!name.length)
     return selection_find(selection, md5);

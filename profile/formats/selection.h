@@ -48,6 +48,11 @@ const Lookalikes *selection_ask(Selection *selection, uint64_t checksum);
 /* This and the next return NULL for a function that is not selected. */
 Selected *selection_find(const Selection *selection, Guid guid);
 
+bool selection_loads(const Selection *selection, Guid guid);
+
+/* Whether a selected function is in neither the samples nor the symbol list. */
+bool selection_is_new(const Selection *selection, Guid guid);
+
 /* For readers: the file names this function; this function has that checksum. */
 Selected *selection_meet(const Selection *selection, Guid md5, Str name);
 void selection_meet_checksum(const Selection *selection, uint64_t checksum, Guid md5, Str name);

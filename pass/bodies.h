@@ -1,0 +1,11 @@
+/* Describes the module's functions for stale matching. */
+#ifndef AFDO_PASS_BODIES_H
+#define AFDO_PASS_BODIES_H
+
+#include "pass/loader.h"
+#include "profile/stale/body.h"
+
+/* One for each definition whose checksum is known. */
+Bodies describe_bodies(Arena *arena, Loader *loader);
+
+#endif

@@ -1,0 +1,12 @@
+/* The symbol remapping file of -fprofile-remapping-file: lines of `KIND FRAGMENT FRAGMENT` that
+ * declare two pieces of a C++ mangling to be the same. */
+#ifndef AFDO_PASS_REMAPPING_H
+#define AFDO_PASS_REMAPPING_H
+
+#include "pass/loader.h"
+#include "pass/profile_choice.h"
+
+/* Adds a rename for each of the profile's functions that the file makes one of the module's. */
+bool remap_names(Loader *loader, const ProfileChoice *choice, const char *path, Error *error);
+
+#endif

@@ -1,0 +1,87 @@
+#include "profile/stale/recovery.h"
+
+#include "profile/stale/renames.h"
+
+/* A round follows a chain of renamed callers one call further. */
+enum { MOST_ROUNDS = 12, MOST_VERSIONS = 4 };
+
+typedef struct Loading {
+  const Recovery *recovery;
+  Profile *profile;
+  Outlines outlines; /* of the profile as it is */
+} Loading;
+
+static void renew(Loading *loading) {
+  const Recovery *recovery = loading->recovery;
+  arena_free(&loading->outlines.arena);
+  edits_apply(recovery->edits, recovery->selection, loading->profile);
+  loading->outlines =
+      recovery->bodies.count ? outlines_make(loading->profile, recovery->selection) : (Outlines){0};
+}
+
+static bool read_again(Loading *loading, Error *error) {
+  const Recovery *recovery = loading->recovery;
+  profile_free(loading->profile);
+  if (!profile_parse(loading->profile, recovery->path, recovery->file, recovery->selection, error))
+    return false;
+  renew(loading);
+  return true;
+}
+
+static bool hear_names(const Recovery *recovery, RenameSearch *search, Error *error) {
+  Profile nothing = {0};
+  bool read = profile_parse(&nothing, recovery->path, recovery->file,
+                            &(Selection){.listener = {search, renames_hear}}, error);
+  profile_free(&nothing);
+  return read;
+}
+
+static bool find_renames(Loading *loading, RenameSearch *search, Error *error) {
+  const Edits *edits = loading->recovery->edits;
+  if (renames_want_names(search, loading->profile) && !hear_names(loading->recovery, search, error))
+    return false;
+  for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+    uint32_t known = edits->renames.count;
+    renames_propose(search, loading->profile, &loading->outlines);
+    if (search->needs_reading && !read_again(loading, error))
+      return false;
+    search->needs_reading = false;
+    renames_judge(search, loading->profile, &loading->outlines);
+    if (edits->renames.count == known)
+      break;
+    renew(loading);
+  }
+  return true;
+}
+
+static void match_versions(const Loading *loading) {
+  const Recovery *recovery = loading->recovery;
+  Edits found = {.arena = recovery->edits->arena};
+  for (uint32_t i = 0; i < recovery->bodies.count; i++) {
+    const Body *body = &recovery->bodies.items[i];
+    OutlineList versions = outlines_of(&loading->outlines, body->function.guid);
+    for (uint32_t v = 0; v < versions.count && v < MOST_VERSIONS; v++) {
+      if (versions.items[v]->checksum == body->checksum)
+        continue;
+      Match match = match_probes(found.arena, body, versions.items[v], recovery->selection);
+      match.leads = v == 0;
+      edits_add_match(&found, match);
+      edits_add_match(recovery->edits, match);
+    }
+  }
+  edits_apply(&found, recovery->selection, loading->profile);
+}
+
+bool recover_profile(const Recovery *recovery, Profile *profile, Error *error) {
+  Loading loading = {recovery, profile, {.arena = {0}}};
+  RenameSearch search = renames_start(&recovery->bodies, recovery->selection, recovery->edits);
+  bool read = read_again(&loading, error);
+  if (read && recovery->bodies.count && profile->kind.probes) {
+    read = find_renames(&loading, &search, error);
+    if (read)
+      match_versions(&loading);
+  }
+  arena_free(&loading.outlines.arena);
+  arena_free(&search.arena);
+  return read;
+}

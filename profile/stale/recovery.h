@@ -1,0 +1,20 @@
+/* Loads a module's part of a profile, and brings it up to date with the module's code. */
+#ifndef AFDO_PROFILE_STALE_RECOVERY_H
+#define AFDO_PROFILE_STALE_RECOVERY_H
+
+#include "profile/formats/formats.h"
+#include "profile/stale/edits.h"
+
+typedef struct Recovery {
+  const char *path;
+  const InputFile *file;
+  Selection *selection; /* loads what the module defines, and looks up what it declares */
+  Bodies bodies;        /* the functions to match; with none, only the known edits are applied */
+  Edits *edits;         /* those that are known, and then those that were found too */
+} Recovery;
+
+/* Fills an empty profile, which the caller frees. The file is read again only where a function may
+ * have been renamed. */
+bool recover_profile(const Recovery *recovery, Profile *profile, Error *error);
+
+#endif

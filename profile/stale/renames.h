@@ -1,0 +1,41 @@
+/* Finds the profiles of new functions under other names: they were renamed, moved to another file,
+ * or given another signature.
+ *
+ * A new function is one that the profile neither mentions nor lists. Without a symbol list that is
+ * true of every cold function too, so more evidence is asked for. Each round proposes candidates,
+ * and judges them once they are loaded. What one round finds is evidence for the next. */
+#ifndef AFDO_PROFILE_STALE_RENAMES_H
+#define AFDO_PROFILE_STALE_RENAMES_H
+
+#include "profile/stale/edits.h"
+
+typedef struct Candidate {
+  const Body *body;
+  Symbol old;
+  bool by_caller;
+  int score;
+} Candidate;
+
+typedef struct RenameSearch {
+  Arena arena;
+  const Bodies *bodies;
+  Selection *selection;
+  Edits *edits;
+  Map own; /* a set of GUIDs: all that the module defines or declares */
+  Map body_by_guid, new_by_stem, candidate_by_pair, candidate_counts;
+  VEC(Candidate *) candidates;
+  bool needs_reading; /* the selection has grown */
+} RenameSearch;
+
+/* Call it before the first reading, which then looks up checksums. Free the arena in the end. */
+RenameSearch renames_start(const Bodies *bodies, Selection *selection, Edits *edits);
+
+/* Returns whether it is worth hearing all the file's names, with renames_hear() as the listener. */
+bool renames_want_names(RenameSearch *search, const Profile *profile);
+void renames_hear(void *search, Guid md5, Str name);
+
+/* A callee that is only declared here is renamed at once, as its place is all there is to go by. */
+void renames_propose(RenameSearch *search, const Profile *profile, const Outlines *outlines);
+void renames_judge(RenameSearch *search, const Profile *profile, const Outlines *outlines);
+
+#endif
