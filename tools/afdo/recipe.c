@@ -10,9 +10,10 @@ typedef struct Draft {
   const Wishes *wishes;
   Recipe *recipe;
   const char *profile; /* may be NULL */
-  /* Of the plugin and the profile. Build tools and caches know flags, but not the files behind
+  /* Of the plugin and the files that it reads. Build tools and caches know flags, but not the files behind
    * them, so this goes in a flag that has no other effect. */
   uint64_t stamp;
+  bool has_lines; /* the profile is line-based */
 } Draft;
 
 #define COMPILE(...) words_add(draft->arena, &draft->recipe->compile, __VA_ARGS__)
@@ -41,6 +42,8 @@ static void for_clang(const Draft *draft) {
   const char *plugin = draft->recipe->plugin;
   if (wishes->line_tables)
     COMPILE("-gline-tables-only");
+  if (draft->has_lines) /* so that the new binary can be recorded in its turn */
+    COMPILE("-fdebug-info-for-profiling");
   COMPILE("-fpass-plugin=%s", plugin);
   COMPILE("-fplugin=%s", plugin); /* clang 19 would read the plugin's flags before loading it */
   COMPILE("-frandom-seed=%" PRIu64, draft->stamp);
@@ -116,6 +119,7 @@ static bool add_to_stamp(Draft *draft, const char *path, bool is_profile, Error 
       key_extend(draft->stamp, is_profile ? profile_digest(file.bytes) : file_digest(file.bytes));
   Profile profile = {0};
   bool valid = !is_profile || profile_parse(&profile, path, &file, &(Selection){0}, error);
+  draft->has_lines |= is_profile && !profile.kind.probes;
   profile_free(&profile);
   file_close(&file);
   return valid;
@@ -132,6 +136,11 @@ bool recipe_make(Arena *arena, const Wishes *wishes, Recipe *recipe, Error *erro
     draft.profile = file_absolute(arena, draft.profile);
   if (draft.profile && !add_to_stamp(&draft, draft.profile, true, error))
     return false;
+  for (uint32_t i = 0; i < wishes->options.count; i++) {
+    Str path = str_from(wishes->options.items[i]);
+    if (str_take_prefix(&path, "remapping-file=") && !add_to_stamp(&draft, path.data, false, error))
+      return false;
+  }
   if (wishes->compiler.kind == COMPILER_LDC)
     return for_ldc(&draft, error);
   if (wishes->compiler.kind == COMPILER_RUSTC)
