@@ -110,13 +110,17 @@ static void consider_call(Inliner *inliner, const CallSite *site, uint64_t count
   verdict.threshold =
       policy_threshold(inliner->policy, policy_heat(inliner->policy, context, count));
   verdict.callee = site->callee_name;
+  verdict.callee_guid = site->callee;
   verdict.reason = judge_call(inliner, site, context, &verdict);
+  if (reason_is_yes(verdict.reason) && !inliner->job->allowance)
+    verdict.reason = REASON_STOPPED;
   if (reason_is_yes(verdict.reason)) {
     CallSites exposed = {0};
     verdict.detail = host->inline_call(host->self, site, &exposed, &inliner->job->size);
     if (verdict.detail) {
       verdict.reason = REASON_NOT_INLINABLE;
     } else {
+      inliner->job->allowance--;
       contexts_claim(context);
       enqueue_body(inliner, &exposed, site->share, site->depth + 1);
     }
@@ -132,8 +136,8 @@ static void promote(Inliner *inliner, CallSite *site, CallTarget target, Verdict
         judge_missing(inliner, guid, call_site_callee_context(site, guid), target.count);
     return;
   }
-  if (verdict->size >= verdict->cap) {
-    verdict->reason = REASON_OVER_BUDGET;
+  if (verdict->size >= verdict->cap || !inliner->job->allowance) {
+    verdict->reason = verdict->size >= verdict->cap ? REASON_OVER_BUDGET : REASON_STOPPED;
     return;
   }
   uint64_t total = 0;
@@ -145,6 +149,7 @@ static void promote(Inliner *inliner, CallSite *site, CallTarget target, Verdict
   if (!inliner->host->promote(inliner->host->self, site, target, count_max(total, target.count),
                               &direct, &inliner->job->size, verdict))
     return;
+  inliner->job->allowance--;
   verdict->callee = direct.callee_name;
   vec_push(inliner->arena, &site->promoted, guid);
   enqueue(inliner, direct);
@@ -161,6 +166,7 @@ static void consider_targets(Inliner *inliner, CallSite *site) {
       continue;
     declined |= !reason_is_yes(verdict.reason);
     verdict.is_promotion = true;
+    verdict.callee_guid = targets.items[i].callee->guid;
     verdict.site_count = call_site_original_count(site);
     verdict.callee = str_from(symbol_label(inliner->arena, targets.items[i].callee));
     if (reason_is_yes(verdict.reason))

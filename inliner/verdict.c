@@ -11,6 +11,7 @@ static const struct {
     [REASON_OVER_BUDGET] = {"over-budget", "the function has reached its size cap"},
     [REASON_NO_DEFINITION] = {"no-definition", "it is not defined in this module"},
     [REASON_AWAITS_IMPORT] = {"awaits-import", "it is listed for import from another module"},
+    [REASON_STOPPED] = {"stopped", "stop-after allows no more"},
     [REASON_TOO_COSTLY] = {"too-costly", "its cost is over the threshold"},
     [REASON_NOT_INLINABLE] = {"not-inlinable", "it cannot be inlined"},
     [REASON_RECURSIVE] = {"recursive", "the function calls itself"},

@@ -15,6 +15,7 @@ typedef enum Reason {
   REASON_OVER_BUDGET,
   REASON_NO_DEFINITION,
   REASON_AWAITS_IMPORT,
+  REASON_STOPPED,
   /* Not inlined. */
   REASON_TOO_COSTLY,
   REASON_NOT_INLINABLE,
@@ -41,6 +42,7 @@ typedef struct Verdict {
   Reason reason;
   const char *detail; /* the host's own words, or NULL */
   Str callee;
+  Guid callee_guid;
   uint64_t count;
   uint64_t site_count; /* of a promotion: the calls to all targets */
   bool has_cost;

@@ -117,6 +117,7 @@ Annotation annotate_function(Visit *visit) {
   Graph reversed = graph_reverse(&visit->arena, &cfg.graph);
   Flow flow = infer_flow(&visit->arena, &cfg.graph, samples);
 
+  dump_add_counts(&visit->loader->dumps, visit->function, &cfg, samples, flow);
   Annotation annotation = {.entry_count = flow.blocks[0], .block_count = cfg.graph.node_count};
   for (uint32_t block = 0; block < cfg.graph.node_count; block++) {
     annotation.sampled_block_count += samples[block].known;

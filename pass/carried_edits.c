@@ -22,7 +22,8 @@ static void put_match(Buffer *out, const Match *match) {
   buffer_u64(out, match->old_checksum);
   buffer_u64(out, match->new_checksum);
   buffer_uleb(out, match->leads);
-  buffer_uleb(out, match->percent);
+  buffer_uleb(out, match->samples);
+  buffer_uleb(out, match->placed_samples);
   buffer_uleb(out, match->runs.count);
   for (uint32_t i = 0; i < match->runs.count; i++) {
     buffer_uleb(out, match->runs.items[i].old_id);
@@ -36,7 +37,8 @@ static Match take_match(Arena *arena, Cursor *cursor) {
   match.old_checksum = cursor_u64(cursor);
   match.new_checksum = cursor_u64(cursor);
   match.leads = cursor_uleb(cursor);
-  match.percent = cursor_uleb32(cursor);
+  match.samples = cursor_uleb(cursor);
+  match.placed_samples = cursor_uleb(cursor);
   for (uint32_t left = cursor_item_count(cursor, 3); left; left--) {
     Run run = {.old_id = cursor_uleb32(cursor)};
     run.new_id = cursor_uleb32(cursor);

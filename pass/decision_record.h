@@ -4,23 +4,38 @@
 #ifndef AFDO_PASS_DECISION_RECORD_H
 #define AFDO_PASS_DECISION_RECORD_H
 
-#include "inliner/verdict.h"
-#include "pass/plugin.h"
+#include "inliner/policy.h"
+#include "pass/profile_choice.h"
 #include "profile/stale/edits.h"
 #include "support/error.h"
 
 typedef struct DecisionRecord DecisionRecord;
 
+typedef struct SampleFates {
+  uint64_t applied, recovered, lost;
+} SampleFates;
+
 typedef struct FunctionOutcome {
-  Str name;
+  LLVMValueRef function;
+  Guid guid;
   bool annotated, stale; /* it has samples that fit no code */
   const Rename *rename;  /* either may be NULL */
   const Match *match;
+  SampleFates samples;
   uint64_t entry_count, size_before, size_after, cap;
 } FunctionOutcome;
 
-DecisionRecord *record_start(Arena *arena, const PassRun *run, const char *profile_path,
-                             uint64_t hot_count);
+typedef struct RecordHeader {
+  const ProfileChoice *choice;
+  const Profile *profile;
+  const InlinePolicy *policy;
+  bool inlines;
+} RecordHeader;
+
+/* A name for the files of this module and phase, which no other has. */
+const char *module_file_stem(Arena *arena, const PassRun *run);
+
+DecisionRecord *record_start(Arena *arena, const PassRun *run, RecordHeader header);
 void record_verdict(DecisionRecord *record, const Verdict *verdict);
 void record_function(DecisionRecord *record, const FunctionOutcome *outcome);
 

@@ -173,7 +173,7 @@ static bool promote(void *self, const CallSite *site, CallTarget target, uint64_
 
 static void report(void *self, const Verdict *verdict) {
   Visit *visit = self;
-  bool is_refused = verdict->reason == REASON_TOO_COSTLY ||
+  bool is_refused = verdict->reason == REASON_TOO_COSTLY || verdict->reason == REASON_STOPPED ||
                     (verdict->reason == REASON_OVER_BUDGET && visit->loader->cap_binds_llvm);
   if (is_refused && !verdict->is_promotion && verdict->count >= visit->loader->policy.hot_count)
     pipeline_restrain_call(visit->function, verdict->site->call);

@@ -6,6 +6,7 @@
 #include "pass/options.h"
 #include "pass/plugin.h"
 #include "pass/static_names.h"
+#include "pass/warnings.h"
 #include "profile/formats/formats.h"
 
 #include <sys/stat.h>
@@ -68,7 +69,8 @@ static void probe_calls(LLVMBasicBlockRef block, BlockProbes probes) {
   }
 }
 
-static void probe_function(Arena *arena, LLVMBuilderRef builder, LLVMValueRef function) {
+static void probe_function(Arena *arena, const PassRun *run, const Options *options,
+                           LLVMBuilderRef builder, LLVMValueRef function) {
   IrCfg cfg = ir_cfg(arena, function);
   Numbering numbering = ir_number_probes(arena, &cfg);
 
@@ -83,11 +85,11 @@ static void probe_function(Arena *arena, LLVMBuilderRef builder, LLVMValueRef fu
   LLVMModuleRef module = LLVMGetGlobalParent(function);
   descriptors_add(module, (Descriptor){guid, numbering.checksum}, name);
   if (numbering.incomplete)
-    shim_warning(module,
-                 arena_printf(arena,
-                              "%.*s: '%.*s' has more than %d blocks and calls; the rest "
-                              "of it has no probes and will have no profile",
-                              STR_ARG(ir_source_file(module)), STR_ARG(name), MAX_CALL_PROBE_ID));
+    warn(run, options,
+         arena_printf(arena,
+                      "%.*s: '%.*s' has more than %d blocks and calls; the rest "
+                      "of it has no probes and will have no profile",
+                      STR_ARG(ir_source_file(module)), STR_ARG(name), MAX_CALL_PROBE_ID));
 }
 
 /* Faults in the file are for the loader to report, and a pipe can be read only once. */
@@ -113,39 +115,43 @@ static void prepare_lines(const PassRun *run) {
 }
 
 /* Does the front end's part of the flags for either kind of profile, and returns whether the module
- * is to have probes. The loader reports wrong options. */
-static bool stand_in_for_flags(const PassRun *run) {
-  Arena arena = {0};
-  Options options;
-  Error ignored;
-  bool has_options = options_read(&arena, NULL, NULL, &options, &ignored);
-  const char *profile = has_options ? options.values[OPTION_PROFILE].text : NULL;
+ * is to have probes. */
+static bool stand_in_for_flags(const PassRun *run, const Options *options) {
+  const char *profile = options->values[OPTION_PROFILE].text;
   bool wants_probes = !is_line_based(profile);
   if (wants_probes) {
     locations_supply(run->module);
     locations_mark_front_end_calls(run->module);
   }
-  if (has_options && options.values[OPTION_STATIC_NAMES].number == STATIC_NAMES_UNIQUE)
+  if (options->values[OPTION_STATIC_NAMES].number == STATIC_NAMES_UNIQUE)
     static_names_make_unique(run->module, profile);
   if (!wants_probes)
     prepare_lines(run);
-  arena_free(&arena);
   return wants_probes;
+}
+
+static void probe_module(const PassRun *run, const Options *options) {
+  descriptors_start(run->module);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(run->module));
+  FOR_EACH_DEFINITION (function, run->module) {
+    Arena arena = {0};
+    probe_function(&arena, run, options, builder, function);
+    arena_free(&arena);
+  }
+  LLVMDisposeBuilder(builder);
 }
 
 bool pass_insert_probes(const PassRun *run) {
   if (module_has_probes(run->module))
     return false;
+  Arena arena = {0};
+  Options options;
+  Error ignored; /* the loader reports wrong options */
+  if (!options_read(&arena, NULL, NULL, &options, &ignored))
+    options = (Options){0};
   /* Named by the user, the pass does exactly what LLVM's does. */
-  if (!run->parameters && !stand_in_for_flags(run))
-    return true;
-  descriptors_start(run->module);
-  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(run->module));
-  FOR_EACH_DEFINITION (function, run->module) {
-    Arena arena = {0};
-    probe_function(&arena, builder, function);
-    arena_free(&arena);
-  }
-  LLVMDisposeBuilder(builder);
+  if (run->parameters || stand_in_for_flags(run, &options))
+    probe_module(run, &options);
+  arena_free(&arena);
   return true;
 }

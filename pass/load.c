@@ -17,8 +17,10 @@
 #include "pass/pruning.h"
 #include "pass/remapping.h"
 #include "pass/remarks.h"
+#include "pass/samples.h"
 #include "pass/settings.h"
 #include "pass/survey.h"
+#include "pass/warnings.h"
 #include "profile/stale/recovery.h"
 
 static InlinePolicy choose_policy(const Loader *loader, const Options *options) {
@@ -66,11 +68,13 @@ static Guids inline_calls(Visit *visit, FunctionOutcome *outcome) {
   InlineJob job = {.policy = &visit->loader->policy,
                    .host = &host,
                    .contexts = &visit->loader->contexts,
-                   .function = visit->guid};
+                   .function = visit->guid,
+                   .allowance = visit->loader->allowance};
   FOR_EACH_IN_FUNCTION (instruction, visit->function)
     job.size += ir_instruction_size(instruction);
   outcome->size_before = job.size;
   inline_function(&visit->arena, &job, collect_call_sites(visit));
+  visit->loader->allowance = job.allowance;
   outcome->size_after = job.size;
   outcome->cap = job.cap;
   return job.imports;
@@ -99,19 +103,26 @@ static bool is_known_cold(const Visit *visit) {
          (selected->in_binary || ir_has_attribute(visit->function, "profile-sample-accurate"));
 }
 
+static FunctionOutcome report_staleness(const Visit *visit) {
+  const Loader *loader = visit->loader;
+  FunctionOutcome outcome = {.function = visit->function,
+                             .guid = visit->guid,
+                             .rename = edits_find_rename(&loader->edits, visit->guid),
+                             .match = edits_find_match(&loader->edits, visit->guid),
+                             .samples = sample_fates(loader, visit->guid)};
+  uint64_t checksum;
+  outcome.stale = contexts_stale_checksum(&loader->contexts, visit->guid, &checksum);
+  if (outcome.stale)
+    remark_stale(visit->function, checksum, visit->base != NULL);
+  if (!loader->reloading)
+    remark_edits(visit->function, outcome.rename, outcome.match);
+  return outcome;
+}
+
 static void visit_function(Loader *loader, LLVMValueRef function) {
   Visit visit = {.loader = loader, .function = function, .guid = function_guid(loader, function)};
   visit.base = contexts_visit(&loader->contexts, visit.guid);
-  FunctionOutcome outcome = {.name = ir_profile_name(function)};
-  uint64_t checksum;
-  outcome.stale = contexts_stale_checksum(&loader->contexts, visit.guid, &checksum);
-  if (outcome.stale)
-    remark_stale(function, checksum, visit.base != NULL);
-  outcome.rename = edits_find_rename(&loader->edits, visit.guid);
-  outcome.match = edits_find_match(&loader->edits, visit.guid);
-  if (!loader->reloading)
-    remark_edits(function, outcome.rename, outcome.match);
-
+  FunctionOutcome outcome = report_staleness(&visit);
   if (visit.base) {
     apply_profile(&visit, &outcome);
   } else if (loader->reloading && loader->inlines) {
@@ -123,22 +134,10 @@ static void visit_function(Loader *loader, LLVMValueRef function) {
       ir_set_attribute(function, "optsize", true);
     outcome.annotated = true;
   }
-  if (loader->record &&
-      (visit.base || outcome.stale || outcome.match || outcome.annotated || visit.stand_ins.count))
+  if (loader->record && (visit.base || outcome.stale || outcome.match || outcome.samples.applied ||
+                         outcome.samples.recovered || outcome.annotated || visit.stand_ins.count))
     record_function(loader->record, &outcome);
   arena_free(&visit.arena);
-}
-
-static void warn_if_no_debug_info(Loader *loader) {
-  LLVMModuleRef module = loader->run->module;
-  for (uint32_t i = 0; i < loader->definitions.count; i++)
-    if (LLVMGetSubprogram(loader->definitions.items[i]))
-      return;
-  if (loader->profile.roots.count && !loader->reloading)
-    shim_warning(module, arena_printf(&loader->arena,
-                                      "%.*s has no debug information, so its calls cannot be "
-                                      "matched to the profile; add -gline-tables-only",
-                                      STR_ARG(ir_source_file(module))));
 }
 
 static bool check_fit(const Loader *loader, const char *path, Error *error) {
@@ -160,13 +159,37 @@ static bool read_profile(Loader *loader, const ProfileChoice *choice, Error *err
   carried_edits_read(loader);
   if (remapping && !remap_names(loader, choice, remapping, error))
     return false;
+  if (loader->dumps.folder) { /* a failure comes again below */
+    Profile selected = {0};
+    if (profile_parse(&selected, choice->path, &choice->file, &loader->selection, error))
+      dump_profile(&loader->dumps, "1-selected.txt", &selected);
+    profile_free(&selected);
+  }
   Arena scratch = {0};
   Recovery recovery = {choice->path, &choice->file, &loader->selection, {0}, &loader->edits};
   if (!loader->reloading && values[OPTION_STALE].number == STALE_MATCH)
     recovery.bodies = describe_bodies(&scratch, loader);
   bool read = recover_profile(&recovery, &loader->profile, error);
   arena_free(&scratch);
+  if (read)
+    dump_profile(&loader->dumps, "2-matched.txt", &loader->profile);
   return read;
+}
+
+static void visit_module(Loader *loader, const Options *options) {
+  const PassRun *run = loader->run;
+  if (module_summary_kind(run->module) == SUMMARY_NONE)
+    module_add_summary(&loader->arena, run->module, &loader->profile.summary,
+                       loader->profile.kind.partial);
+  shim_refresh_summary(run->analyses, run->module);
+  const uint32_t *order = survey_calls(loader);
+  warn_of_misfit(loader, options);
+  dump_module(&loader->dumps, "3-before.ll");
+  for (uint32_t i = 0; i < loader->definitions.count; i++)
+    visit_function(loader, loader->definitions.items[order[i]]);
+  dump_profile(&loader->dumps, "4-contexts.txt", &loader->profile);
+  dump_counts(&loader->dumps, "5-counts.txt");
+  dump_module(&loader->dumps, "6-after.ll");
 }
 
 static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
@@ -174,36 +197,37 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
   const Options *options = &choice->options;
   const char *report_dir = options->values[OPTION_REPORT_DIR].text;
   loader->reloading = choice->applied_before;
+  loader->dumps =
+      (Dumps){run, options->values[OPTION_DUMP_DIR].text, .counts.arena = &loader->arena};
   if (!read_profile(loader, choice, error) || !check_fit(loader, choice->path, error))
     return false;
   /* A link may mix in bitcode that was compiled without the plugin. */
   ProfileKind kind = loader->profile.kind;
-  if (kind.probes && !module_has_probes(run->module))
+  if (kind.probes && !module_has_probes(run->module)) {
+    warn_of_misfit(loader, options);
     return true;
+  }
 
   loader->has_same_discriminators = !kind.probes && !kind.from_gcc && !kind.flow_sensitive &&
                                     locations_have_discriminators(run->module);
   loader->inlines =
       run->pipeline->optimizing && options->values[OPTION_INLINER].number != INLINER_NONE;
   loader->policy = choose_policy(loader, options);
+  loader->allowance = (uint64_t)options->values[OPTION_STOP_AFTER].number;
   loader->cap_binds_llvm = cap_binds_llvm(run, options);
   loader->contexts = (Contexts){.profile = &loader->profile, .expectation = loader->policy.follows};
   if (report_dir)
-    loader->record = record_start(&loader->arena, run, choice->path, loader->policy.hot_count);
-  warn_if_no_debug_info(loader);
-  if (module_summary_kind(run->module) == SUMMARY_NONE)
-    module_add_summary(&loader->arena, run->module, &loader->profile.summary,
-                       loader->profile.kind.partial);
-  shim_refresh_summary(run->analyses, run->module);
-
-  const uint32_t *order = survey_calls(loader);
-  for (uint32_t i = 0; i < loader->definitions.count; i++)
-    visit_function(loader, loader->definitions.items[order[i]]);
+    loader->record =
+        record_start(&loader->arena, run,
+                     (RecordHeader){choice, &loader->profile, &loader->policy, loader->inlines});
+  visit_module(loader, options);
   if (phase_is_prelink(run->pipeline->phase)) {
     settings_store(&loader->arena, run->module, options, choice->file.bytes);
     carried_edits_store(loader);
   }
   pipeline_hold_back(run, loader->policy.hot_count);
+  if (loader->dumps.failed)
+    return fail(error, "%s", loader->dumps.error.message);
   return !report_dir || record_write(loader->record, report_dir, error);
 }
 

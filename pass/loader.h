@@ -4,6 +4,7 @@
 
 #include "inliner/inliner.h"
 #include "pass/decision_record.h"
+#include "pass/dumps.h"
 #include "pass/ir.h"
 #include "pass/plugin.h"
 #include "profile/stale/edits.h"
@@ -23,7 +24,9 @@ typedef struct Loader {
   Values definitions;
   Map checksums; /* by GUID, of all the code that the module holds; 0 where two differ */
   Map definition_by_guid;
-  Map guids;              /* by function or subprogram */
+  Map guids;          /* by function or subprogram */
+  uint64_t allowance; /* of inlines and promotions */
+  Dumps dumps;
   DecisionRecord *record; /* NULL unless one was asked for */
 } Loader;
 

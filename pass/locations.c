@@ -42,6 +42,16 @@ void locations_supply(LLVMModuleRef module) {
   LLVMDisposeDIBuilder(builder);
 }
 
+bool locations_have_lines(LLVMModuleRef module) {
+  bool has_functions = false;
+  FOR_EACH_DEFINITION (function, module) {
+    has_functions = true;
+    if (LLVMGetSubprogram(function) && LLVMDISubprogramGetLine(LLVMGetSubprogram(function)))
+      return true;
+  }
+  return !has_functions;
+}
+
 bool locations_have_discriminators(LLVMModuleRef module) {
   FOR_EACH_DEFINITION (function, module)
     FOR_EACH_IN_FUNCTION (instruction, function) {

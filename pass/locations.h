@@ -11,6 +11,9 @@ void locations_supply(LLVMModuleRef module);
 /* Gives FRONT_END_CALL_ID to the calls in the inline stacks that the module starts with. */
 void locations_mark_front_end_calls(LLVMModuleRef module);
 
+/* Whether the module has debug information besides the locations that were supplied. */
+bool locations_have_lines(LLVMModuleRef module);
+
 bool locations_have_discriminators(LLVMModuleRef module);
 
 #endif

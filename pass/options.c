@@ -42,14 +42,19 @@ static const struct {
     [OPTION_REMAPPING_FILE] =
         {FLAG_PREFIX "remapping-file", TYPE_PATH, 0,
          "Says which C++ manglings are to be the same, as for -fprofile-remapping-file"},
+    [OPTION_WARNINGS] = {FLAG_PREFIX "warnings", TYPE_WORD, WARNINGS_ON,
+                         "The plugin's warnings: on, off or error"},
+    [OPTION_DUMP_DIR] = {FLAG_PREFIX "dump-dir", TYPE_PATH, 0,
+                         "The folder that receives a file for each stage of each module"},
+    [OPTION_STOP_AFTER] = {FLAG_PREFIX "stop-after", TYPE_SIZE, INT64_MAX,
+                           "Inline and promote no more than this many calls in each module"},
 };
 
 /* In the order of their numbers. */
 static const char *const WORDS[OPTION_COUNT][4] = {
-    [OPTION_INLINER] = {"priority", "replay", "none"},
-    [OPTION_STATIC_NAMES] = {"unique", "plain"},
-    [OPTION_PROBES] = {"sparse", "all", "none"},
-    [OPTION_STALE] = {"match", "drop"},
+    [OPTION_INLINER] = {"priority", "replay", "none"}, [OPTION_STATIC_NAMES] = {"unique", "plain"},
+    [OPTION_PROBES] = {"sparse", "all", "none"},       [OPTION_STALE] = {"match", "drop"},
+    [OPTION_WARNINGS] = {"on", "off", "error"},
 };
 
 const char *option_name(OptionId id) {

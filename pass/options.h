@@ -22,6 +22,9 @@ typedef enum OptionId {
   OPTION_PROBES,
   OPTION_STALE,
   OPTION_REMAPPING_FILE,
+  OPTION_WARNINGS,
+  OPTION_DUMP_DIR,
+  OPTION_STOP_AFTER,
   OPTION_COUNT
 } OptionId;
 
@@ -32,6 +35,8 @@ typedef enum StaticNames { STATIC_NAMES_UNIQUE, STATIC_NAMES_PLAIN } StaticNames
 typedef enum KeptProbes { PROBES_SPARSE, PROBES_ALL, PROBES_NONE } KeptProbes;
 
 typedef enum StaleSamples { STALE_MATCH, STALE_DROP } StaleSamples;
+
+typedef enum WarningMode { WARNINGS_ON, WARNINGS_OFF, WARNINGS_ERROR } WarningMode;
 
 typedef struct OptionValue {
   const char *text; /* NULL if the option was not given */

@@ -2,6 +2,7 @@
 
 #include "pass/metadata.h"
 #include "pass/settings.h"
+#include "pass/warnings.h"
 
 #include <string.h>
 
@@ -33,11 +34,11 @@ static bool check_merged_profiles(Arena *arena, const PassRun *run, const Settin
     other = settings;
   }
   if (other) {
-    shim_warning(run->module,
-                 arena_printf(arena,
-                              "%s was compiled with %s and %s with %s, so full LTO inlines no "
-                              "contexts across files; merge the profiles, or use ThinLTO",
-                              first->source, first->profile, other->source, other->profile));
+    warn(run, &choice->options,
+         arena_printf(arena,
+                      "%s was compiled with %s and %s with %s, so full LTO inlines no "
+                      "contexts across files; merge the profiles, or use ThinLTO",
+                      first->source, first->profile, other->source, other->profile));
     choice->path = NULL;
   }
   return true;
@@ -62,10 +63,9 @@ bool choose_profile(Arena *arena, const PassRun *run, ProfileChoice *choice, Err
     return false;
   /* The build may have given each stage one relative path, from different folders. */
   if (given && choice->path != given && strcmp(given, own->profile) != 0)
-    shim_warning(run->module,
-                 arena_printf(arena,
-                              "the link was given %s, but %s was compiled with %s and keeps it",
-                              given, own->source, choice->path));
+    warn(run, &choice->options,
+         arena_printf(arena, "the link was given %s, but %s was compiled with %s and keeps it",
+                      given, own->source, choice->path));
   return run->pipeline->phase != PHASE_FULL_LINK ||
          check_merged_profiles(arena, run, &list, choice, error);
 }

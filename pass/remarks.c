@@ -116,7 +116,7 @@ void remark_edits(LLVMValueRef function, const Rename *rename, const Match *matc
   if (match) {
     Message message = {0};
     name(&message, "'", "Function", ir_profile_name(function));
-    number(&message, "' has changed since it was profiled: ", "Percent", match->percent);
+    number(&message, "' has changed since it was profiled: ", "Percent", match_percent(match));
     say(&message, "% of its samples were matched to the new code");
     send(&message, (ShimRemark){.pass = LOAD_PASS, .name = "matched", .function = function});
   }

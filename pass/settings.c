@@ -20,7 +20,7 @@ static const char *path_from(Arena *arena, const char *folder, const char *path)
   return *path == '/' ? path : arena_printf(arena, "%s/%s", folder, path);
 }
 
-static const char *digest_text(Arena *arena, Str profile) {
+const char *settings_digest(Arena *arena, Str profile) {
   return arena_printf(arena, "%016" PRIx64, profile_digest(profile));
 }
 
@@ -34,15 +34,16 @@ void settings_store(Arena *arena, LLVMModuleRef module, const Options *options, 
       [FIELD_SOURCE] = arena_string(arena, source.data, source.length),
       [FIELD_PROFILE] = options->values[OPTION_PROFILE].text,
       [FIELD_FOLDER] = folder,
-      [FIELD_DIGEST] = digest_text(arena, profile),
+      [FIELD_DIGEST] = settings_digest(arena, profile),
   };
   unsigned count = FIRST_ASSIGNMENT;
   for (OptionId id = 0; id < OPTION_COUNT; id++) {
     const char *value = options->values[id].text;
     if (value && id != OPTION_PROFILE)
-      texts[count++] =
-          arena_printf(arena, "%s=%s", option_name(id),
-                       id == OPTION_REPORT_DIR ? path_from(arena, folder, value) : value);
+      texts[count++] = arena_printf(arena, "%s=%s", option_name(id),
+                                    id == OPTION_REPORT_DIR || id == OPTION_DUMP_DIR
+                                        ? path_from(arena, folder, value)
+                                        : value);
   }
   LLVMMetadataRef fields[COUNT_OF(texts)];
   for (unsigned i = 0; i < count; i++)
@@ -82,7 +83,7 @@ bool settings_open_profile(Arena *arena, const Settings *settings, const char **
     if (!places[i] || !file_open(file, places[i], error))
       continue;
     *path = places[i];
-    if (strcmp(digest_text(arena, file->bytes), settings->profile_digest) == 0)
+    if (strcmp(settings_digest(arena, file->bytes), settings->profile_digest) == 0)
       return true;
     other = places[i];
     file_close(file);

@@ -19,6 +19,8 @@ typedef struct Settings {
 
 typedef VEC(Settings) SettingsList;
 
+const char *settings_digest(Arena *arena, Str profile);
+
 /* Does nothing if the module has settings already. */
 void settings_store(Arena *arena, LLVMModuleRef module, const Options *options, Str profile);
 SettingsList settings_read(Arena *arena, LLVMModuleRef module);

@@ -8,6 +8,7 @@ typedef enum NodeState { NODE_FREE, NODE_CLAIMED, NODE_GONE } NodeState;
 typedef struct FunctionState {
   uint64_t checksum, stale_checksum;
   bool has_checksum, is_stale, pending, visited;
+  SampleTally tally;
   Nodes nodes; /* every node that the function has had */
 } FunctionState;
 
@@ -98,8 +99,7 @@ static void count_call_in_line(Profile *profile, Node *child) {
   record->count = is_counted ? record->count : target->count;
 }
 
-static bool note_if_stale(const Contexts *contexts, const Node *node) {
-  FunctionState *state = find_function(contexts, node->function->guid);
+static bool note_if_stale(FunctionState *state, const Node *node) {
   if (!state || !state->has_checksum || (node->checksum && node->checksum == state->checksum))
     return false;
   if (!node->checksum && !node->body.count)
@@ -135,15 +135,20 @@ void contexts_prepare(Contexts *contexts) {
   Nodes nodes = profile_nodes(&scratch, profile), stale = {0};
   for (uint32_t i = 0; i < nodes.count; i++) {
     Node *node = nodes.items[i];
-    if (note_if_stale(contexts, node))
+    FunctionState *state = find_function(contexts, node->function->guid);
+    bool is_stale = note_if_stale(state, node);
+    if (is_stale)
       vec_push(&scratch, &stale, node);
+    if (state) {
+      uint64_t *sum = is_stale ? &state->tally.stale : &state->tally.fitting;
+      *sum = count_add(*sum, node_own_samples(node));
+    }
     if (!node->parent)
       continue;
     if (profile->kind.probes)
       count_call_in_caller(profile, node);
     else
       count_call_in_line(profile, node);
-    FunctionState *state = find_function(contexts, node->function->guid);
     if (state)
       vec_push(&profile->arena, &state->nodes, node);
   }
@@ -202,6 +207,11 @@ bool contexts_stale_checksum(const Contexts *contexts, Guid function, uint64_t *
     return false;
   *checksum = state->stale_checksum;
   return true;
+}
+
+SampleTally contexts_tally(const Contexts *contexts, Guid function) {
+  const FunctionState *state = find_function(contexts, function);
+  return state ? state->tally : (SampleTally){0};
 }
 
 bool contexts_was_visited(const Contexts *contexts, Guid function) {

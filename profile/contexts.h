@@ -42,6 +42,13 @@ void contexts_claim(Node *context);
 /* A checksum that the profile has for the function and that differs from the module's. */
 bool contexts_stale_checksum(const Contexts *contexts, Guid function, uint64_t *checksum);
 
+typedef struct SampleTally {
+  uint64_t fitting, stale;
+} SampleTally;
+
+/* A function's samples in all its contexts, as they were before the tree was prepared. */
+SampleTally contexts_tally(const Contexts *contexts, Guid function);
+
 bool contexts_was_visited(const Contexts *contexts, Guid function);
 
 #endif

@@ -208,6 +208,16 @@ void profile_visit(const Profile *profile, bool (*visit)(void *self, const Node 
   arena_free(&scratch);
 }
 
+uint64_t node_own_samples(const Node *node) {
+  for (const Node *above = node; above->parent; above = above->parent)
+    if (above->attributes & ATTRIBUTE_COPIED_TO_BASE)
+      return 0;
+  uint64_t sum = 0;
+  for (uint32_t i = 0; i < node->body.count; i++)
+    sum = count_add(sum, node->body.items[i].count);
+  return sum;
+}
+
 uint64_t node_entry_count(const Node *node) {
   /* Probe 1 is the entry block. It is the only measure of a context that was inlined, and `head`
    * is the only one where the probe was optimised away. */

@@ -149,6 +149,9 @@ void profile_visit(const Profile *profile, bool (*visit)(void *self, const Node 
 /* For a loop that is at `index`: starts to fetch the nodes that it will soon come to. */
 void nodes_prefetch(const Nodes *nodes, uint32_t index);
 
+/* The sum of its records; 0 if it is, or is within, a copy of what a base profile has. */
+uint64_t node_own_samples(const Node *node);
+
 /* How often the context was entered. */
 uint64_t node_entry_count(const Node *node);
 

@@ -95,3 +95,9 @@ uint64_t summary_count_at(const Summary *summary, uint32_t cutoff) {
       return count_max(summary->entries.items[i].min_count, 1);
   return UINT64_MAX;
 }
+
+/* A hot count of 20 has a relative error of about a fifth. */
+uint64_t summary_shortfall(const Summary *summary) {
+  enum { ENOUGH_HOT_COUNT = 20 };
+  return (ENOUGH_HOT_COUNT - 1) / summary_hot_count(summary) + 1;
+}

@@ -34,4 +34,7 @@ static inline uint64_t summary_hot_count(const Summary *summary) {
   return summary_count_at(summary, HOT_CUTOFF);
 }
 
+/* How many times as many samples a reliable profile would have; 1 if it has enough. */
+uint64_t summary_shortfall(const Summary *summary);
+
 #endif

@@ -41,6 +41,16 @@ uint64_t profile_digest(Str bytes) {
   return extbinary_stored_digest(bytes, &digest) ? digest : file_digest(bytes);
 }
 
+static bool append(void *buffer, Str bytes, Error *error) {
+  (void)error;
+  buffer_append(buffer, bytes);
+  return true;
+}
+
+Sink sink_into(Buffer *buffer) {
+  return (Sink){buffer, append, "the profile"};
+}
+
 bool profile_write(const Profile *profile, WriteOptions options, Sink sink, Error *error) {
   if (options.format == FORMAT_TEXT)
     return text_write(profile, sink, error);

@@ -34,6 +34,8 @@ typedef struct Sink {
   const char *name; /* for errors */
 } Sink;
 
+Sink sink_into(Buffer *buffer);
+
 /* The summary is written as it is, so renew it first. */
 bool profile_write(const Profile *profile, WriteOptions options, Sink sink, Error *error);
 

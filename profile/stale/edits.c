@@ -35,6 +35,10 @@ void edits_add_match(Edits *edits, Match match) {
   vec_push(edits->arena, &edits->matches, kept);
   add_first(edits->arena, &edits->match_by_version, key, kept);
   add_first(edits->arena, &edits->match_by_function, match.function, kept);
+  Match *first = map_pointer(&edits->match_by_function, match.function);
+  kept->next = first == kept ? NULL : first->next;
+  if (first != kept)
+    first->next = kept;
   /* A frame without samples states no checksum. It is most likely of the version that has most. */
   if (match.leads)
     add_first(edits->arena, &edits->match_by_version, key_extend(match.function, 0), kept);

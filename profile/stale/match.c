@@ -44,21 +44,17 @@ static void add_pair(Arena *arena, Match *match, uint32_t old_id, uint32_t new_i
 }
 
 static void take_stock(Match *match, const Body *body, const Outline *old) {
-  uint64_t placed = 0;
   for (uint32_t i = 0; i < old->sum.body.count; i++) {
     const Record *record = &old->sum.body.items[i];
     uint32_t id = match_new_id(match, record->at.id);
     const BodyProbe *probe = id && id < body->probes.count ? &body->probes.items[id] : NULL;
-    placed = count_add(placed, id ? record->count : 0);
+    match->samples = count_add(match->samples, record->count);
+    match->placed_samples = count_add(match->placed_samples, id ? record->count : 0);
     match->call_count += record->targets.count != 0;
     match->placed_call_count += record->targets.count && probe && probe->kind >= IS_CALL;
     match->same_call_count +=
         probe && probe->kind == IS_CALL && record_find_target(record, probe->callee.guid);
   }
-  uint64_t all = 0;
-  for (uint32_t i = 0; i < old->sum.body.count; i++)
-    all = count_add(all, old->sum.body.items[i].count);
-  match->percent = all ? (uint32_t)count_scale(100, placed, all) : 100;
 }
 
 static void find_runs(Arena *arena, Match *match, Matcher *matcher, const Outline *old) {
@@ -82,7 +78,15 @@ Match match_probes(Arena *arena, const Body *body, const Outline *old, const Sel
     find_runs(arena, &match, &matcher, old);
   arena_free(&matcher.arena);
   take_stock(&match, body, old);
+  /* An outline also counts the entries of inlinees, which are no samples of this function. */
+  match.placed_samples =
+      match.samples ? count_scale(old->samples, match.placed_samples, match.samples) : 0;
+  match.samples = old->samples;
   return match;
+}
+
+uint32_t match_percent(const Match *match) {
+  return match->samples ? (uint32_t)count_scale(100, match->placed_samples, match->samples) : 100;
 }
 
 static int compare_with_run(const void *key, const void *item) {

@@ -18,15 +18,19 @@ typedef struct Run {
 typedef struct Match {
   Guid function;
   uint64_t old_checksum, new_checksum;
-  VEC(Run) runs;    /* by old id */
-  bool leads;       /* this old version has the most samples */
-  uint32_t percent; /* of the old samples, which have a place */
+  VEC(Run) runs; /* by old id */
+  bool leads;    /* this old version has the most samples */
+  uint64_t samples, placed_samples;
+  const struct Match *next; /* the function's next version, once they are edits */
   /* Old calls that ran; those that still have their callee; those that meet any call. */
   uint32_t call_count, same_call_count, placed_call_count;
 } Match;
 
 /* The selection tells which callees the profile does not know, and so may have had another name. */
 Match match_probes(Arena *arena, const Body *body, const Outline *old, const Selection *selection);
+
+/* Of the old samples, which have a place. */
+uint32_t match_percent(const Match *match);
 
 /* 0 if the old probe has no place. */
 uint32_t match_new_id(const Match *match, uint32_t old_id);

@@ -31,8 +31,7 @@ static bool add_node(void *self, const Node *node) {
   Arena *arena = &outliner->outlines.arena;
   Outline *outline = outline_for(&outliner->outlines, node);
   node_add_samples(arena, &outline->sum, node, 1, NULL);
-  for (uint32_t i = 0; i < node->body.count; i++)
-    outline->samples = count_add(outline->samples, node->body.items[i].count);
+  outline->samples = count_add(outline->samples, node_own_samples(node));
   for (uint32_t i = 0; i < node->children.count; i++) {
     const Node *child = node->children.items[i];
     Record *record = node_record(arena, &outline->sum, child->site);

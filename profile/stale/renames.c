@@ -13,6 +13,10 @@ static uint32_t edges_in(uint64_t checksum) {
   return (uint16_t)(checksum >> 32) / 4;
 }
 
+bool checksum_is_telling(uint64_t checksum) {
+  return edges_in(checksum) >= TELLING_EDGES;
+}
+
 static bool is_new(const RenameSearch *search, Guid function) {
   return selection_is_new(search->selection, function);
 }
@@ -27,7 +31,7 @@ RenameSearch renames_start(const Bodies *bodies, Selection *selection, Edits *ed
     map_slot(&search.arena, &search.own, selection->functions.items[i]->guid);
   for (const Body *body = bodies->items; body < bodies->items + bodies->count; body++) {
     map_slot(&search.arena, &search.body_by_guid, body->function.guid)->pointer = (void *)body;
-    if (edges_in(body->checksum) >= TELLING_EDGES)
+    if (checksum_is_telling(body->checksum))
       selection_ask(selection, body->checksum);
   }
   return search;

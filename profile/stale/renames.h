@@ -27,6 +27,9 @@ typedef struct RenameSearch {
   bool needs_reading; /* the selection has grown */
 } RenameSearch;
 
+/* Whether few enough functions have such a CFG for the checksum to be evidence. */
+bool checksum_is_telling(uint64_t checksum);
+
 /* Call it before the first reading, which then looks up checksums. Free the arena in the end. */
 RenameSearch renames_start(const Bodies *bodies, Selection *selection, Edits *edits);
 

@@ -15,18 +15,12 @@ static const char NESTED[] = "main:1:1\n 1: 1\n 2: a:5\n  1: b:5\n   1: 5\n   !C
 static const WriteOptions ENCODINGS[] = {
     {.format = FORMAT_EXTBINARY}, {.md5_names = true, .compress = true}, {.format = FORMAT_TEXT}};
 
-static bool append(void *buffer, Str bytes, Error *error) {
-  (void)error;
-  buffer_append(buffer, bytes);
-  return true;
-}
-
 static Str encode(Arena *arena, const char *text, WriteOptions options) {
   Profile profile = {0};
   Error error;
   assert_true(profile_parse(&profile, "p", &(InputFile){.bytes = str_from(text)}, NULL, &error));
   Buffer out = {.arena = arena};
-  assert_true(profile_write(&profile, options, (Sink){&out, append, "p"}, &error));
+  assert_true(profile_write(&profile, options, sink_into(&out), &error));
   profile_free(&profile);
   return buffer_contents(&out);
 }
@@ -120,7 +114,7 @@ static Str large_file(Arena *arena, ProfileKind kind, WriteOptions options) {
   profile_summarize(&profile);
   Buffer out = {.arena = arena};
   Error error;
-  assert_true(profile_write(&profile, options, (Sink){&out, append, "p"}, &error));
+  assert_true(profile_write(&profile, options, sink_into(&out), &error));
   profile_free(&profile);
   return buffer_contents(&out);
 }

@@ -15,7 +15,8 @@ typedef struct Command {
   int (*run)(const struct Command *command, int argc, char **argv);
 } Command;
 
-extern const Command BACKEND_COMMAND, CONVERT_COMMAND, FLAGS_COMMAND, MERGE_COMMAND, RECORD_COMMAND;
+extern const Command BACKEND_COMMAND, CHECK_COMMAND, CONVERT_COMMAND, FLAGS_COMMAND, MERGE_COMMAND,
+    RECORD_COMMAND;
 extern const Command OVERLAP_COMMAND, SHOW_COMMAND;
 
 /* These print to standard error and return the exit status. */

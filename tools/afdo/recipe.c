@@ -10,8 +10,8 @@ typedef struct Draft {
   const Wishes *wishes;
   Recipe *recipe;
   const char *profile; /* may be NULL */
-  /* Of the plugin and the files that it reads. Build tools and caches know flags, but not the files behind
-   * them, so this goes in a flag that has no other effect. */
+  /* Of the plugin and the files that it reads. Build tools and caches know flags, but not the files
+   * behind them, so this goes in a flag that has no other effect. */
   uint64_t stamp;
   bool has_lines; /* the profile is line-based */
 } Draft;
@@ -57,6 +57,8 @@ static void for_clang(const Draft *draft) {
     COMPILE("-fdepfile-entry=%s", draft->profile);
     COMPILE("-fprofile-sample-use=%s", draft->profile);
     COMPILE("-fno-profile-sample-use");
+    /* An old profile must not break a build that has -Werror. That is for warnings=error. */
+    COMPILE("-Wno-error=backend-plugin");
   }
   if (wishes->lto == LTO_NONE)
     return;

@@ -12,9 +12,7 @@
 enum {
   MAX_STEPS = 1 << 20,
   MAX_CONTEXTS = 400000,
-  /* A hot count of 20 has a relative error of about a fifth. The samples of one burst all show one
-   * phase of the program, so their number matters too. */
-  ENOUGH_HOT_COUNT = 20,
+  /* The samples of one burst all show one phase of the program, so their number matters. */
   ENOUGH_MOMENTS = 200,
 };
 
@@ -214,8 +212,7 @@ static void judge_quality(Profgen *profgen, const Profile *profile) {
     profgen_warn(profgen,
                  "the recording has no branches, only instruction pointers, so the profile "
                  "is coarser; 'afdo record' gives a finer one");
-  uint64_t hot = summary_hot_count(&profile->summary);
-  uint64_t factor = has_only_points(profgen) ? 1 : (ENOUGH_HOT_COUNT + hot - 1) / hot;
+  uint64_t factor = has_only_points(profgen) ? 1 : summary_shortfall(&profile->summary);
   if (profgen->moments)
     factor = count_max(factor, (ENOUGH_MOMENTS + profgen->moments - 1) / profgen->moments);
   if (factor > 1 && !profgen->is_exact)
