@@ -2,6 +2,7 @@
 
 #include "pass/frames.h"
 #include "pass/metadata.h"
+#include "pass/new_code.h"
 #include "pass/places.h"
 #include "profile/infer/infer.h"
 #include "support/count.h"
@@ -66,19 +67,6 @@ static void annotate_branch(Visit *visit, LLVMValueRef terminator, const uint64_
   set_counts(terminator, branch_weights(&visit->arena, ir_context(terminator), counts, count));
 }
 
-/* Whether the samples say nothing of a branch that an edit may have added. LLVM's own guess, as of
- * a loop, is then better than an even split. */
-static bool is_new_branch(Visit *visit, const IrCfg *cfg, const Graph *reversed,
-                          const BlockSample *samples, uint32_t block) {
-  for (uint32_t e = cfg->graph.first[block]; e < cfg->graph.first[block + 1]; e++) {
-    uint32_t next = cfg->graph.edges[e].to;
-    if (samples[next].known && (graph_degree(reversed, next) == 1 || !samples[next].count))
-      return false;
-  }
-  const Node *context = frame_of(visit, LLVMGetBasicBlockTerminator(cfg->blocks[block])).context;
-  return context && context->recovered;
-}
-
 static void annotate_direct_calls(Visit *visit, LLVMBasicBlockRef block, uint64_t count) {
   FOR_EACH_IN_BLOCK (call, block)
     if (ir_is_call(call) && LLVMIsAConstant(LLVMGetCalledValue(call)) &&
@@ -113,15 +101,18 @@ void annotate_indirect_calls(Visit *visit) {
 Annotation annotate_function(Visit *visit) {
   CallSites sites = shared_sites(visit);
   IrCfg cfg = ir_cfg(&visit->arena, visit->function);
-  const BlockSample *samples = sample_blocks(visit, &cfg, &sites);
-  Graph reversed = graph_reverse(&visit->arena, &cfg.graph);
+  BlockSample *samples = sample_blocks(visit, &cfg, &sites);
   Flow flow = infer_flow(&visit->arena, &cfg.graph, samples);
+  bool *is_new = find_new_branches(visit, &cfg, samples);
+  if (is_new && guess_new_arms(visit, &cfg, flow, is_new, samples))
+    flow = infer_flow(&visit->arena, &cfg.graph, samples);
 
   dump_add_counts(&visit->loader->dumps, visit->function, &cfg, samples, flow);
   Annotation annotation = {.entry_count = flow.blocks[0], .block_count = cfg.graph.node_count};
   for (uint32_t block = 0; block < cfg.graph.node_count; block++) {
     annotation.sampled_block_count += samples[block].known;
-    if (!is_new_branch(visit, &cfg, &reversed, samples, block))
+    /* For new code LLVM's own guess, as of a loop, is better than an even split. */
+    if (!is_new || !is_new[block])
       annotate_branch(visit, LLVMGetBasicBlockTerminator(cfg.blocks[block]),
                       &flow.edges[cfg.graph.first[block]], graph_degree(&cfg.graph, block));
     annotate_direct_calls(visit, cfg.blocks[block], flow.blocks[block]);

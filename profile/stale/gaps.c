@@ -154,11 +154,23 @@ static void choose_offsets(Gap *gap) {
 
 static bool are_alike(const Matcher *matcher, int32_t a, int32_t b) {
   const Record *x = matcher_old(matcher, a), *y = matcher_old(matcher, b);
-  if (!x || !y)
+  uint64_t larger = x && y ? count_max(x->count, y->count) : 0;
+  return x && y && larger - count_min(x->count, y->count) <= larger / 8;
+}
+
+/* Ways may differ over a probe and still agree on its block's count. A call's targets are its own.
+ */
+static bool is_agreed(const Gap *gap, const int32_t *early, const int32_t *late, int32_t i,
+                      const Map *late_by_block) {
+  const Matcher *matcher = gap->matcher;
+  const Record *record = matcher_old(matcher, early[i]);
+  const BodyProbe *probe = &matcher->body->probes.items[gap->first + i];
+  if (!record || probe->kind == IS_ABSENT || kind_misfit(matcher, probe, record) >= WRONG_KIND)
     return false;
-  uint64_t larger = count_max(x->count, y->count);
-  return a == b || (!x->targets.count && !y->targets.count &&
-                    larger - count_min(x->count, y->count) <= larger / 8);
+  int32_t first = (int32_t)matcher->body->first_probe[probe->block];
+  int32_t witness = first < gap->first ? matcher->old_id[first] : 0;
+  witness = witness ? witness : (int32_t)map_number(late_by_block, probe->block);
+  return early[i] == late[i] || (!record->targets.count && are_alike(matcher, early[i], witness));
 }
 
 static void fill(Gap *gap) {
@@ -172,12 +184,15 @@ static void fill(Gap *gap) {
         (float)misfit(gap, gap->first + i / gap->offset_count, gap->offsets[i % gap->offset_count]);
   const int32_t *early = cheapest_way(&scratch, gap, LEAN),
                 *late = cheapest_way(&scratch, gap, -LEAN);
+  Map late_by_block = {0};
   for (int32_t i = 0; i < length; i++) {
     const BodyProbe *probe = &matcher->body->probes.items[gap->first + i];
-    if (probe->kind != IS_ABSENT && are_alike(matcher, early[i], late[i]) &&
-        kind_misfit(matcher, probe, matcher->old[early[i]]) < WRONG_KIND)
-      matcher->old_id[gap->first + i] = early[i];
+    if (probe->kind != IS_ABSENT && matcher_old(matcher, late[i]))
+      map_slot(&scratch, &late_by_block, probe->block)->number = (uint64_t)late[i];
   }
+  for (int32_t i = 0; i < length; i++)
+    if (is_agreed(gap, early, late, i, &late_by_block))
+      matcher->old_id[gap->first + i] = early[i];
   arena_free(&scratch);
 }
 

@@ -1,7 +1,11 @@
 #include "profile/stale/renames.h"
 
+#include "support/count.h"
+
 /* For one new function; and the callers beyond which a callee says nothing of who is calling. */
 enum { MOST_CANDIDATES = 16, MOST_CALLERS = 4 };
+
+enum { FEW_CALLS = 2 };
 
 /* Many functions share a CFG with fewer edges than the first, and few one with the second. */
 enum { TELLING_EDGES = 6, RARE_EDGES = 16 };
@@ -95,7 +99,7 @@ static void propose_callees(RenameSearch *search, const Body *caller, const Outl
     const Body *body = map_pointer(&search->body_by_guid, call->callee.guid);
     Candidate *candidate = body ? propose(search, body, *callee) : NULL;
     if (candidate)
-      candidate->by_caller = true;
+      candidate->calls = count_add(candidate->calls, count_add(record->targets.items[0].count, 1));
     else if (!body && is_vacant(search, callee->guid) &&
              !selection_loads(search->selection, callee->guid))
       edits_add_rename(search->edits, search->selection, (Rename){*callee, call->callee});
@@ -149,6 +153,8 @@ static void propose_lookalikes(RenameSearch *search, const Body *body, const Pro
 void renames_propose(RenameSearch *search, const Profile *profile, const Outlines *outlines) {
   const Body *bodies = search->bodies->items, *end = bodies + search->bodies->count;
   bool has_new = false;
+  for (uint32_t i = 0; i < search->candidates.count; i++)
+    search->candidates.items[i]->calls = 0;
   for (const Body *body = bodies; body < end; body++) {
     OutlineList versions = outlines_of(outlines, body->function.guid);
     if (versions.count && calls_new_function(search, body))
@@ -182,12 +188,15 @@ static int score(const RenameSearch *search, const Candidate *candidate, const O
   Match match = match_probes(&scratch, body, old, search->selection);
   arena_free(&scratch);
   bool is_same = old->checksum == body->checksum;
-  if (!has_like_size(body, old) || match.placed_call_count * 2 < match.call_count)
+  /* A small function can lose all its calls in one edit. */
+  bool has_other_calls =
+      match.call_count > FEW_CALLS && match.placed_call_count * 2 < match.call_count;
+  if (!has_like_size(body, old) || has_other_calls)
     return 0;
   uint32_t edges = edges_in(body->checksum), same_calls = match.same_call_count;
   bool has_stem = name_stem_hash(body->function.name) &&
                   name_stem_hash(body->function.name) == name_stem_hash(candidate->old.name);
-  int points = is_surely_new + (candidate->by_caller ? ENOUGH : 0) + (has_stem ? STRONG : 0);
+  int points = is_surely_new + (candidate->calls ? ENOUGH : 0) + (has_stem ? STRONG : 0);
   if (is_same)
     points += edges >= RARE_EDGES ? ENOUGH : edges >= TELLING_EDGES ? STRONG : WEAK;
   if (same_calls && same_calls * 2 >= match.call_count)
@@ -196,10 +205,10 @@ static int score(const RenameSearch *search, const Candidate *candidate, const O
 }
 
 /* The best score under a key, doubled, plus 1 if only one candidate has it. */
-static void note_score(Arena *arena, Map *best, uint64_t key, int points) {
+static void note_score(Arena *arena, Map *best, uint64_t key, uint64_t points) {
   MapValue *slot = map_slot(arena, best, key);
-  if ((uint64_t)points >= slot->number / 2)
-    slot->number = 2 * (uint64_t)points + ((uint64_t)points > slot->number / 2);
+  if (points >= slot->number / 2)
+    slot->number = 2 * points + (points > slot->number / 2);
 }
 
 void renames_judge(RenameSearch *search, const Profile *profile, const Outlines *outlines) {
@@ -210,15 +219,19 @@ void renames_judge(RenameSearch *search, const Profile *profile, const Outlines 
     OutlineList versions = outlines_of(outlines, candidate->old.guid);
     bool is_open = versions.count && is_new(search, candidate->body->function.guid) &&
                    is_vacant(search, candidate->old.guid);
-    candidate->score =
+    int points =
         is_open ? score(search, candidate, versions.items[0], profile->kind.lists_symbols) : 0;
+    /* Of those with enough points, the one that most calls speak for wins. */
+    candidate->score = points < ENOUGH
+                           ? 0
+                           : count_min(candidate->calls, (uint64_t)1 << 56) << 4 | (unsigned)points;
     note_score(&scratch, &best, candidate->body->function.guid, candidate->score);
     note_score(&scratch, &best, candidate->old.guid, candidate->score);
   }
   for (uint32_t i = 0; i < search->candidates.count; i++) {
     const Candidate *candidate = search->candidates.items[i];
-    uint64_t alone = 2 * (uint64_t)candidate->score + 1;
-    if (candidate->score >= ENOUGH && map_number(&best, candidate->old.guid) == alone &&
+    uint64_t alone = 2 * candidate->score + 1;
+    if (candidate->score && map_number(&best, candidate->old.guid) == alone &&
         map_number(&best, candidate->body->function.guid) == alone)
       edits_add_rename(search->edits, search->selection,
                        (Rename){candidate->old, candidate->body->function});

@@ -12,8 +12,8 @@
 typedef struct Candidate {
   const Body *body;
   Symbol old;
-  bool by_caller;
-  int score;
+  uint64_t calls; /* that the profile has of the old where the module calls the new, plus 1 each */
+  uint64_t score;
 } Candidate;
 
 typedef struct RenameSearch {

@@ -86,6 +86,10 @@ def builtin_flags(profile: Path) -> list[str]:
     return [*NAMED_LINES, "-fpseudo-probe-for-profiling", f"-fprofile-sample-use={profile}"]
 
 
+def line_flags(profile: Path) -> list[str]:
+    return [*NAMED_LINES, "-fdebug-info-for-profiling", f"-fprofile-sample-use={profile}"]
+
+
 @dataclass(frozen=True)
 class Clang(Compiler):
     driver: str

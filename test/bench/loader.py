@@ -6,20 +6,20 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from compilers import builtin_flags, plugin_flags
+from compilers import builtin_flags, line_flags, plugin_flags
 from measure import interleaved, output_of, print_table, text_bytes
 from programs import PROGRAMS, Program, build, prepare
 
-PROFILES = ["contexts", "preinlined"]
+PROFILES = ["contexts", "preinlined", "lines"]
 LTO: dict[str, list[str]] = {"no": [], "thin": ["-flto=thin"]}
 
 
 def build_all(program: Program, lto: str, args: argparse.Namespace) -> dict[str, Path]:
     folder = prepare(program, args.real, args.build / "bench")
     plans: dict[str, tuple[list[str], Path | None]] = {"o2": ([], None)}
-    for kind in PROFILES:
+    for kind in args.profile:
         profile = args.real / program.name / f"{kind}.afdo"
-        plans[f"llvm-{kind}"] = (builtin_flags(profile), None)
+        plans[f"llvm-{kind}"] = ((line_flags if kind == "lines" else builtin_flags)(profile), None)
         plans[f"afdo-{kind}"] = (plugin_flags(args.build / "afdo.so"), profile)
     with ThreadPoolExecutor(2) as pool:
         jobs = {
@@ -49,6 +49,7 @@ def compare(program: Program, lto: str, binaries: dict[str, Path], runs: int) ->
             f"{seconds['o2'] / seconds['control']:.1%}",
         ]
         for kind in PROFILES
+        if f"afdo-{kind}" in binaries
     ]
 
 
@@ -57,7 +58,9 @@ def main() -> None:
     parser.add_argument("--build", type=Path, required=True, help="the folder with afdo.so")
     parser.add_argument("--real", type=Path, required=True, help="the programs and profiles")
     parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--profile", choices=PROFILES, action="append")
     args = parser.parse_args()
+    args.profile = args.profile or PROFILES
     args.build, args.real = args.build.resolve(), args.real.resolve()
     if not args.real.is_dir():
         parser.error(f"{args.real} does not exist")
