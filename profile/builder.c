@@ -30,7 +30,7 @@ struct Builder {
   Map binary_symbols; /* a set of hashes */
   Shard *shards;
   uint32_t shard_count;
-  atomic_bool met_two_versions;
+  atomic_bool met_two_versions, met_mixed_copies;
 };
 
 void frames_push(Arena *arena, Frames *frames, Location site, const Symbol *function) {
@@ -134,6 +134,9 @@ bool builder_add(Builder *builder, const Frames *context, const Node *samples, O
   Context *found = find_or_make(builder, context->items, context->count);
   Shard *shard = lock_shard(builder, context->items[context->count - 1].key);
   bool fits = set_checksum(builder, found, samples->checksum, origin, error);
+  if (found->node.parent && found->node.sampled && samples->sampled &&
+      (found->node.attributes ^ samples->attributes) & ATTRIBUTE_COPIED_TO_BASE)
+    builder->met_mixed_copies = true;
   if (fits)
     node_add_samples(&shard->tree, &found->node, samples, origin.weight, NULL);
   pthread_mutex_unlock(&shard->lock);
@@ -179,6 +182,10 @@ bool builder_add_profile(Builder *builder, const Profile *profile, Origin origin
 
 bool builder_met_two_versions(const Builder *builder) {
   return builder->met_two_versions;
+}
+
+bool builder_met_mixed_copies(const Builder *builder) {
+  return builder->met_mixed_copies;
 }
 
 /* A parent's `capacity` has the number of its children, so each list is allocated once. */

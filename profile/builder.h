@@ -47,6 +47,10 @@ bool builder_add_profile(Builder *builder, const Profile *profile, Origin origin
 /* Whether two files have disagreed on a checksum. */
 bool builder_met_two_versions(const Builder *builder);
 
+/* Whether a context has come both with and without the mark that its samples are copies. The sum
+ * has the mark, and is wrong. */
+bool builder_met_mixed_copies(const Builder *builder);
+
 /* Completes the tree, after a failure too, and frees the builder. The summary is left as it is. */
 void builder_finish(Builder *builder, ProfileKind kind);
 

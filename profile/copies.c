@@ -12,6 +12,7 @@ typedef struct Ledger {
   Arena arena;
   Profile *profile;
   bool all_copied; /* marked or not */
+  bool has_copies;
   VEC(Debit) debits;
   Nodes bases;
 } Ledger;
@@ -35,6 +36,7 @@ static void debit_subtree(Ledger *ledger, Node *base, const Node *copied) {
     return;
   if (node_samples(copied))
     vec_push(&ledger->arena, &ledger->bases, base);
+  debit(ledger, &base->total, copied->total);
   debit(ledger, &base->head, context_entries(ledger->profile, copied));
   for (uint32_t i = 0; i < copied->body.count; i++) {
     const Record *record = node_find_record(base, copied->body.items[i].at);
@@ -51,7 +53,9 @@ static void debit_subtree(Ledger *ledger, Node *base, const Node *copied) {
 static void find_marks(Ledger *ledger, const Node *node) {
   for (uint32_t i = 0; i < node->children.count; i++) {
     const Node *child = node->children.items[i];
-    if (ledger->all_copied || child->attributes & ATTRIBUTE_COPIED_TO_BASE)
+    bool is_copied = ledger->all_copied || child->attributes & ATTRIBUTE_COPIED_TO_BASE;
+    ledger->has_copies |= is_copied;
+    if (is_copied)
       debit_subtree(ledger, profile_find_root(ledger->profile, child->function->guid), child);
     else
       find_marks(ledger, child);
@@ -66,6 +70,22 @@ static bool summary_skips_inlinees(const Profile *profile) {
   return samples < UINT64_MAX && samples == profile->summary.total_count;
 }
 
+/* A node that is left with nothing of its own stays if it leads to others. */
+static void sweep(Profile *profile, Nodes *nodes) {
+  uint32_t kept = 0;
+  for (uint32_t i = 0; i < nodes->count; i++) {
+    Node *node = nodes->items[i];
+    sweep(profile, &node->children);
+    node->attributes &= ~(uint32_t)ATTRIBUTE_COPIED_TO_BASE;
+    node->sampled |= node->children.count != 0;
+    if (node->sampled)
+      nodes->items[kept++] = node;
+    else if (!node->parent)
+      map_find(&profile->root_by_guid, node->function->guid)->pointer = NULL;
+  }
+  nodes->count = kept;
+}
+
 void profile_remove_copies(Profile *profile) {
   if (profile->kind.layout != LAYOUT_NESTED)
     return;
@@ -78,5 +98,7 @@ void profile_remove_copies(Profile *profile) {
   }
   for (uint32_t i = 0; i < ledger.bases.count; i++)
     ledger.bases.items[i]->sampled = node_samples(ledger.bases.items[i]) != 0;
+  if (ledger.has_copies)
+    sweep(profile, &profile->roots);
   arena_free(&ledger.arena);
 }

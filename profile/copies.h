@@ -8,9 +8,9 @@
 
 #include "profile/profile.h"
 
-/* Takes the copies out of the base profiles' records and heads, so that each sample is left once,
- * in its longest context. Totals and the summary stay as they were: this is for looking at a
- * profile, not for writing it. */
+/* Takes the copies out of the base profiles' counts, so that each sample is left once,
+ * in its longest context. The marks go, and so does what is left empty. The summary stays as it
+ * was. */
 void profile_remove_copies(Profile *profile);
 
 #endif

@@ -39,15 +39,46 @@ void profile_filter(Profile *profile, const bool *wanted, const bool *excluded) 
   filter_list(&(Filter){profile, wanted, excluded}, &profile->roots, !wanted);
 }
 
-void profile_drop_roots_below(Profile *profile, uint64_t total) {
+typedef struct RankedRoot {
+  Node *node;
+  uint64_t total;
+} RankedRoot;
+
+static int compare_roots(const void *a, const void *b) {
+  const RankedRoot *x = a, *y = b;
+  return x->total != y->total ? ORDER(y->total, x->total)
+                              : ORDER(x->node->function->guid, y->node->function->guid);
+}
+
+static double samples_below(const Node *node) {
+  double samples = (double)node_own_samples(node);
+  for (uint32_t i = 0; i < node->children.count; i++)
+    samples += samples_below(node->children.items[i]);
+  return samples;
+}
+
+double profile_keep_roots(Profile *profile, uint32_t count, uint64_t least_total) {
+  Arena scratch = {0};
   Nodes *roots = &profile->roots;
-  uint32_t kept = 0;
-  for (uint32_t i = 0; i < roots->count; i++) {
-    if (node_inclusive_total(roots->items[i], profile->kind.layout) >= total)
-      roots->items[kept++] = roots->items[i];
-    else
-      forget_root(profile, roots->items[i]);
+  VEC(RankedRoot) ranked = {0};
+  for (uint32_t i = 0; i < roots->count; i++)
+    vec_push(
+        &scratch, &ranked,
+        (RankedRoot){roots->items[i], node_inclusive_total(roots->items[i], profile->kind.layout)});
+  vec_sort(&ranked, compare_roots);
+  double all = 0, lost = 0;
+  roots->count = 0;
+  for (uint32_t i = 0; i < ranked.count; i++) {
+    double samples = samples_below(ranked.items[i].node);
+    all += samples;
+    if (i < count && ranked.items[i].total >= least_total) {
+      roots->items[roots->count++] = ranked.items[i].node;
+      continue;
+    }
+    forget_root(profile, ranked.items[i].node);
+    lost += samples;
+    profile->kind.partial = true;
   }
-  profile->kind.partial |= kept < roots->count;
-  roots->count = kept;
+  arena_free(&scratch);
+  return all > 0 ? lost / all : 0;
 }

@@ -9,7 +9,8 @@
  * one of its frames is wanted and none is excluded. A nested entry has one frame. */
 void profile_filter(Profile *profile, const bool *wanted, const bool *excluded);
 
-/* Drops each root that, with all below it, has a smaller total. */
-void profile_drop_roots_below(Profile *profile, uint64_t total);
+/* Keeps the `count` hottest roots, of those that have `least_total` with all below them. Returns
+ * the share of the samples that it has dropped. */
+double profile_keep_roots(Profile *profile, uint32_t count, uint64_t least_total);
 
 #endif

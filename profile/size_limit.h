@@ -4,9 +4,11 @@
 
 #include "profile/formats/formats.h"
 
-/* Finds about the least total with which the file fits when the contexts below it are folded and
- * the functions still below it are dropped, and does so. The summary must be up to date, and stays
- * so. Fails if not even the hottest entry fits, or if the format cannot hold the profile. */
-bool profile_fit(Profile *profile, WriteOptions options, uint64_t bytes, Error *error);
+/* Folds as few contexts as it must, and drops the functions that are then still cold. Only if the
+ * flat profile is too large does it drop others, the coldest first. Sets `lost` to their share of
+ * the samples. The summary must be up to date, and stays so. Fails if not even the hottest function
+ * fits, or if the format cannot hold the profile. */
+bool profile_fit(Profile *profile, WriteOptions options, uint64_t bytes, double *lost,
+                 Error *error);
 
 #endif

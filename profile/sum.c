@@ -1,5 +1,6 @@
 #include "profile/sum.h"
 
+#include "profile/copies.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/reading.h"
 #include "support/count.h"
@@ -18,6 +19,7 @@ typedef struct Adder {
   uint64_t total_bytes;
   pthread_mutex_t lock; /* for all below */
   ProfileKind kinds[2];
+  bool has_plain_nested;
   size_t model; /* an input that has been read, or SIZE_MAX */
   ProfileKind model_kind;
   atomic_size_t failed; /* the first input to fail, or SIZE_MAX */
@@ -71,6 +73,8 @@ static bool add_kind(Adder *adder, size_t index, ProfileKind kind, Error *error)
   sum->preinlined |= kind.preinlined;
   sum->partial |= kind.partial;
   sum->unique_names |= kind.unique_names;
+  adder->has_plain_nested |= kind.layout == LAYOUT_NESTED && !kind.preinlined;
+  adder->sum->mixes_preinlined = adder->has_plain_nested && adder->kinds[LAYOUT_NESTED].preinlined;
   if (adder->model == SIZE_MAX) {
     adder->model = index;
     adder->model_kind = kind;
@@ -87,6 +91,8 @@ static Outcome add_whole_file(const Adder *adder, Origin input, ProfileKind *kin
   Profile profile = {0};
   Outcome outcome = UNREADABLE;
   if (profile_read(&profile, input.path, NULL, error)) {
+    if (adder->options.removes_copies)
+      profile_remove_copies(&profile);
     if (adder->options.versions)
       versions_settle(adder->options.versions, &profile);
     *kind = profile.kind;
@@ -107,7 +113,7 @@ static void add_file(void *self, size_t index) {
   ProfileKind kind = {0};
   Error error;
   Outcome outcome;
-  if (adder->options.versions || adder->options.skips_unreadable)
+  if (adder->options.versions || adder->options.skips_unreadable || adder->options.removes_copies)
     outcome = add_whole_file(adder, input, &kind, &error);
   else
     outcome = stream_file(adder, input, &kind, &error) ? ADDED : REFUSED;
@@ -143,6 +149,7 @@ bool sum_files(Sum *sum, const Origins *inputs, SumOptions options, Error *error
   parallel_for(options.threads, inputs->count, add_file, &adder);
   for (Layout layout = 0; layout < COUNT_OF(adder.builders); layout++) {
     sum->has_two_versions |= builder_met_two_versions(adder.builders[layout]);
+    sum->mixes_copies |= builder_met_mixed_copies(adder.builders[layout]);
     builder_finish(adder.builders[layout], adder.kinds[layout]);
   }
   return adder.failed == SIZE_MAX;

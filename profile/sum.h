@@ -13,9 +13,10 @@ typedef VEC(Origin) Origins;
 typedef struct SumOptions {
   unsigned threads;
   bool mixes_layouts; /* or else inputs of two layouts are an error */
-  /* With either of these, a thread has one whole file in memory at a time. */
+  /* With any of these, a thread has one whole file in memory at a time. */
   const Versions *versions; /* to settle each file by */
   bool skips_unreadable;
+  bool removes_copies; /* as profile/copies.h does */
 } SumOptions;
 
 /* A zeroed Sum is empty. The caller frees it, after a failure too. */
@@ -23,6 +24,8 @@ typedef struct Sum {
   Profile by_layout[2];  /* without summaries */
   const char **skipped;  /* for each input: NULL, or why it was left out */
   bool has_two_versions; /* that is why it failed */
+  bool mixes_copies;     /* so it is wrong, and has to be made again without them */
+  bool mixes_preinlined; /* nested inputs with and without stored decisions */
   Arena arena;
 } Sum;
 

@@ -129,5 +129,11 @@ void versions_settle(const Versions *versions, Profile *profile) {
   versions_add(&settlement.own, profile, 0, false);
   if (has_loser(&settlement, &profile->roots))
     profile_reshape(profile, (Shape){profile->kind.layout, 0, {&settlement, has_lost}});
+  /* A function whose preferred version is in no input is left without samples, and is not cold. */
+  for (uint32_t i = 0; i < versions->disputed.count; i++) {
+    const Versioned *function = versions->disputed.items[i];
+    profile->kind.partial |= !versioned_winner(function)->samples &&
+                             map_find(&settlement.own.by_guid, function->function.guid);
+  }
   arena_free(&settlement.own.arena);
 }

@@ -50,6 +50,9 @@ bool inflater_step(Inflater *inflater, Buffer *out, Error *error) {
   out->length += STEP - stream->avail_out;
 
   if (status == Z_STREAM_END) {
+    /* Tapes and archives pad a file with zeros, with which no stream starts. */
+    while (inflater->used < inflater->bytes.length && !inflater->bytes.data[inflater->used])
+      inflater->used++;
     inflater->is_done = inflater->used == inflater->bytes.length;
     inflateReset(stream);
   } else if (status != Z_OK) {

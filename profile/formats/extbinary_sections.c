@@ -53,6 +53,7 @@ bool sections_read(Arena *arena, Str file, Sections *sections, Error *error) {
     return fail(error, "the file is cut short or damaged: it ends at byte %zu, inside its header",
                 file.length);
 
+  uint64_t end = 0;
   for (uint64_t i = 0; i < count; i++) {
     uint64_t type = cursor_u64(&cursor), flags = cursor_u64(&cursor);
     uint64_t offset = cursor_u64(&cursor), size = cursor_u64(&cursor);
@@ -64,8 +65,14 @@ bool sections_read(Arena *arena, Str file, Sections *sections, Error *error) {
     vec_push(arena, sections,
              (Section){type, (uint32_t)(flags >> 32), (flags & COMPRESSED) && size, false, offset,
                        (Str){file.data + offset, size}});
+    end = offset + size > end ? offset + size : end;
   }
-  return true;
+  return !end || file.length - end < MAGIC_BYTES ||
+         !extbinary_recognize((Str){file.data + end, file.length - end}) ||
+         fail(error,
+              "another profile starts at byte %" PRIu64
+              "; add profiles up with 'afdo merge', not with cat",
+              end);
 }
 
 static bool inflate_section(Arena *arena, Section *section, Error *error) {

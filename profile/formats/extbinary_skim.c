@@ -6,6 +6,9 @@ void skim_name(const Tables *tables, Cursor *cursor, Name *name) {
     name->md5 = flags & NAMES_FIXED_LENGTH ? cursor_u64(cursor) : cursor_uleb(cursor);
   else
     name->text = cursor_string(cursor);
+  /* llvm-profdata writes an MD5 name as a number, unless it is told to keep MD5s. */
+  if (name->text.length && str_to_number(name->text, UINT64_MAX, &name->md5))
+    name->text = (Str){0};
   name->skimmed = !cursor->problem;
 }
 

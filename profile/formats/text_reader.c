@@ -161,7 +161,9 @@ static bool judge(const Reader *reader, Error *error) {
                 "or mixes probe-based and line-based profiles",
                 path, whole.first_unchecked);
   if (whole.ends_in_odd_checksum && whole.odd_checksums == 1 && whole.checksums > 1)
-    return fail(error, "%s:%zu: the file is cut short, inside this checksum", path, whole.lines);
+    return fail(error,
+                "%s:%zu: the file is cut short, inside this checksum; if it is not, end the line",
+                path, whole.lines);
   reading->kind.probes = whole.checksums;
   reading->kind.preinlined = whole.preinlined;
   return true;

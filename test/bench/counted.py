@@ -14,8 +14,8 @@ from programs import Program
 
 FIXED_CLOCK = Path(__file__).resolve().parent / "workloads/fixed_clock.c"
 
-# For a recording of a few seconds, and for a simulated run of as long.
-RECORDED = {"duktape": ["workload.js", "100"], "json": ["200"]}
+# For a recording of some seconds, and for a simulated run.
+RECORDED = {"duktape": ["workload.js", "300"], "json": ["800"]}
 COUNTED = {"duktape": ["workload.js", "1"], "json": ["2"]}
 
 

@@ -82,6 +82,10 @@ int check_format(const Command *command, WriteOptions options) {
   return GO_ON;
 }
 
+const char *or_standard_input(const char *path) {
+  return strcmp(path, "-") == 0 && access(path, F_OK) != 0 ? "/dev/stdin" : path;
+}
+
 bool check_output(const char *path, Error *error) {
   struct stat status;
   /* Opening a pipe and closing it again would end its reader's input. */

@@ -34,6 +34,9 @@ int other_option(const Command *command, int option, char **argv);
 int format_option(const Command *command, int option, WriteOptions *options);
 int check_format(const Command *command, WriteOptions options);
 
+/* The file to read for an argument that may be "-". */
+const char *or_standard_input(const char *path);
+
 /* Whether a profile could be saved there, to know before the long work of making it. */
 bool check_output(const char *path, Error *error);
 

@@ -2,6 +2,7 @@
 
 #include "support/file.h"
 #include "support/text.h"
+#include "tools/afdo/command.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -9,10 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static const char *or_standard_input(const char *path) {
-  return strcmp(path, "-") == 0 && access(path, F_OK) != 0 ? "/dev/stdin" : path;
-}
 
 bool input_parse(const char *argument, Origin *input, Error *error) {
   Str rest = str_from(argument), weight = str_take_until(&rest, ",");

@@ -130,6 +130,10 @@ static int parse(const Command *command, int argc, char **argv, Request *request
       {"size-limit", required_argument, NULL, 'S'},
       {"no-symbol-list", no_argument, NULL, 'n'},
       {"jobs", required_argument, NULL, 'j'},
+      /* Abbreviations that were once unambiguous. */
+      {"f", required_argument, NULL, 'f'},
+      {"c", no_argument, NULL, 'c'},
+      {"co", no_argument, NULL, 'c'},
       {"help", no_argument, NULL, 'h'},
       {0},
   };

@@ -18,7 +18,7 @@ static const char *describe_dispute(Arena *arena, const Versions *versions) {
                       versions->disputed.count - 1);
 }
 
-static double percent_lost(const Versions *versions, const Profile *kept) {
+static double share_lost(const Versions *versions, const Profile *kept) {
   double lost = 0;
   for (uint32_t i = 0; i < versions->disputed.count; i++) {
     const Versioned *function = versions->disputed.items[i];
@@ -27,19 +27,26 @@ static double percent_lost(const Versions *versions, const Profile *kept) {
          version < function->versions.items + function->versions.count; version++)
       lost += version == winner ? 0 : (double)version->samples;
   }
-  return lost ? 100 * lost / (lost + (double)kept->summary.total_count) : 0;
+  return lost > 0 ? lost / (lost + (double)kept->summary.total_count) : 0;
 }
 
-static bool count_versions(const MergePlan *plan, Versions *versions, Error *error) {
+static bool check_no_pipes(const MergePlan *plan, const char *work, Error *error) {
   for (uint32_t i = 0; i < plan->inputs.count; i++) {
     struct stat status;
     if (stat(plan->inputs.items[i].path, &status) == 0 && S_ISFIFO(status.st_mode))
-      return fail(error,
-                  "%s: choosing between versions reads each input twice, so it takes no pipe",
-                  plan->inputs.items[i].path);
+      return fail(error, "%s: %s reads each input twice, so it takes no pipe",
+                  plan->inputs.items[i].path, work);
   }
+  return true;
+}
+
+static bool count_versions(const MergePlan *plan, Versions *versions, Error *error) {
+  if (!check_no_pipes(plan, "choosing between versions", error))
+    return false;
   Profile preferred = {0};
   bool read = !plan->preferred || profile_read(&preferred, plan->preferred, NULL, error);
+  if (read && plan->preferred && !preferred.kind.probes)
+    read = fail(error, "%s: it is line-based, so it has no versions to prefer", plan->preferred);
   versions_add(versions, &preferred, 0, true);
   profile_free(&preferred);
   if (read)
@@ -49,11 +56,24 @@ static bool count_versions(const MergePlan *plan, Versions *versions, Error *err
 
 static bool add_inputs(const MergePlan *plan, const Versions *versions, Sum *sum, Error *error) {
   SumOptions options = {plan->write.threads, plan->converts,
-                        plan->settles_versions ? versions : NULL, plan->skips_unreadable};
-  if (!sum_files(sum, &plan->inputs, options, error))
-    return sum->has_two_versions
-               ? fail(error, "%s; %s", arena_printf(&sum->arena, "%s", error->message), SETTLE)
-               : false;
+                        plan->settles_versions ? versions : NULL, plan->skips_unreadable,
+                        plan->converts};
+  bool added = sum_files(sum, &plan->inputs, options, error);
+  if (added && sum->mixes_copies) {
+    sum_free(sum);
+    *sum = (Sum){0};
+    options.removes_copies = true;
+    added =
+        check_no_pipes(plan, "merging inlinees that are copied to their base profiles with others",
+                       error) &&
+        sum_files(sum, &plan->inputs, options, error);
+  }
+  if (!added && sum->has_two_versions)
+    error_set(error, "%s; %s", arena_printf(&sum->arena, "%s", error->message), SETTLE);
+  if (!added)
+    return false;
+  if (sum->mixes_preinlined)
+    warn_user("only some inputs are pre-inlined, so a compile inlines only what those have marked");
   uint32_t skipped = 0;
   for (uint32_t i = 0; i < plan->inputs.count; i++) {
     skipped += sum->skipped[i] != NULL;
@@ -113,16 +133,30 @@ static const bool *find_matches(Arena *arena, const Profile *profile, const Patt
   return matches;
 }
 
-static bool fit(const MergePlan *plan, Profile *profile, Error *error) {
-  uint64_t before = profile->summary.total_count;
-  if (!profile_fit(profile, plan->write, plan->size_limit, error))
+/* Two digits, and never an exponent for a large share. */
+static const char *percentage(Arena *arena, double share) {
+  return arena_printf(arena, share < 0.1 ? "%.2g%%" : "%.0f%%", 100 * share);
+}
+
+static bool fit(const MergePlan *plan, Arena *arena, Profile *profile, Error *error) {
+  double lost;
+  if (!profile_fit(profile, plan->write, plan->size_limit, &lost, error))
     return fail_within(error, "%s: cannot keep to %" PRIu64 " bytes", plan->output,
                        plan->size_limit);
-  uint64_t lost = count_subtract(before, profile->summary.total_count);
-  if (lost)
-    warn_user("the size limit leaves out the coldest functions, with %.2g%% of the samples",
-              100 * (double)lost / (double)before);
+  if (lost > 0)
+    warn_user("the size limit leaves out the coldest functions, with %s of the samples",
+              percentage(arena, lost));
   return true;
+}
+
+/* Names that the file will not keep must not decide its order, or a merge of merges would differ.
+ */
+static void forget_unkept_names(const MergePlan *plan, Profile *profile) {
+  bool has_md5 = plan->write.md5_names;
+  for (uint32_t i = 0; i < profile->symbols.count; i++)
+    has_md5 |= plan->write.format == FORMAT_EXTBINARY && !profile->symbols.items[i]->name.length;
+  for (uint32_t i = 0; has_md5 && i < profile->symbols.count; i++)
+    profile->symbols.items[i]->name = (Str){"", 0};
 }
 
 static bool narrow(const MergePlan *plan, Arena *arena, Profile *profile, Error *error) {
@@ -133,6 +167,7 @@ static bool narrow(const MergePlan *plan, Arena *arena, Profile *profile, Error 
   }
   if (!profile->roots.count)
     return fail(error, "no samples are left to write");
+  forget_unkept_names(plan, profile);
   if (plan->drops_symbol_list)
     profile->binary_symbols.count = 0;
   uint64_t threshold = count_max(
@@ -141,7 +176,7 @@ static bool narrow(const MergePlan *plan, Arena *arena, Profile *profile, Error 
     profile_reshape(profile, (Shape){profile->kind.layout, threshold, {0}});
     profile_summarize(profile);
   }
-  return !plan->size_limit || fit(plan, profile, error);
+  return !plan->size_limit || fit(plan, arena, profile, error);
 }
 
 bool merge_run(const MergePlan *plan, Error *error) {
@@ -155,8 +190,9 @@ bool merge_run(const MergePlan *plan, Error *error) {
   if (done)
     profile_summarize(profile);
   if (done && versions.disputed.count)
-    warn_user("%s; the versions that were left out have %.2g%% of the samples",
-              describe_dispute(&sum.arena, &versions), percent_lost(&versions, profile));
+    warn_user("%s; the versions that were left out have %s of the samples",
+              describe_dispute(&sum.arena, &versions),
+              percentage(&sum.arena, share_lost(&versions, profile)));
   done = done && narrow(plan, &sum.arena, profile, error) &&
          save_profile(profile, plan->output, plan->write, error);
   sum_free(&sum);

@@ -110,7 +110,7 @@ static int run(const Command *command, int argc, char **argv) {
   listing_start(&listing, request.function ? FUNCTION_ROWS : OVERVIEW_ROWS);
   Profile profile = {0};
   Error error;
-  bool done = profile_read(&profile, request.path, NULL, &error) &&
+  bool done = profile_read(&profile, or_standard_input(request.path), NULL, &error) &&
               show(&listing, &profile, request, &error);
   profile_free(&profile);
   return listing_finish(&listing, done ? NULL : &error);
