@@ -5,6 +5,7 @@ add_executable(afdo
   view_json.c view_text.c)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 target_link_libraries(afdo PRIVATE afdo_profgen ${IBERTY_LIBRARY})
+add_subdirectory(report)
 
 foreach(major tools IN ZIP_LISTS AFDO_LLVM_MAJORS AFDO_LLVM_BINDIRS)
   string(APPEND llvms "{${major},\"${tools}\"},")

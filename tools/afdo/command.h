@@ -17,7 +17,7 @@ typedef struct Command {
 
 extern const Command BACKEND_COMMAND, CHECK_COMMAND, CONVERT_COMMAND, FLAGS_COMMAND, MERGE_COMMAND,
     RECORD_COMMAND;
-extern const Command OVERLAP_COMMAND, SHOW_COMMAND;
+extern const Command OVERLAP_COMMAND, REPORT_COMMAND, SHOW_COMMAND;
 
 /* These print to standard error and return the exit status. */
 __attribute__((format(printf, 2, 3))) int usage_error(const Command *command, const char *format,
