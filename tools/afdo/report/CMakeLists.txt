@@ -1,4 +1,14 @@
+set(page_text ${CMAKE_CURRENT_BINARY_DIR}/page_text.c)
+add_custom_command(OUTPUT ${page_text}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page_text} -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+  DEPENDS embed.cmake page.html page.css flame.js table.js page.js
+  VERBATIM)
+add_library(afdo_page STATIC ${page_text})
+# The linter reads the compile commands before anything is generated.
+set_target_properties(afdo_page PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 target_sources(afdo PRIVATE
-  advice.c build.c fields.c findings.c history.c records.c report.c view_json.c view_text.c)
-target_link_libraries(afdo PRIVATE afdo_inliner ${JANSSON_LIBRARY})
+  advice.c build.c fields.c findings.c flame.c history.c page.c records.c report.c view_json.c
+  view_text.c)
+target_link_libraries(afdo PRIVATE afdo_inliner afdo_page ${JANSSON_LIBRARY})

@@ -280,13 +280,19 @@ Build build_add_up(Arena *arena, const Records *records, Str digest_or_empty) {
   return build;
 }
 
-const char *function_state(const Function *function) {
+bool function_is_lost(const Function *function) {
   const Visit *origin = function_origin(function);
   Fates samples = function->samples;
+  if (fates_sum(samples))
+    return samples.lost > (Total)samples.applied + samples.recovered;
+  return origin->stale && !origin->matched;
+}
+
+const char *function_state(const Function *function) {
+  const Visit *origin = function_origin(function);
+  if (function_is_lost(function))
+    return "lost";
   if (origin->profiled_as != origin->function)
     return "renamed";
-  if (origin->matched)
-    return "recovered";
-  bool is_lost = fates_sum(samples) ? samples.lost > samples.applied : origin->stale;
-  return is_lost ? "lost" : "applied";
+  return origin->matched ? "recovered" : "applied";
 }

@@ -1,9 +1,15 @@
 #include "tools/afdo/report/history.h"
 
+#include "profile/formats/formats.h"
+
 /* The times of the records of one link's input: a source for ThinLTO, and all of them for full. */
 typedef struct Input {
   const Module *first_compile, *last_compile, *last_link;
 } Input;
+
+Str digest_text(Arena *arena, Str profile_bytes) {
+  return str_from(arena_printf(arena, "%016" PRIx64, profile_digest(profile_bytes)));
+}
 
 Str path_base(Str path) {
   Str folder, base = path;

@@ -29,6 +29,9 @@ static inline const Module *history_profile(const History *history) {
   return history->profiles.items[0].newest;
 }
 
+/* A profile's digest, as records spell it. */
+Str digest_text(Arena *arena, Str profile_bytes);
+
 /* The last part of a path. */
 Str path_base(Str path);
 

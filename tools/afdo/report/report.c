@@ -1,4 +1,4 @@
-#include "tools/afdo/report/views.h"
+#include "tools/afdo/report/page.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -6,14 +6,18 @@
 enum { DEFAULT_ROWS = 10 };
 
 typedef struct Request {
-  const char *folder, *profile;
+  const char *folder, *profile, *html;
 } Request;
+
+static bool is_standard_output(const char *path_or_null) {
+  return path_or_null && strcmp(path_or_null, "-") == 0;
+}
 
 static bool digest_file(Arena *arena, const char *path, Str *digest, Error *error) {
   InputFile file;
   if (!file_open(&file, path, error))
     return false;
-  *digest = str_from(arena_printf(arena, "%016" PRIx64, profile_digest(file.bytes)));
+  *digest = digest_text(arena, file.bytes);
   file_close(&file);
   return true;
 }
@@ -27,13 +31,17 @@ static bool make_report(Listing *listing, Records *records, Request request, Err
   Build build = build_add_up(arena, records, digest);
   Report report = {listing, &build, findings_of(arena, &build, &listing->names),
                    (Adviser){arena, &build, &listing->names, {0}}};
-  (listing->as_json ? report_json : print_report)(&report);
+  if (request.html && !write_page(&report, request.html, request.profile, error))
+    return false;
+  if (!is_standard_output(request.html))
+    (listing->as_json ? report_json : print_report)(&report);
   return true;
 }
 
 static int run(const Command *command, int argc, char **argv) {
   static const struct option OPTIONS[] = {
       LISTING_OPTIONS,
+      {"html", required_argument, NULL, 'o'},
       {"profile", required_argument, NULL, 'p'},
       {"help", no_argument, NULL, 'h'},
       {0},
@@ -43,9 +51,13 @@ static int run(const Command *command, int argc, char **argv) {
   for (int option, status; (option = getopt_long(argc, argv, ":h", OPTIONS, NULL)) != -1;) {
     if (option == 'p')
       request.profile = optarg;
+    else if (option == 'o')
+      request.html = optarg;
     else if (!listing_option(&listing, command, option, argv, &status))
       return status;
   }
+  if (listing.as_json && is_standard_output(request.html))
+    return usage_error(command, "--json and '--html -' cannot share standard output");
   if (argc - optind != 1)
     return usage_error(command, "name one folder: the build's report-dir");
   request.folder = argv[optind];
@@ -67,9 +79,11 @@ const Command REPORT_COMMAND = {
     "with the build, the share of samples applied, what was inlined and promoted, and the\n"
     "hottest calls left alone, each with its reason and what would change it.\n"
     "\n"
+    "      --html FILE      also write a page with a flame graph and every row; - prints only "
+    "that\n"
     "      --profile P      the build's profile, if it has moved or the build had several\n"
     "      --top N          the rows of each printed list, or 'all' (10)\n" LISTING_HELP "\n"
     "Example: AFDO_REPORT_DIR=$PWD/records make    # a build with the plugin and a profile\n"
-    "         afdo report records\n",
+    "         afdo report --html report.html records\n",
     run,
 };

@@ -1,0 +1,22 @@
+# cmake -DOUTPUT=FILE -P embed.cmake: page.html, with the files that it names, as two C strings.
+set(folder ${CMAKE_CURRENT_LIST_DIR})
+file(READ ${folder}/page.html page)
+foreach(part page.css flame.js table.js page.js)
+  file(READ ${folder}/${part} text)
+  string(REPLACE "@${part}@" "${text}" page "${page}")
+endforeach()
+
+set(marker "@data@")
+string(FIND "${page}" ${marker} start)
+string(LENGTH ${marker} length)
+math(EXPR end "${start} + ${length}")
+string(SUBSTRING "${page}" 0 ${start} HEAD)
+string(SUBSTRING "${page}" ${end} -1 TAIL)
+
+set(source "")
+foreach(half HEAD TAIL)
+  string(HEX "${${half}}" bytes)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND source "const char PAGE_${half}[] = \"${bytes}\";\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}")
