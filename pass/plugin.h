@@ -45,6 +45,8 @@ typedef struct PassRun {
 bool pass_insert_probes(const PassRun *run);
 bool pass_load_profile(const PassRun *run);
 bool pass_update_factors(const PassRun *run);
+bool pass_mark_blocks(const PassRun *run);
+bool pass_dump_counts(const PassRun *run);
 
 /* The name of an option's flag, without the dash, and its help. NULL past the last option. */
 const char *option_flag(unsigned index);

@@ -26,6 +26,8 @@ struct PassKind {
 constexpr PassKind PROBES{"afdo-probes", pass_insert_probes};
 constexpr PassKind LOAD{"afdo-load", pass_load_profile};
 constexpr PassKind FACTORS{"afdo-factors", pass_update_factors};
+constexpr PassKind MARK{"afdo-mark", pass_mark_blocks};
+constexpr PassKind COUNTS{"afdo-counts", pass_dump_counts};
 
 // What one PassBuilder is doing. Hosts give each thread its own, but opt can string several default
 // pipelines together.
@@ -64,14 +66,25 @@ template <const PassKind &kind> struct AfdoPass : PassInfoMixin<AfdoPass<kind>> 
   }
 };
 
+// What follows the pass's name in <>, if the text names that pass.
+std::optional<StringRef> parameters_of(const PassKind &kind, StringRef text) {
+  if (text.consume_front(kind.name) &&
+      (text.empty() || (text.consume_front("<") && text.consume_back(">"))))
+    return text;
+  return std::nullopt;
+}
+
 bool parse_pass(StringRef text, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
   if (text == PROBES.name)
     passes.addPass(AfdoPass<PROBES>(""));
   else if (text == FACTORS.name)
     passes.addPass(AfdoPass<FACTORS>(""));
-  else if (text.consume_front(LOAD.name) &&
-           (text.empty() || (text.consume_front("<") && text.consume_back(">"))))
-    passes.addPass(AfdoPass<LOAD>(text));
+  else if (text == MARK.name)
+    passes.addPass(AfdoPass<MARK>(""));
+  else if (auto parameters = parameters_of(LOAD, text))
+    passes.addPass(AfdoPass<LOAD>(*parameters));
+  else if (auto file = parameters_of(COUNTS, text))
+    passes.addPass(AfdoPass<COUNTS>(*file));
   else
     return false;
   return true;
