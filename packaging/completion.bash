@@ -30,6 +30,8 @@ _afdo() {
     choices="fail heaviest"
   elif [[ $previous == --sampler ]]; then
     choices="software perf"
+  elif [[ $previous == --loader ]]; then
+    choices="afdo llvm"
   elif [[ $previous == --top ]]; then
     choices="all"
   elif [[ $word == -* ]]; then

@@ -97,6 +97,7 @@ config.substitutions += [
     ("%same-code", quoted(source / "tools/same-code")),
     ("%inlined-step", quoted(source / "tools/inlined-step")),
     ("%verdicts", quoted(sys.executable, source / "tools/verdicts.py")),
+    ("%true-counts", quoted(source / "tools/true-counts")),
     ("%exits", quoted(source / "tools/exits")),
     ("%unit", quoted(build / "unit")),
 ]

@@ -15,9 +15,8 @@ typedef struct Command {
   int (*run)(const struct Command *command, int argc, char **argv);
 } Command;
 
-extern const Command BACKEND_COMMAND, CHECK_COMMAND, CONVERT_COMMAND, FLAGS_COMMAND, MERGE_COMMAND,
-    RECORD_COMMAND;
-extern const Command OVERLAP_COMMAND, REPORT_COMMAND, SHOW_COMMAND;
+extern const Command ACCURACY_COMMAND, BACKEND_COMMAND, CHECK_COMMAND, CONVERT_COMMAND,
+    FLAGS_COMMAND, MERGE_COMMAND, OVERLAP_COMMAND, RECORD_COMMAND, REPORT_COMMAND, SHOW_COMMAND;
 
 /* These print to standard error and return the exit status. */
 __attribute__((format(printf, 2, 3))) int usage_error(const Command *command, const char *format,
