@@ -57,6 +57,7 @@ static void read_probe(Reader *reader, ProbeBody *body) {
   probe.discriminator = flags & HAS_DISCRIMINATOR ? cursor_uleb32(cursor) : 0;
   if (flags & IS_SENTINEL) {
     reader->symbol = value;
+    body->has_sentinel = true;
     reader->is_placed = false;
     return;
   }
@@ -84,7 +85,10 @@ static void read_body(Reader *reader, ProbeBody *caller, uint32_t depth) {
   ProbeBody *body = caller;
   if (site != FRONT_END_CALL_ID) {
     body = NEW(reader->arena, ProbeBody);
-    *body = (ProbeBody){function, probe_table_descriptor(reader->table, function), caller, site, 0};
+    *body = (ProbeBody){.function = function,
+                        .descriptor = probe_table_descriptor(reader->table, function),
+                        .caller = caller,
+                        .site = site};
   }
   if (!caller) {
     reader->symbol = reader->function = body->function;

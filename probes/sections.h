@@ -22,6 +22,7 @@ typedef struct ProbeBody {
   const struct ProbeBody *caller;    /* NULL unless inlined */
   uint32_t site;                     /* the call's probe in the caller */
   uint32_t last_probe;               /* 1 plus its index in ProbeTable.probes, or 0 */
+  bool has_sentinel;                 /* it lies in a symbol of another name */
 } ProbeBody;
 
 typedef struct PlacedProbe {

@@ -42,7 +42,10 @@ static const ProbeBody *find_inlinee(Recovery *recovery, const ProbeBody *caller
   Binary *binary = recovery->binary;
   Guid function = name_guid(name);
   ProbeBody *body = NEW(&binary->arena, ProbeBody);
-  *body = (ProbeBody){function, probe_table_descriptor(&binary->probes, function), caller, site, 0};
+  *body = (ProbeBody){.function = function,
+                      .descriptor = probe_table_descriptor(&binary->probes, function),
+                      .caller = caller,
+                      .site = site};
   return body;
 }
 

@@ -94,14 +94,26 @@ static CallPoint call_point(ContextBuilder *builder, uint32_t stack, Address cal
   return *point;
 }
 
+/* The probes of a `nodebug` function, such as an SSE intrinsic, have no inline stack, so each copy
+ * looks like a function of its own in its host's symbol. The host's caller did not call it. */
+static bool is_stray(const ContextBuilder *builder, Address function, const ProbeBody *body) {
+  Place place = place_of(builder->binaries, function);
+  if (!body->has_sentinel || !place.function)
+    return false;
+  Guid host = name_guid(name_canonical(place.function->name));
+  return host != body->function && map_find(&place.binary->probes.descriptors, host);
+}
+
 Node *context_of(ContextBuilder *builder, uint32_t stack, Address function, const ProbeBody *body) {
   uint64_t key = key_extend(stack, key_of(body));
   const MapValue *known = map_find(&builder->bodies, key);
   if (known)
     return known->pointer;
-  CallPoint call = body->caller
-                       ? (CallPoint){context_of(builder, stack, function, body->caller), body->site}
-                       : call_point(builder, stack, function);
+  CallPoint call = {0};
+  if (body->caller)
+    call = (CallPoint){context_of(builder, stack, function, body->caller), body->site};
+  else if (!is_stray(builder, function, body))
+    call = call_point(builder, stack, function);
   Node *node = enter(builder, call, body);
   map_slot(&builder->arena, &builder->bodies, key)->pointer = node;
   return node;
