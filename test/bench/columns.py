@@ -13,6 +13,7 @@ from workshop import Workshop
 
 PLAIN, INSTRUMENTED, OURS, PROBES = "O2", "instr", "afdo", "probes"
 CSSPGO = ("csspgo", "csspgo-full")
+LINES = Options([*NAMED_LINES, "-fdebug-info-for-profiling"])
 TITLES = {
     PLAIN: "-O2",
     INSTRUMENTED: "Instrumented",
@@ -45,7 +46,7 @@ class Columns:
         compiler = self.shop.benchmark.compiler
         recipes: dict[str, Callable[[], Options]] = {
             PLAIN: Options,
-            INSTRUMENTED: lambda: compiler.instrumented(self._counts()),
+            INSTRUMENTED: lambda: compiler.instrumented(self.counts()),
         }
         if compiler.has_all_peers:
             recipes["cs-instr"] = self._context_sensitive
@@ -61,7 +62,7 @@ class Columns:
     def _training_key(self, options: Options) -> object:
         return [self.shop.build_key(options), self.shop.inputs_key(self.shop.benchmark.training)]
 
-    def _counts(self, options: Options | None = None, earlier: Sequence[Path] = ()) -> Path:
+    def counts(self, options: Options | None = None, earlier: Sequence[Path] = ()) -> Path:
         shop, compiler = self.shop, self.shop.benchmark.compiler
         instrumenting = options or compiler.instrumenting()
 
@@ -76,11 +77,11 @@ class Columns:
         return folder / "counts.profdata"
 
     def _context_sensitive(self) -> Options:
-        compiler, first = self.shop.benchmark.compiler, self._counts()
+        compiler, first = self.shop.benchmark.compiler, self.counts()
         flags = [*compiler.instrumented(first).flags, "-fcs-profile-generate"]
-        return compiler.instrumented(self._counts(Options(flags, reads=[first]), [first]))
+        return compiler.instrumented(self.counts(Options(flags, reads=[first]), [first]))
 
-    def _recording(self, label: str, options: Options, key: Options) -> Path:
+    def recording(self, label: str, options: Options, key: Options) -> Path:
         """Return a folder with the recorded binary, `perf.data` and `recorded.afdo`."""
         shop = self.shop
 
@@ -93,10 +94,10 @@ class Columns:
 
         return shop.cache.entry("recording", [label, self._training_key(key)], make, label)
 
-    def _probe_recording(self) -> Path:
+    def probe_recording(self) -> Path:
         # The plugin is left out of the key: tuning it must not change the samples under the peers.
         probed = self.shop.benchmark.compiler.afdo(self.product, None)
-        return self._recording(PROBES, probed, key=Options())
+        return self.recording(PROBES, probed, key=Options())
 
     def _profile(self, recording: Path, command: Command, tool: object) -> Path:
         """Run a command that writes `profile` from the samples."""
@@ -109,18 +110,20 @@ class Columns:
         key = [recording / "recorded.afdo", tool, command[1:]]
         return self.shop.cache.entry("profile", key, make, Path(command[0]).name) / "profile"
 
-    def _profgen(self, recording: Path, flags: Sequence[str]) -> Path:
+    def profgen(self, recording: Path, flags: Sequence[str]) -> Path:
         files = [f"--binary={self.shop.benchmark.name}", "--perfdata=perf.data", "--output=profile"]
         version = self.shop.benchmark.compiler.version()
         return self._profile(recording, ["llvm-profgen", *files, *flags], version)
 
+    def line_profile(self) -> Path:
+        return self.profgen(self.recording("lines", LINES, LINES), ["--ignore-stack-samples"])
+
     def _autofdo(self) -> Options:
-        lines = Options([*NAMED_LINES, "-fdebug-info-for-profiling"])
-        profile = self._profgen(self._recording("lines", lines, lines), ["--ignore-stack-samples"])
-        return Options([*lines.flags, f"-fprofile-sample-use={profile}"], reads=[profile])
+        profile = self.line_profile()
+        return Options([*LINES.flags, f"-fprofile-sample-use={profile}"], reads=[profile])
 
     def _csspgo(self, flags: Sequence[str]) -> Options:
-        profile = self._profgen(self._probe_recording(), flags)
+        profile = self.profgen(self.probe_recording(), flags)
         return Options(builtin_flags(profile), reads=[profile])
 
     def _ours(self, variant: Variant) -> Options:
@@ -131,9 +134,9 @@ class Columns:
         elif self.convert:
             afdo = self.product / "afdo"
             command: Command = [afdo, "convert", "--binary", name, "-o", "profile", "perf.data"]
-            profile = self._profile(self._probe_recording(), command, afdo)
+            profile = self._profile(self.probe_recording(), command, afdo)
         else:
-            profile = self._probe_recording() / "recorded.afdo"
+            profile = self.probe_recording() / "recorded.afdo"
         ours = self.shop.benchmark.compiler.afdo(self.product, profile)
         flags = [*ours.flags, *variant.flags]
         return Options(flags, {**ours.environment, **environment}, ours.reads)

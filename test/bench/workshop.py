@@ -49,7 +49,7 @@ class Workshop:
             folder = self._gather("sources", benchmark.sources, [])
             compiled = [file for file in benchmark.sources if file.suffix not in (".h", ".hpp")]
             units = [Unit(folder, file.name) for file in compiled]
-        self._sources = Sources(units, benchmark.libraries)
+        self.sources = Sources(units, benchmark.libraries)
         self._work = work
 
     def _gather(self, kind: str, files: Sequence[Path], commands: Sequence[Command]) -> Path:
@@ -69,7 +69,7 @@ class Workshop:
 
     def build_key(self, options: Options) -> object:
         """Return a build's commands, with each file's content in place of its path."""
-        stages = self.benchmark.compiler.stages(self._sources, options, Path("/binary"), 1)
+        stages = self.benchmark.compiler.stages(self.sources, options, Path("/binary"), 1)
         steps = [step for stage in stages for step in stage]
         text = "\n".join(
             " ".join(map(str, [step.folder, step.environment, *step.command])) for step in steps
@@ -80,7 +80,7 @@ class Workshop:
 
     def build_anew(self, options: Options, binary: Path) -> float:
         """Build in an empty folder, and return the CPU time."""
-        stages = self.benchmark.compiler.stages(self._sources, options, binary, self.runner.jobs)
+        stages = self.benchmark.compiler.stages(self.sources, options, binary, self.runner.jobs)
         seconds = sum(sum(self.runner.map(self.runner.run, stage)) for stage in stages)
         for file in binary.parent.glob("*.o"):
             file.unlink()
