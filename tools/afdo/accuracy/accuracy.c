@@ -1,6 +1,6 @@
 #include "support/file.h"
-#include "tools/afdo/accuracy/view.h"
 #include "tools/afdo/accuracy/annotator.h"
+#include "tools/afdo/accuracy/view.h"
 #include "tools/afdo/bitcode.h"
 #include "tools/afdo/clang_jobs.h"
 #include "tools/afdo/compiler.h"
