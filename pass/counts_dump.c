@@ -9,16 +9,12 @@
  * function, it does not depend on the profile. */
 #include "pass/descriptors.h"
 #include "pass/ir_probe.h"
+#include "pass/metadata.h"
 #include "pass/pipeline.h"
 #include "support/buffer.h"
 #include "support/file.h"
 #include "support/map.h"
 #include "support/text.h"
-
-static bool read_entry_count(Arena *arena, LLVMValueRef function, uint64_t *count) {
-  Values fields = ir_operands(arena, ir_function_metadata(function, "prof"));
-  return fields.count > 1 && ir_operand_number(fields.items[1], count) && *count != UINT64_MAX;
-}
 
 static uint64_t block_count(ShimAnalyses *analyses, LLVMBasicBlockRef block, uint64_t entry_count) {
   if (!entry_count)
@@ -79,7 +75,7 @@ static void dump_function(Buffer *out, ShimAnalyses *analyses, LLVMValueRef func
   if (!find_owner(function, &owner) || !map_find(numbers, owner))
     return;
   uint64_t entry_count;
-  bool counted = read_entry_count(arena, function, &entry_count);
+  bool counted = function_entry_count(arena, function, &entry_count);
   buffer_text(
       out, arena_printf(arena, "function %" PRIu64 " %s %s %s\nfile %s\n",
                         map_number(numbers, owner), ir_is_local(function) ? "local" : "shared",

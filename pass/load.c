@@ -4,6 +4,7 @@
  *
  * Under LTO it runs twice: before the link, and again on what has been imported or merged. */
 #include "pass/annotate.h"
+#include "pass/back_end.h"
 #include "pass/bodies.h"
 #include "pass/carried_edits.h"
 #include "pass/descriptors.h"
@@ -208,7 +209,7 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
     return true;
   }
 
-  loader->has_same_discriminators = !kind.probes && !kind.from_gcc && !kind.flow_sensitive &&
+  loader->has_same_discriminators = !kind.probes && !kind.from_gcc &&
                                     locations_have_discriminators(run->module);
   loader->inlines =
       run->pipeline->optimizing && options->values[OPTION_INLINER].number != INLINER_NONE;
@@ -221,6 +222,7 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
         record_start(&loader->arena, run,
                      (RecordHeader){choice, &loader->profile, &loader->policy, loader->inlines});
   visit_module(loader, options);
+  back_end_share_profile(loader, choice);
   if (phase_is_prelink(run->pipeline->phase)) {
     settings_store(&loader->arena, run->module, options, choice->file.bytes);
     carried_edits_store(loader);

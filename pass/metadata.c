@@ -116,6 +116,11 @@ void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t coun
   set_entry(arena, function, unreserved(count), imports);
 }
 
+bool function_entry_count(Arena *arena, LLVMValueRef function, uint64_t *count) {
+  Values fields = ir_operands(arena, ir_function_metadata(function, PROF));
+  return fields.count > 1 && ir_operand_number(fields.items[1], count) && *count != UINT64_MAX;
+}
+
 void function_set_imports(Arena *arena, LLVMValueRef function, Guids *imports) {
   if (imports->count)
     set_entry(arena, function, UINT64_MAX, imports);

@@ -16,6 +16,9 @@ void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t coun
 /* The same, for a function whose count is unknown. */
 void function_set_imports(Arena *arena, LLVMValueRef function, Guids *imports);
 
+/* Returns false if it is unknown. */
+bool function_entry_count(Arena *arena, LLVMValueRef function, uint64_t *count);
+
 /* Branch weights in the proportion of these counts, however large they are. */
 LLVMMetadataRef branch_weights(Arena *arena, LLVMContextRef context, const uint64_t *counts,
                                uint32_t count);

@@ -45,6 +45,7 @@ typedef struct PassRun {
 bool pass_insert_probes(const PassRun *run);
 bool pass_load_profile(const PassRun *run);
 bool pass_update_factors(const PassRun *run);
+bool pass_choose_sections(const PassRun *run);
 bool pass_mark_blocks(const PassRun *run);
 bool pass_dump_counts(const PassRun *run);
 

@@ -33,7 +33,7 @@ uint64_t name_hash(Str name) {
 static bool is_clone_mark(Str word, bool has_number) {
   static const char *const NUMBERED[] = {"llvm",      "part",        "cold",  "isra",
                                          "constprop", "specialized", "__part"};
-  static const char *const PLAIN[] = {"cold", "cfi", "cfi_jt", "localalias"};
+  static const char *const PLAIN[] = {"cold", "eh", "cfi", "cfi_jt", "localalias"};
   for (size_t i = 0; i < (has_number ? COUNT_OF(NUMBERED) : COUNT_OF(PLAIN)); i++)
     if (str_is(word, has_number ? NUMBERED[i] : PLAIN[i]))
       return true;

@@ -1,6 +1,7 @@
 // The plugin's flags, and LLVM's own.
 #include "pass/plugin.h"
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/CommandLine.h>
 
 #include <deque>
@@ -38,9 +39,20 @@ bool shim_llvm_option_is_set(const char *name) {
   return option && option->getNumOccurrences();
 }
 
+bool shim_has_flow_sensitive_discriminators(void) {
+  return EnableFSDiscriminator;
+}
+
 void shim_set_llvm_option(const char *name, const char *value) {
   std::scoped_lock lock(llvm_options_lock);
   cl::Option *option = cl::getRegisteredOptions().lookup(name);
   if (option && !option->getNumOccurrences())
     option->addOccurrence(0, name, value);
+}
+
+void shim_turn_off_llvm_flag(const char *name) {
+  std::scoped_lock lock(llvm_options_lock);
+  auto *flag = static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(name));
+  if (flag && flag->getValue())
+    flag->setValue(false);
 }

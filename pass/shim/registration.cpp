@@ -26,6 +26,7 @@ struct PassKind {
 constexpr PassKind PROBES{"afdo-probes", pass_insert_probes};
 constexpr PassKind LOAD{"afdo-load", pass_load_profile};
 constexpr PassKind FACTORS{"afdo-factors", pass_update_factors};
+constexpr PassKind SECTIONS{"afdo-sections", pass_choose_sections};
 constexpr PassKind MARK{"afdo-mark", pass_mark_blocks};
 constexpr PassKind COUNTS{"afdo-counts", pass_dump_counts};
 
@@ -79,6 +80,8 @@ bool parse_pass(StringRef text, ModulePassManager &passes, ArrayRef<PassBuilder:
     passes.addPass(AfdoPass<PROBES>(""));
   else if (text == FACTORS.name)
     passes.addPass(AfdoPass<FACTORS>(""));
+  else if (text == SECTIONS.name)
+    passes.addPass(AfdoPass<SECTIONS>(""));
   else if (text == MARK.name)
     passes.addPass(AfdoPass<MARK>(""));
   else if (auto parameters = parameters_of(LOAD, text))
@@ -135,6 +138,12 @@ void add_extensions(PassBuilder &host, const std::shared_ptr<Builder> &builder) 
           pipeline.phase = compile_phase(passes, level, phase...);
         if (!pipeline.fat)
           passes.addPass(AfdoPass<FACTORS>(builder));
+        if (pipeline.fat || !phase_is_prelink(pipeline.phase))
+          passes.addPass(AfdoPass<SECTIONS>(builder));
+      });
+  host.registerFullLinkTimeOptimizationLastEPCallback(
+      [=](ModulePassManager &passes, OptimizationLevel) {
+        passes.addPass(AfdoPass<SECTIONS>(builder));
       });
 }
 
@@ -144,6 +153,7 @@ void register_callbacks(PassBuilder &host) {
   if (!errorToBool(host.parsePassPipeline(trial, PROBES.name)))
     return;
   pipeline_set_llvm_options();
+  shim_allow_split_probes();
   auto builder = std::make_shared<Builder>();
   host.registerPipelineParsingCallback(parse_pass);
   add_extensions(host, builder);

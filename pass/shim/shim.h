@@ -27,6 +27,13 @@ const char *shim_flag_value(const char *name);
 bool shim_llvm_option_is_set(const char *name);
 void shim_set_llvm_option(const char *name, const char *value);
 
+void shim_turn_off_llvm_flag(const char *name); /* a boolean one, even if it was set */
+
+bool shim_has_flow_sensitive_discriminators(void);
+
+/* From now on, this process can emit probes in a function that is split into sections. */
+void shim_allow_split_probes(void);
+
 /* Symbols that must stay, as with __attribute__((used)). */
 
 bool shim_is_marked_used(LLVMValueRef global);
@@ -37,6 +44,9 @@ void shim_erase_named_metadata(LLVMModuleRef module, const char *name);
 /* Whether a variable is a constant whose definition here is final, and which any function may name.
  */
 bool shim_is_fixed_table(LLVMValueRef variable);
+
+/* NULL unless the block's address is taken. */
+LLVMValueRef shim_block_address(LLVMBasicBlockRef block);
 
 /* Debug information. */
 
@@ -73,6 +83,9 @@ uint64_t shim_manglings_key(ShimManglings *manglings, ShimText name, bool adds);
 /* Analyses. */
 
 uint64_t shim_block_frequency(ShimAnalyses *analyses, LLVMBasicBlockRef block);
+
+/* By its entry count, its calls or any block, as the back end will judge it. */
+bool shim_function_is_hot(ShimAnalyses *analyses, LLVMValueRef function);
 
 /* Whether it may run where it would not have: it has no effect, and cannot trap. */
 bool shim_can_speculate(LLVMValueRef instruction);

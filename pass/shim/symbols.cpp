@@ -31,3 +31,7 @@ bool shim_is_fixed_table(LLVMValueRef variable) {
          !table->hasAvailableExternallyLinkage() && !table->hasAppendingLinkage() &&
          !(table->hasLocalLinkage() && table->hasComdat());
 }
+
+LLVMValueRef shim_block_address(LLVMBasicBlockRef block) {
+  return wrap(BlockAddress::lookup(unwrap(block)));
+}

@@ -43,6 +43,12 @@ uint64_t shim_block_frequency(ShimAnalyses *analyses, LLVMBasicBlockRef block) {
   return frequencies.getBlockFreq(unwrap(block)).getFrequency();
 }
 
+bool shim_function_is_hot(ShimAnalyses *analyses, LLVMValueRef function) {
+  Function &own = *unwrap<Function>(function);
+  auto &summary = manager(analyses).getResult<ProfileSummaryAnalysis>(*own.getParent());
+  return summary.isFunctionHotInCallGraph(&own, result<BlockFrequencyAnalysis>(analyses, own));
+}
+
 bool shim_can_speculate(LLVMValueRef instruction) {
   return isSafeToSpeculativelyExecute(unwrap<Instruction>(instruction));
 }

@@ -69,6 +69,7 @@ static void find_layout(Reader *reader, Str part) {
     Str line = text_take_line(&part);
     str_take_prefix(&line, "\xef\xbb\xbf");
     line = str_trim(line);
+    reader->reading->kind.flow_sensitive |= str_is(line, TEXT_FLOW_SENSITIVE);
     reader->knows_layout = line.length && line.data[0] != '#';
     reader->reading->kind.layout = str_starts_with(line, "[") ? LAYOUT_CONTEXT : LAYOUT_NESTED;
   }

@@ -129,6 +129,8 @@ static void write_context(Writer *writer, Node *node) {
 bool text_write(const Profile *profile, Sink sink, Error *error) {
   Writer writer = {.kind = profile->kind, .sink = sink, .error = error};
   Buffer *out = writer.out = &(Buffer){.arena = &writer.scratch};
+  if (profile->kind.flow_sensitive)
+    buffer_text(out, TEXT_FLOW_SENSITIVE "\n");
   Nodes entries = entries_by_context(&writer.scratch, profile);
   Indexes order = entries_by_total(&writer.scratch, &entries);
   for (uint32_t i = 0; i < order.count && !writer.failed; i++) {

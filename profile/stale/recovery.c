@@ -1,5 +1,6 @@
 #include "profile/stale/recovery.h"
 
+#include "profile/flow_sensitive.h"
 #include "profile/stale/renames.h"
 
 /* A round follows a chain of renamed callers one call further. */
@@ -24,6 +25,7 @@ static bool read_again(Loading *loading, Error *error) {
   profile_free(loading->profile);
   if (!profile_parse(loading->profile, recovery->path, recovery->file, recovery->selection, error))
     return false;
+  profile_join_copies(loading->profile);
   renew(loading);
   return true;
 }

@@ -100,6 +100,10 @@ static int print_flags(Arena *arena, const Command *command, const Wishes *wishe
     return usage_error(command, "only clang reads a configuration file");
   if (wishes->compiler.kind != COMPILER_CLANG && wishes->options.count)
     return usage_error(command, "only clang takes --option; set AFDO_NAME in the environment");
+  if (wishes->compiler.kind != COMPILER_CLANG &&
+      (wishes->block_map || wishes->clusters || wishes->order || wishes->flow_sensitive))
+    return usage_error(command,
+                       "only clang takes --block-map, --clusters, --order and --flow-sensitive");
   Recipe recipe;
   Error error;
   if (!recipe_make(arena, wishes, &recipe, &error))
@@ -123,6 +127,22 @@ static void add_option(Arena *arena, Wishes *wishes, const char *assignment) {
   }
 }
 
+static bool take_layout_option(Arena *arena, Wishes *wishes, int option) {
+  if (option == 'S')
+    wishes->splits = false;
+  else if (option == 'M')
+    wishes->block_map = true;
+  else if (option == 'C')
+    wishes->clusters = file_absolute(arena, optarg);
+  else if (option == 'O')
+    wishes->order = file_absolute(arena, optarg);
+  else if (option == 'F')
+    wishes->flow_sensitive = true;
+  else
+    return false;
+  return true;
+}
+
 static int run_in(Arena *arena, const Command *command, int argc, char **argv) {
   static const struct option OPTIONS[] = {
       {"profile", required_argument, NULL, 'p'},
@@ -130,6 +150,11 @@ static int run_in(Arena *arena, const Command *command, int argc, char **argv) {
       {"full-lto", no_argument, NULL, 'u'},
       {"option", required_argument, NULL, 'o'},
       {"no-line-tables", no_argument, NULL, 'g'},
+      {"no-split", no_argument, NULL, 'S'},
+      {"block-map", no_argument, NULL, 'M'},
+      {"clusters", required_argument, NULL, 'C'},
+      {"order", required_argument, NULL, 'O'},
+      {"flow-sensitive", no_argument, NULL, 'F'},
       {"llvm", required_argument, NULL, 'v'},
       {"compile", no_argument, NULL, FORM_COMPILE},
       {"link", no_argument, NULL, FORM_LINK},
@@ -138,7 +163,7 @@ static int run_in(Arena *arena, const Command *command, int argc, char **argv) {
       {"help", no_argument, NULL, 'h'},
       {0},
   };
-  Wishes wishes = {.line_tables = true};
+  Wishes wishes = {.line_tables = true, .splits = true};
   Form form = FORM_ALL;
   const Llvm *llvm = NULL;
   for (int option; (option = getopt_long(argc, argv, ":h", OPTIONS, NULL)) != -1;) {
@@ -165,7 +190,7 @@ static int run_in(Arena *arena, const Command *command, int argc, char **argv) {
       if (form != FORM_ALL && form != (Form)option)
         return usage_error(command, "choose one of --compile, --link, --config and --json");
       form = (Form)option;
-    } else {
+    } else if (!take_layout_option(arena, &wishes, option)) {
       return other_option(command, option, argv);
     }
   }
@@ -200,6 +225,11 @@ const Command FLAGS_COMMAND = {
     "      --full-lto           use full LTO\n"
     "      --option NAME=VALUE  set an option of the plugin (clang only)\n"
     "      --no-line-tables     leave the level of debug information alone\n"
+    "      --no-split           leave cold blocks in their functions\n"
+    "      --block-map          make a binary that 'afdo layout --clusters' can use\n"
+    "      --clusters FILE      order blocks by this file of 'afdo layout'\n"
+    "      --order FILE         order functions by this one, with lld\n"
+    "      --flow-sensitive     let the back end's copies of a block have counts of their own\n"
     "      --llvm N             assume this major version, and run no compiler to ask\n"
     "      --compile            print only the flags for compiling\n"
     "      --link               print only the flags for linking\n"

@@ -39,7 +39,8 @@ bool generation_finish(const Generation *generation, Profgen *profgen, Error *er
     warn_user("%s", profgen->warnings.items[i]);
   if (done && strcmp(generation->output, "-") != 0)
     fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", generation->output,
-            profile.kind.probes ? "a context-sensitive profile"
+            profile.kind.flow_sensitive ? "a flow-sensitive profile"
+            : profile.kind.probes ? "a context-sensitive profile"
             : profgen->for_gcc  ? "a line-based profile for GCC"
                                 : "a line-based profile (there are no probes)",
             profile.summary.function_count);

@@ -13,6 +13,10 @@ typedef struct Wishes {
   bool profile_as_typed; /* a relative path stays so */
   Lto lto;
   bool line_tables;
+  bool splits;         /* cold blocks leave their functions */
+  bool flow_sensitive; /* only clang takes this, and the next three */
+  bool block_map;
+  const char *order, *clusters; /* files of afdo layout; may be NULL */
   Words options; /* the plugin's, as "NAME=VALUE"; only clang takes them */
 } Wishes;
 

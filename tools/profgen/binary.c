@@ -186,6 +186,17 @@ static uint64_t end_of(Elf *elf, const GElf_Sym *symbol) {
   return section.sh_addr + section.sh_size;
 }
 
+/* f for f.cold, f.cold.1, f.eh or f.__part.1; empty for any other name. */
+static Str name_of_whole(Str name) {
+  Str rest, last;
+  if (!str_split_last(name, '.', &rest, &last))
+    return (Str){"", 0};
+  bool is_piece = str_is_digits(last) ? str_split_last(rest, '.', &rest, &last) &&
+                                            (str_is(last, "cold") || str_is(last, "__part"))
+                                      : str_is(last, "cold") || str_is(last, "eh");
+  return is_piece ? rest : (Str){"", 0};
+}
+
 static void read_symbols(Binary *binary, Elf *elf, const char *table) {
   Elf_Scn *section = next_section(elf, NULL, table);
   GElf_Shdr header;
@@ -199,9 +210,14 @@ static void read_symbols(Binary *binary, Elf *elf, const char *table) {
       binary->kernel_text = symbol.st_value;
     if (strcmp(name, "_stext") == 0)
       binary->kernel_stext = symbol.st_value;
-    if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && binary_code_at(binary, symbol.st_value).length)
+    if (strcmp(name, "__llvm_fs_discriminator__") == 0)
+      binary->is_flow_sensitive = true;
+    /* LLVM gives the symbol of a piece no type. */
+    bool is_code = GELF_ST_TYPE(symbol.st_info) == STT_FUNC ||
+                   (GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && name_of_whole(str_from(name)).length);
+    if (is_code && binary_code_at(binary, symbol.st_value).length)
       vec_push(&binary->arena, &binary->functions,
-               (Function){symbol.st_value, end_of(elf, &symbol), str_from(name)});
+               (Function){.start = symbol.st_value, .end = end_of(elf, &symbol), .name = str_from(name)});
   }
 }
 
@@ -252,13 +268,34 @@ static void drop_aliases(Binary *binary) {
   uint32_t kept = 0;
   for (uint32_t i = 0; i < binary->functions.count; i++) {
     vec_push(&binary->arena, &binary->function_names, functions[i].name);
-    if (kept && functions[kept - 1].start == functions[i].start)
+    if (kept && functions[kept - 1].start == functions[i].start) {
+      functions[kept - 1].name_count++;
       continue;
+    }
     if (kept && functions[kept - 1].end > functions[i].start)
       functions[kept - 1].end = functions[i].start;
-    functions[kept++] = functions[i];
+    functions[kept] = (Function){functions[i].start, functions[i].end, functions[i].name, i, 1, kept, NO_PIECE};
+    kept++;
   }
   binary->functions.count = kept;
+}
+
+static void join_pieces(Binary *binary) {
+  Arena scratch = {0};
+  Map by_name = {0};
+  Function *functions = binary->functions.items;
+  for (uint32_t i = 0; i < binary->functions.count; i++)
+    for (uint32_t n = 0; n < functions[i].name_count && !name_of_whole(functions[i].name).length; n++)
+      map_slot(&scratch, &by_name, name_hash(binary->function_names.items[functions[i].first_name + n]))->pointer = &functions[i];
+  for (uint32_t i = 0; i < binary->functions.count; i++) {
+    Function *whole = map_pointer(&by_name, name_hash(name_of_whole(functions[i].name)));
+    if (!whole)
+      continue;
+    functions[i].whole = whole->whole;
+    functions[i].next_piece = whole->next_piece;
+    whole->next_piece = i;
+  }
+  arena_free(&scratch);
 }
 
 bool binary_load(Binary *binary, Error *error) {
@@ -273,6 +310,7 @@ bool binary_load(Binary *binary, Error *error) {
   if (!read_probes(binary, error))
     return false;
   drop_aliases(binary);
+  join_pieces(binary);
   return true;
 }
 
@@ -295,6 +333,11 @@ const Function *binary_function_at(const Binary *binary, uint64_t address) {
       return function;
   }
   return NULL;
+}
+
+bool binary_is_within(const Binary *binary, const Function *function, uint64_t address) {
+  const Function *other = binary_function_at(binary, address);
+  return other && other->whole == function->whole;
 }
 
 Str binary_code_at(const Binary *binary, uint64_t address) {

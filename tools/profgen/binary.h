@@ -17,10 +17,16 @@ typedef struct CodeSegment {
   Str bytes;
 } CodeSegment;
 
+#define NO_PIECE UINT32_MAX
+
 /* From the symbol table, since debug information need not describe every function. */
 typedef struct Function {
   uint64_t start, end;
   Str name;
+  uint32_t first_name, name_count; /* in Binary.function_names: this name, and its aliases */
+  /* A compiler may move rare blocks to pieces such as f.cold, which only f's own jumps lead to.
+   * These index Binary.functions: f, or else itself; and the next piece of f, or NO_PIECE. */
+  uint32_t whole, next_piece;
 } Function;
 
 typedef struct Binary {
@@ -36,6 +42,7 @@ typedef struct Binary {
   VEC(Function) functions; /* by address; of aliases, one */
   VEC(Str) function_names; /* of all of them */
   ProbeTable probes;
+  bool is_flow_sensitive; /* its discriminators are */
   uint64_t kernel_text, kernel_stext; /* the symbols by which perf places a kernel, or 0 */
 } Binary;
 
@@ -57,6 +64,13 @@ static inline bool binary_has_probes(const Binary *binary) {
 
 /* NULL outside every function, as in a PLT. */
 const Function *binary_function_at(const Binary *binary, uint64_t address);
+
+static inline const Function *binary_whole_of(const Binary *binary, const Function *function) {
+  return &binary->functions.items[function->whole];
+}
+
+/* Whether the address is in this function, or in another piece of the same whole. */
+bool binary_is_within(const Binary *binary, const Function *function, uint64_t address);
 
 /* From the address to the end of its segment; empty if it is not code. */
 Str binary_code_at(const Binary *binary, uint64_t address);

@@ -73,7 +73,7 @@ static void visit_row(void *self, uint64_t start, uint64_t end, uint32_t discrim
   Instruction instruction;
   for (uint64_t at = start; function && at < end && at < function->end; at += instruction.length) {
     instruction = instruction_at(recovery->binary, at);
-    bool leaves = instruction.target < function->start || instruction.target >= function->end;
+    bool leaves = !binary_is_within(recovery->binary, function, instruction.target);
     if (instruction.flow != FLOW_CALL && !(instruction.flow == FLOW_JUMP && leaves))
       continue;
     const ProbeBody *body = body_at(recovery, function, at);

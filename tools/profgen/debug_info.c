@@ -182,7 +182,9 @@ bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, Sou
     return false;
 
   place->frames.count = 0;
-  place->copies = described->is_llvm ? discriminator_copies(discriminator) : 1;
+  /* A flow-sensitive discriminator has no fields to take apart: each copy counts by itself. */
+  bool has_fields = described->is_llvm && !info->binary->is_flow_sensitive;
+  place->copies = has_fields ? discriminator_copies(discriminator) : 1;
   for (const Scope *scope = scope_of(info, described), *inlinee; scope; scope = inlinee) {
     if (!scope->first_line || !scope->name.length)
       return false;
@@ -190,7 +192,7 @@ bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, Sou
     Location at = inlinee ? (Location){inlinee->call_line, inlinee->call_discriminator}
                           : (Location){(uint32_t)line, discriminator};
     at.id = (at.id - scope->first_line) & LINE_OFFSET_MASK;
-    if (described->is_llvm)
+    if (has_fields)
       at.discriminator = discriminator_base(at.discriminator);
     vec_push(&info->arena, &place->frames, (SourceFrame){scope->name, at});
   }

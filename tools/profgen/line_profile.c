@@ -79,18 +79,11 @@ static const Symbol *function_symbol(Attributor *attributor, Place entry, const 
                                                        : name_canonical(entry.function->name));
 }
 
-/* A compiler moves a function's rare blocks to f.cold. No call leads there, only its own jumps. */
-static bool is_cold_piece(const Function *function) {
-  Str rest, last;
-  return str_split_last(function->name, '.', &rest, &last) &&
-         (str_is(last, "cold") ||
-          (str_is_digits(last) && str_split_last(rest, '.', &rest, &last) && str_is(last, "cold")));
-}
-
 static void count_call(Attributor *attributor, Place from, const Step *step) {
   Place to = place_of(attributor->binaries, step->target);
-  if (!to.function || to.function->start != to.address || is_cold_piece(to.function) ||
-      (to.function == from.function && instruction_at(from.binary, from.address).flow != FLOW_CALL))
+  if (!to.function || to.function->start != to.address ||
+      binary_whole_of(to.binary, to.function) != to.function ||
+      (to.function == binary_whole_of(from.binary, from.function) && instruction_at(from.binary, from.address).flow != FLOW_CALL))
     return;
   Profile *profile = attributor->profile;
   const Symbol *callee = function_symbol(attributor, to, from.binary);

@@ -69,7 +69,7 @@ bool profgen_add_binary(Profgen *profgen, const char *path, const char *debug_pa
   Binary binary;
   bool loaded = binary_open(&binary, path, debug_path, error) &&
                 check_suits_compiler(profgen, &binary, error) && binary_load(&binary, error);
-  if (loaded && !binary_has_probes(&binary) && !binary_file_with(&binary, ".debug_info"))
+  if (loaded && !profgen->unwinder.for_layout && !binary_has_probes(&binary) && !binary_file_with(&binary, ".debug_info"))
     loaded = fail(error, "%s: it has neither probes nor debug information; build it with %s", path,
                   build_advice(profgen));
   if (loaded)
@@ -127,18 +127,38 @@ static void empty_steps(Profgen *profgen) {
 }
 
 void profgen_add_sample(Profgen *profgen, const Sample *sample) {
+  if (profgen->observer.observe)
+    profgen->observer.observe(profgen->observer.self, sample);
   unwinder_add_sample(&profgen->unwinder, sample);
   const Steps *steps = &profgen->unwinder.with_probes;
   if (steps->steps.count + steps->stacks.count > MAX_STEPS)
     empty_steps(profgen);
 }
 
+void profgen_forget_samples(Profgen *profgen) {
+  steps_free(&profgen->unwinder.without_probes);
+  profgen->unwinder.branch_count = profgen->unwinder.bogus_count = 0;
+}
+
+static bool is_flow_sensitive(const Profgen *profgen, bool probes) {
+  for (uint32_t i = 0; i < profgen->binaries.all.count; i++) {
+    const Binary *binary = profgen->binaries.all.items[i];
+    if (binary->is_flow_sensitive && binary_has_probes(binary) == probes)
+      return true;
+  }
+  return false;
+}
+
 static void finish_probes(Profgen *profgen, Profile *profile) {
   *profile = profgen->probes.profile;
   profgen->probes.profile = (Profile){0};
+  profile->kind.flow_sensitive = is_flow_sensitive(profgen, true);
+  if (profile->kind.flow_sensitive)
+    profile_reshape(profile, (Shape){LAYOUT_NESTED, 0, {0}});
   profile_summarize(profile);
-  profile_reshape(profile,
-                  (Shape){LAYOUT_CONTEXT, summary_count_at(&profile->summary, TRIM_CUTOFF), {0}});
+  if (!profile->kind.flow_sensitive)
+    profile_reshape(profile,
+                    (Shape){LAYOUT_CONTEXT, summary_count_at(&profile->summary, TRIM_CUTOFF), {0}});
   if (profgen->probes.undescribed)
     profgen_warn(profgen,
                  "%.1f%% of the samples were left out: their functions have no probe "
@@ -156,6 +176,7 @@ static bool finish_lines(Profgen *profgen, Profile *profile, Error *error) {
       done = attribute_to_lines(&lines, &profgen->binaries, number,
                                 &profgen->unwinder.without_probes, has_only_points(profgen), error);
   *profile = lines.profile;
+  profile->kind.flow_sensitive = is_flow_sensitive(profgen, false);
   profile_summarize(profile);
   const char *advice = lines.missing_units
                            ? "the .dwo files of split DWARF must be where they were compiled"
@@ -198,7 +219,7 @@ static void add_symbol_list(const Profgen *profgen, Profile *profile) {
   arena_free(&scratch);
 }
 
-static void judge_quality(Profgen *profgen, const Profile *profile) {
+void profgen_warn_of_bogus_branches(Profgen *profgen) {
   const Unwinder *unwinder = &profgen->unwinder;
   if (unwinder->bogus_count)
     profgen_warn(profgen,
@@ -208,6 +229,10 @@ static void judge_quality(Profgen *profgen, const Profile *profile) {
                  unwinder->bogus_count > unwinder->branch_count / 5
                      ? "; is this the binary that was recorded?"
                      : "");
+}
+
+static void judge_quality(Profgen *profgen, const Profile *profile) {
+  profgen_warn_of_bogus_branches(profgen);
   if (has_only_points(profgen))
     profgen_warn(profgen,
                  "the recording has no branches, only instruction pointers, so the profile "
@@ -222,7 +247,7 @@ static void judge_quality(Profgen *profgen, const Profile *profile) {
                  factor);
 }
 
-static bool fail_without_samples(Profgen *profgen, Error *error) {
+bool profgen_fail_without_samples(Profgen *profgen, Error *error) {
   Binaries *binaries = &profgen->binaries;
   const char *seen = binaries_list_seen(binaries);
   if (!seen)
@@ -250,7 +275,7 @@ bool profgen_finish(Profgen *profgen, Profile *profile, Error *error) {
   else if (!finish_lines(profgen, profile, error))
     return false;
   if (!profile->summary.total_count)
-    return fail_without_samples(profgen, error);
+    return profgen_fail_without_samples(profgen, error);
   add_symbol_list(profgen, profile);
   judge_quality(profgen, profile);
   return true;

@@ -8,10 +8,17 @@
 #include "tools/profgen/probe_profile.h"
 #include "tools/profgen/unwinder.h"
 
+/* Sees each sample, in the order of the recording. */
+typedef struct SampleObserver {
+  void *self;
+  void (*observe)(void *self, const Sample *sample);
+} SampleObserver;
+
 typedef struct Profgen {
   Binaries binaries;
   Unwinder unwinder;
   ProbeAttribution probes;
+  SampleObserver observer; /* may be zero */
   uint64_t moments; /* independent samples in the binaries; 0 where a recording does not tell */
   /* Take each file with probes, and each program with debug information, as it is met. */
   bool adopts_binaries;
@@ -38,6 +45,11 @@ void profgen_add_sample(Profgen *profgen, const Sample *sample);
 void profgen_catch_up(Profgen *profgen);
 
 __attribute__((format(printf, 2, 3))) void profgen_warn(Profgen *profgen, const char *format, ...);
+
+/* For callers that use the steps themselves, in place of profgen_finish(). */
+void profgen_forget_samples(Profgen *profgen);
+void profgen_warn_of_bogus_branches(Profgen *profgen);
+bool profgen_fail_without_samples(Profgen *profgen, Error *error);
 
 /* Fills an empty profile, for the caller to free: with contexts and probes if any binary with
  * probes has samples, and otherwise with lines. Fails if no binary has any. */

@@ -48,12 +48,16 @@ static const Addresses *jumps_of(TailCalls *calls, Address function) {
     return map_pointer(&calls->jumps, function);
   Addresses *jumps = list_at(calls, &calls->jumps, function);
   Place place = place_of(calls->binaries, function);
-  Instruction instruction;
-  for (uint64_t at = place.address; at < place.function->end; at += instruction.length) {
-    instruction = instruction_at(place.binary, at);
-    bool stays = instruction.target >= place.address && instruction.target < place.function->end;
-    if ((instruction.flow == FLOW_JUMP || instruction.flow == FLOW_CONDITIONAL) && !stays)
-      vec_push(&calls->arena, jumps, function + (at - place.address));
+  for (uint32_t index = place.function->whole; index != NO_PIECE;) {
+    const Function *piece = &place.binary->functions.items[index];
+    Instruction instruction;
+    for (uint64_t at = piece->start; at < piece->end; at += instruction.length) {
+      instruction = instruction_at(place.binary, at);
+      if ((instruction.flow == FLOW_JUMP || instruction.flow == FLOW_CONDITIONAL) &&
+          !binary_is_within(place.binary, piece, instruction.target))
+        vec_push(&calls->arena, jumps, function + (at - place.address));
+    }
+    index = piece->next_piece;
   }
   return jumps;
 }
@@ -93,7 +97,7 @@ static void follow(Search *search, Address branch, uint32_t length) {
   }
 }
 
-/* The cold part of a split function has a symbol of its own: the function's, with a suffix. */
+/* As f.part.0 is of f, which goes on there. */
 static bool is_part_of(Place part, Place whole) {
   Str name = part.function->name;
   return str_take_prefix(&name, whole.function->name.data) && (!name.length || name.data[0] == '.');
@@ -106,7 +110,8 @@ bool tail_calls_between(TailCalls *calls, Arena *arena, Address call, Address fu
   for (uint32_t i = 0; i < targets->count; i++)
     if (is_part_of(goal, place_of(calls->binaries, targets->items[i])))
       return true;
-  Search search = {.calls = calls, .arena = arena, .goal = function};
+  Address entry = function + (binary_whole_of(goal.binary, goal.function)->start - goal.address);
+  Search search = {.calls = calls, .arena = arena, .goal = entry};
   follow(&search, call, 0);
   if (search.answers == 1)
     *jumps = search.found;

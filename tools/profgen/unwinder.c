@@ -98,7 +98,8 @@ static void push(Unwinder *unwinder, Address return_address) {
   const Binary *binary =
       return_address ? binaries_get(unwinder->binaries, (uint32_t)(return_address >> ADDRESS_BITS))
                      : NULL;
-  uint32_t stack = binary && binary_has_probes(binary)
+  /* The back end's loaders know only the contexts that were inlined. */
+  uint32_t stack = binary && binary_has_probes(binary) && !binary->is_flow_sensitive && !unwinder->for_layout
                        ? steps_push(&unwinder->with_probes, current_stack(unwinder), return_address)
                        : 0;
   vec_push(&unwinder->arena, &unwinder->frames, (OpenFrame){return_address, stack});
@@ -130,6 +131,7 @@ static bool undo(Unwinder *unwinder, const Effect *effect) {
 }
 
 static void add(Unwinder *unwinder, Step step, bool has_probes) {
+  has_probes &= !unwinder->for_layout;
   step.stack = has_probes ? current_stack(unwinder) : 0;
   steps_add(has_probes ? &unwinder->with_probes : &unwinder->without_probes, &step);
 }

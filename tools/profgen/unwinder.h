@@ -18,6 +18,7 @@ typedef struct OpenFrame {
 typedef struct Unwinder {
   const Binaries *binaries;
   Steps with_probes, without_probes; /* only the first have stacks */
+  bool for_layout;                   /* all steps are taken to be without probes */
   uint64_t branch_count, bogus_count;
   Arena arena;
   Map effects, valid_ranges;

@@ -1,0 +1,52 @@
+#include "profile/flow_sensitive.h"
+
+#include "profile/merge.h"
+
+enum { BASE_MASK = 0xff };
+
+typedef struct Joiner {
+  Profile *copy;
+  const Symbol *const *symbols;
+  uint32_t mask;
+} Joiner;
+
+static void join(const Joiner *joiner, Node *node, Node *twin) {
+  Arena *arena = &joiner->copy->arena;
+  for (uint32_t i = 0; i < node->body.count; i++)
+    node->body.items[i].at.discriminator &= joiner->mask;
+  node->vtables = NULL;
+  node_normalize(arena, node);
+  node_add_samples(arena, twin, node, 1, joiner->symbols);
+  twin->checksum = node->checksum;
+  for (uint32_t i = 0; i < node->children.count; i++) {
+    Node *child = node->children.items[i];
+    Location site = {child->site.id, child->site.discriminator & joiner->mask};
+    join(joiner, child,
+         node_child(joiner->copy, twin, site, joiner->symbols[child->function->number]));
+  }
+}
+
+static bool find_discriminator(void *self, const Node *node) {
+  bool *found = self;
+  for (uint32_t i = 0; i < node->body.count; i++)
+    *found |= node->body.items[i].at.discriminator != 0;
+  return !*found;
+}
+
+void profile_join_copies(Profile *profile) {
+  /* LLVM's text has no mark, but a probe has a discriminator for no other reason. */
+  bool has_copies = profile->kind.flow_sensitive;
+  if (!has_copies && profile->kind.probes)
+    profile_visit(profile, find_discriminator, &has_copies);
+  if (!has_copies)
+    return;
+  Profile copy = {0};
+  Joiner joiner = {&copy, profile_start_copy(&copy, profile), profile->kind.probes ? 0 : BASE_MASK};
+  copy.summary = summary_copy(&copy.arena, &profile->summary);
+  for (uint32_t i = 0; i < profile->roots.count; i++) {
+    Node *root = profile->roots.items[i];
+    join(&joiner, root, profile_root(&copy, joiner.symbols[root->function->number]));
+  }
+  profile_free(profile);
+  *profile = copy;
+}

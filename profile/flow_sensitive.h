@@ -1,0 +1,12 @@
+/* A flow-sensitive profile counts apart the copies that a back end has made of one block. The low
+ * eight bits of a discriminator are as in the IR, and the others tell the copies apart. */
+#ifndef AFDO_PROFILE_FLOW_SENSITIVE_H
+#define AFDO_PROFILE_FLOW_SENSITIVE_H
+
+#include "profile/profile.h"
+
+/* Adds up the copies, for a reader that sees the code before there are any. Any other profile is
+ * left alone. Pointers into the tree die. */
+void profile_join_copies(Profile *profile);
+
+#endif

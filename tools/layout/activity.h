@@ -1,0 +1,37 @@
+/* What the machine code of one binary did, by function and by block. */
+#ifndef AFDO_TOOLS_LAYOUT_ACTIVITY_H
+#define AFDO_TOOLS_LAYOUT_ACTIVITY_H
+
+#include "tools/layout/block_map.h"
+#include "tools/layout/ext_tsp.h"
+#include "tools/profgen/sample.h"
+#include "tools/profgen/steps.h"
+
+/* A function is known by its index in Binary.functions; a piece counts toward its whole. */
+typedef struct Activity {
+  Arena arena;
+  const Binaries *binaries;
+  const Binary *binary;
+  BlockMap map; /* may be empty */
+
+  Indexes first_runs; /* the functions that ran, in the order in which they were first seen */
+  Map seen_addresses, seen_functions;
+
+  /* After activity_add_steps(): */
+  uint64_t *work; /* for each function, the bytes that it ran, or its points */
+  Jumps calls;    /* between functions */
+  bool *ran;      /* for each of the map's blocks */
+  Jumps edges;    /* between those */
+  Map call_by_ends, edge_by_ends;
+} Activity;
+
+/* It is of the first binary. The caller frees the arena, after a failure too. */
+bool activity_start(Activity *activity, const Binaries *binaries, Error *error);
+
+/* Notes the functions that a sample shows for the first time. `self` is the Activity. */
+void activity_observe(void *self, const Sample *sample);
+
+/* With `points`, only the timer's points count; otherwise only ranges and branches do. */
+void activity_add_steps(Activity *activity, const Steps *steps, bool points);
+
+#endif
