@@ -134,6 +134,8 @@ static bool target_fits(const Visit *visit, LLVMValueRef call, LLVMValueRef targ
     return refuse(verdict, REASON_CPU_FEATURES, NULL);
   if (ir_has_attribute(visit->function, "optnone"))
     return refuse(verdict, REASON_NOT_PROMOTABLE, "the caller is not to be optimised");
+  if (ir_has_attribute(target, "dontcall-error") || ir_has_attribute(target, "dontcall-warn"))
+    return refuse(verdict, REASON_NOT_PROMOTABLE, "the target has the attribute error or warning");
   if (is_authenticated(call))
     return refuse(verdict, REASON_NOT_PROMOTABLE, "its pointer is signed");
   return true;
