@@ -7,11 +7,13 @@
 
 /* The price of one unit. Optimisation loses a probe's samples more often than it adds to them, so
  * raising a count is cheaper than lowering it. The entry is the reverse: its count scales the whole
- * function. An edge costs a little, so that no flow circles for free. */
+ * function. A return is cheaper still, as every tail call leaves without passing its probe. An edge
+ * costs a little, so that no flow circles for free. */
 enum {
   COST_EDGE = 1,
   COST_RAISE = 1000,
   COST_RAISE_ZERO = 1100,
+  COST_RAISE_RETURN = 500,
   COST_LOWER = 2000,
   COST_RAISE_ENTRY = 4000,
   COST_LOWER_ENTRY = 1000,
@@ -26,11 +28,20 @@ static uint32_t out(uint32_t block) {
   return 2 * block + 1;
 }
 
-static int64_t raise_cost(BlockSample sample, bool is_entry) {
+static bool returns(const Problem *problem, uint32_t block) {
+  const Graph *graph = &problem->graph;
+  return graph_degree(graph, block) == 1 && graph->edges[graph->first[block]].to == problem->exit &&
+         !problem->samples[block].rare;
+}
+
+static int64_t raise_cost(const Problem *problem, uint32_t block) {
+  BlockSample sample = problem->samples[block];
   if (!sample.known)
     return 0;
-  if (is_entry)
+  if (!block)
     return COST_RAISE_ENTRY;
+  if (returns(problem, block))
+    return COST_RAISE_RETURN;
   return sample.count ? COST_RAISE : COST_RAISE_ZERO;
 }
 
@@ -49,11 +60,10 @@ void fit_flow(Problem *problem) {
   add_arc(problem, &network, in(problem->exit), in(0), FLOW_UNLIMITED, 0);
 
   for (uint32_t block = 0; block < problem->exit; block++) {
-    BlockSample sample = problem->samples[block];
-    int64_t count = (int64_t)sample.count;
+    int64_t count = (int64_t)problem->samples[block].count;
     network.supply[out(block)] = count;
     network.supply[in(block)] = -count;
-    add_arc(problem, &network, in(block), out(block), FLOW_UNLIMITED, raise_cost(sample, !block));
+    add_arc(problem, &network, in(block), out(block), FLOW_UNLIMITED, raise_cost(problem, block));
     if (count)
       add_arc(problem, &network, out(block), in(block), count,
               block ? COST_LOWER : COST_LOWER_ENTRY);
