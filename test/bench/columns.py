@@ -84,15 +84,20 @@ class Columns:
     def recording(self, label: str, options: Options, key: Options) -> Path:
         """Return a folder with the recorded binary, `perf.data` and `recorded.afdo`."""
         shop = self.shop
+        return self.recording_of(label, shop.build_key(key), lambda: shop.build(label, options).binary)
+
+    def recording_of(self, label: str, build_key: object, build: Callable[[], Path]) -> Path:
+        shop = self.shop
 
         def make(folder: Path) -> None:
             binary = folder / shop.benchmark.name
-            shutil.copy(shop.build(label, options).binary, binary)
+            shutil.copy(build(), binary)
             record: Command = [self.product / "afdo", "record", "--sampler", "software"]
             files: Command = ["-o", folder / "recorded.afdo", "--perf-data", folder / "perf.data"]
             shop.train(binary, [*record, "--binary", binary, *files, "--"])
 
-        return shop.cache.entry("recording", [label, self._training_key(key)], make, label)
+        key = [label, [build_key, shop.inputs_key(shop.benchmark.training)]]
+        return shop.cache.entry("recording", key, make, label)
 
     def probe_recording(self) -> Path:
         # The plugin is left out of the key: tuning it must not change the samples under the peers.

@@ -42,10 +42,10 @@ def snapshot(build: Path, work: Path) -> Path:
     return Cache(work).entry("product", files, copy)
 
 
-def check_alike(shop: Workshop, outputs: dict[str, str]) -> None:
-    wrong = [column for column, output in outputs.items() if output != outputs[PLAIN]]
+def check_alike(shop: Workshop, outputs: dict[str, str], base: str = PLAIN) -> None:
+    wrong = [column for column, output in outputs.items() if output != outputs[base]]
     if wrong:
-        raise Failure(f"{shop.benchmark.name}: the output of {', '.join(wrong)} is not that of -O2")
+        raise Failure(f"{shop.benchmark.name}: {', '.join(wrong)} and {base} differ in output")
 
 
 def build_and_count(
@@ -92,11 +92,15 @@ def time_builds(built: Built, runs: int) -> None:
         built.result.figures[column]["build_seconds"] = min(times)
 
 
-def time_runs(built: Built, runs: int) -> None:
+def time_runs(built: Built, runs: int, base: str = PLAIN) -> None:
+    """Check the outputs, and time the builds unless `runs` is 0."""
     shop, arguments = built.shop, built.shop.benchmark.timed
-    check_alike(shop, {name: shop.result_of(b, arguments) for name, b in built.builds.items()})
+    outputs = {name: shop.result_of(build, arguments) for name, build in built.builds.items()}
+    check_alike(shop, outputs, base)
+    if not runs:
+        return
     # The control is a file of its own, like the others. Names of one length keep the stacks alike.
-    builds = {**built.builds, CONTROL: built.builds[PLAIN]}
+    builds = {**built.builds, CONTROL: built.builds[base]}
     copies = {column: f"./{number:03}" for number, column in enumerate(builds)}
     with shop.scratch({copies[column]: b.stripped for column, b in builds.items()}) as folder:
         commands = {column: [copy, *arguments.split()] for column, copy in copies.items()}

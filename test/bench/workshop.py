@@ -86,14 +86,35 @@ class Workshop:
             file.unlink()
         return seconds
 
+    def _strip(self, folder: Path) -> None:
+        # Valgrind 3.19 cannot read DWARF 5, and the build id is a hash of that too.
+        strip = ["llvm-strip", "--strip-all", "--remove-section=.note.gnu.build-id"]
+        self.runner.run(Step([*strip, self.benchmark.name, "-o", "stripped"], folder))
+
+    def relink(self, options: Options, link_flags: Sequence[str]) -> Build:
+        """Build with clang, sharing the bitcode and ThinLTO's cache with other links."""
+        name, compiler = self.benchmark.name, self.benchmark.compiler
+
+        def compile_all(folder: Path) -> None:
+            self.runner.map(self.runner.run, compiler.stages(self.sources, options, folder / name, 1)[0])
+
+        objects = self.cache.entry("objects", self.build_key(options), compile_all)
+
+        def link(folder: Path) -> None:
+            step = compiler.stages(self.sources, options, objects / name, self.runner.jobs)[1][0]
+            cache = f"-Wl,--thinlto-cache-dir={objects / 'cache'}"
+            self.runner.run(Step([*step.command, *link_flags, cache, "-o", folder / name], objects))
+            self._strip(folder)
+
+        folder = self.cache.entry("link", [objects.name, link_flags], link)
+        return Build(Options([*options.flags, *link_flags]), folder / name, folder / "stripped", 0)
+
     def build(self, label: str, options: Options) -> Build:
         name = self.benchmark.name
 
         def make(folder: Path) -> None:
             (folder / "seconds").write_text(str(self.build_anew(options, folder / name)))
-            # Valgrind 3.19 cannot read DWARF 5, and the build id is a hash of that too.
-            strip = ["llvm-strip", "--strip-all", "--remove-section=.note.gnu.build-id"]
-            self.runner.run(Step([*strip, name, "-o", "stripped"], folder))
+            self._strip(folder)
 
         folder = self.cache.entry("build", self.build_key(options), make, label)
         seconds = float((folder / "seconds").read_text())

@@ -74,7 +74,6 @@ static void lay_out_in_compile(const Draft *draft) {
   add_flow_sensitivity(draft, false);
   if (wishes->order) {
     LINK("-fuse-ld=lld");
-    LINK("-Wl,-z,keep-text-section-prefix");
     add_order(draft);
   }
 }
@@ -82,7 +81,8 @@ static void lay_out_in_compile(const Draft *draft) {
 /* None of the compile's flags depends on a layout file, so a new one needs only a link. */
 static void lay_out_in_link(const Draft *draft) {
   const Wishes *wishes = draft->wishes;
-  LINK("-Wl,-z,keep-text-section-prefix");
+  if (!wishes->order) /* an order holds only within one section of the output */
+    LINK("-Wl,-z,keep-text-section-prefix");
   if (wishes->splits)
     LINK("-Wl,-mllvm=" SPLIT_FLAG);
   if (wishes->block_map)
