@@ -4,6 +4,8 @@
 
 #include "support/vec.h"
 
+#include <stdbool.h>
+
 /* Cut-offs are in millionths of all samples. These two are also where LLVM's passes draw the lines
  * of hot and cold, so that they and the inliner agree. */
 enum { CUTOFF_SCALE = 1000000, HOT_CUTOFF = 990000, COLD_CUTOFF = 999999 };
@@ -36,5 +38,9 @@ static inline uint64_t summary_hot_count(const Summary *summary) {
 
 /* How many times as many samples a reliable profile would have; 1 if it has enough. */
 uint64_t summary_shortfall(const Summary *summary);
+
+/* The same, for one who has the profile but not its recording, and so must also guess from the total
+ * how long the run was. It errs low. A total of 0 is unknown. */
+uint64_t summary_run_shortfall(uint64_t hot_count, uint64_t total, bool has_probes);
 
 #endif

@@ -65,8 +65,9 @@ static void print_verdict(const Check *check) {
          check->shortfall > 1 ? "too few" : "enough", summary->total_count,
          summary_hot_count(summary));
   if (check->shortfall > 1)
-    printf("Unless it is of a whole run, record a run about %" PRIu64
-           " times as long, or merge that many.\n",
+    printf("The run was too short: record one at least %" PRIu64
+           " times as long, or merge that many.\n"
+           "Counts from 'afdo record --exact' are right as they are.\n",
            check->shortfall);
 }
 
@@ -157,7 +158,9 @@ static int check_profile(Check *check, const char *path) {
     profile_remove_copies(&check->profile);
     check->census = census_take(&listing->arena, &check->profile);
     check->fit = fit_measure(&listing->arena, &check->census, &check->binaries);
-    check->shortfall = summary_shortfall(&check->profile.summary);
+    const Summary *summary = &check->profile.summary;
+    check->shortfall = summary_run_shortfall(summary_hot_count(summary), summary->total_count,
+                                             check->profile.kind.probes);
     done = check->census.samples || fail(&error, "%s: all its counts are zero", path);
   }
   if (done)

@@ -100,16 +100,17 @@ static void check_profiles(Examiner *examiner) {
 
 static void check_length(Examiner *examiner) {
   const Build *build = examiner->build;
-  SummaryEntry hot = {.cutoff = HOT_CUTOFF, .min_count = build->hot_count};
-  uint64_t factor = summary_shortfall(&(Summary){.entries = {&hot, 1, 1}});
+  const Module *profile = history_profile(&build->history);
+  uint64_t factor =
+      summary_run_shortfall(build->hot_count, profile->total_samples, !profile->by_lines);
   if (factor > 1)
     add(examiner, "too-few-samples",
         arena_printf(examiner->arena,
-                     "The recorded run was too short: a count of %" PRIu64
-                     " already passes for hot, so chance decides what is inlined.",
+                     "The recorded run was too short: with so few samples, chance decides what "
+                     "is inlined. A count of %" PRIu64 " already passes for hot.",
                      build->hot_count),
         arena_printf(examiner->arena,
-                     "Record a run about %" PRIu64 " times as long, or merge that many. Counts "
+                     "Record a run at least %" PRIu64 " times as long, or merge that many. Counts "
                      "from 'afdo record --exact' are right as they are.",
                      factor));
 }
