@@ -45,6 +45,14 @@ static bool is_foreign(const Check *check) {
   return share(check, check->fit.samples[FIT_MISSING]) > 1 - SAME_PROGRAM;
 }
 
+/* Any two programs have a main, and a small one may spend all its time there. */
+static bool shares_only_main(const Check *check) {
+  const Fit *fit = &check->fit;
+  const FunctionFits *stale = &fit->functions[FIT_STALE];
+  return !fit->fitting && stale->count == 1 &&
+         stale->items[0].function->guid == name_guid(str_from("main"));
+}
+
 static void print_verdict(const Check *check) {
   double percent = 100 * share(check, check->fit.fitting);
   if (is_foreign(check))
@@ -58,6 +66,8 @@ static void print_verdict(const Check *check) {
     printf("Record the profile again: %.1f%% of its samples are of code that is the same in this\n"
            "build, and %g%% are asked for.\n",
            percent, check->min_fit);
+  if (!is_foreign(check) && shares_only_main(check))
+    puts("It may be another program's profile: only main is in both, and it differs.");
   if (!check->profile.kind.probes)
     puts("It is line-based and has no checksums, so only the functions' names were compared.");
   const Summary *summary = &check->profile.summary;

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 /* In percent of all samples. Two unrelated programs still share main and some inline functions. */
-enum { NEARLY_NOTHING = 5, MUCH_UNMATCHED = 20, MUCH_LOST = 5 };
+enum { NEARLY_NOTHING = 5, MUCH_UNMATCHED = 20, MUCH_LOST = 5, MUCH_CHANGED = 80 };
 
 typedef struct Examiner {
   Arena *arena;
@@ -161,10 +161,13 @@ static void check_debug_info(Examiner *examiner) {
 static void check_shares(Examiner *examiner) {
   const Build *build = examiner->build;
   const Function *worst = NULL;
+  Total changed = 0;
   for (uint32_t i = 0; i < build->functions.count; i++) {
     const Function *function = build->functions.items[i];
-    if (function_origin(function)->stale &&
-        (!worst || function->samples.lost > worst->samples.lost))
+    if (!function_origin(function)->stale)
+      continue;
+    changed += fates_sum(function->samples);
+    if (!worst || function->samples.lost > worst->samples.lost)
       worst = function;
   }
   if (worst && worst->samples.lost && percent(build, build->lost) >= MUCH_LOST)
@@ -174,6 +177,14 @@ static void check_shares(Examiner *examiner) {
                      percent(build, build->lost),
                      names_label(examiner->names, function_origin(worst)->function)),
         "Record the profile again.");
+  else if (percent(build, changed) >= MUCH_CHANGED) /* any main is matched to any other */
+    add(examiner, "mostly-changed",
+        arena_printf(examiner->arena,
+                     "%.1f%% of the samples are of functions whose code differs from the "
+                     "profile's, so their places are guesses.",
+                     percent(build, changed)),
+        "It may be another program's profile, or an old one. Record this program with 'afdo "
+        "record', and build with that.");
   if (percent(build, build->unmatched) >= MUCH_UNMATCHED)
     add(examiner, "unmatched",
         arena_printf(examiner->arena,
