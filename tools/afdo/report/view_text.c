@@ -106,15 +106,32 @@ static void print_call(const Report *report, const Outcome *outcome) {
   puts(outcome->count < report->build->hot_count ? " (not hot)" : "");
 }
 
+/* Returns whether the remedy is an option. */
+static bool print_refusal(Report *report, const Outcome *outcome) {
+  Advice advice = advise(&report->adviser, outcome);
+  print_call(report, outcome);
+  printf("%14sWhy: %s\n%14sFix: %s\n", "", advice.why, "", advice.remedy);
+  return advice.options.count > 0;
+}
+
+/* One function at its cap can fill the list, so each reason that has a hot call gets a row. */
 static void print_left_alone(Report *report) {
   const Outcomes *calls = &report->build->left_alone;
-  bool names_options = false;
+  bool names_options = false, is_shown[REASON_COUNT + 1] = {0};
   uint32_t rows = print_title(report, "Hottest calls left alone", calls->count);
   for (uint32_t i = 0; i < rows; i++) {
-    Advice advice = advise(&report->adviser, calls->items[i]);
-    print_call(report, calls->items[i]);
-    printf("%14sWhy: %s\n%14sFix: %s\n", "", advice.why, "", advice.remedy);
-    names_options |= advice.options.count > 0;
+    names_options |= print_refusal(report, calls->items[i]);
+    is_shown[calls->items[i]->decision->reason] = true;
+  }
+  const char *title = "\nHottest call left alone for each other reason\n";
+  for (uint32_t i = rows; i < calls->count; i++) {
+    const Outcome *outcome = calls->items[i];
+    if (is_shown[outcome->decision->reason] || outcome->count < report->build->hot_count)
+      continue;
+    fputs(title, stdout);
+    title = "";
+    names_options |= print_refusal(report, outcome);
+    is_shown[outcome->decision->reason] = true;
   }
   if (names_options)
     puts(
