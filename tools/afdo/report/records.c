@@ -231,9 +231,14 @@ static bool read_file(Records *records, const char *path, Error *error) {
   return read || fail_within(error, "%s", path);
 }
 
+#define WHEN_WRITTEN                                                                               \
+  "the plugin writes records when a file is compiled with both a profile and report-dir"
+
 /* The pattern leaves out hidden files, and those that are still being written. */
 static bool list_folder(Arena *arena, const char *folder, Paths *paths, Error *error) {
   DIR *stream = opendir(folder);
+  if (!stream && errno == ENOENT)
+    return fail(error, "%s: there is no such folder; " WHEN_WRITTEN, folder);
   if (!stream)
     return fail_errno(error, folder, "open the folder");
   for (;;) {
@@ -258,8 +263,5 @@ bool records_read(Records *records, const char *folder, Error *error) {
     if (!read_file(records, paths.items[i].data, error))
       return false;
   return records->modules.count ||
-         fail(error,
-              "%s: there is no decision record here; the plugin writes them when a file is "
-              "compiled with both a profile and report-dir",
-              folder);
+         fail(error, "%s: there is no decision record here; " WHEN_WRITTEN, folder);
 }
