@@ -14,8 +14,8 @@ static const char *const FIXED_REMEDIES[REASON_COUNT + 1] = {
     [REASON_RECURSIVE] = "no option changes this; a loop in place of the recursion would",
     [REASON_CYCLE] = "no option changes this; LLVM's regular inliner may still inline it",
     [REASON_STALE] = "record the profile again",
-    [REASON_NO_CONTEXT] = "it is left to LLVM's regular inliner; if it matters, use an untrimmed "
-                          "profile with contexts, from 'afdo record'",
+    [REASON_NO_CONTEXT] =
+        "it is left to LLVM's regular inliner; use an untrimmed profile from 'afdo record'",
     [REASON_NOT_PREINLINED] = "use a profile that is not pre-inlined, as from 'afdo record'",
     [REASON_COLD_TARGET] = "no option changes this; if it matters, record a run that calls it more",
     [REASON_MINOR_TARGET] = "no option changes this; the source can test for the target itself",

@@ -87,7 +87,7 @@ static void write_frames(Page *page, const Flame *flame) {
   json_close(&page->json, ']');
 }
 
-static Str page_data(Report *report, const Flame *flame, const char *fault_or_null) {
+static Buffer page_data(Report *report, const Flame *flame, const char *fault_or_null) {
   const Build *build = report->build;
   Buffer out = {.arena = &report->listing->arena};
   Page page = {.report = report, .arena = out.arena, .json.out = &out};
@@ -109,11 +109,11 @@ static Str page_data(Report *report, const Flame *flame, const char *fault_or_nu
     json_text(&page.json, NULL, page.texts.items[i]);
   json_close(&page.json, ']');
   json_close(&page.json, '}');
-  return buffer_contents(&out);
+  return out;
 }
 
 /* Inside a script element only '<' means anything to HTML, and JSON has it only in strings. */
-static Str fill_page(Arena *arena, Str data) {
+static Str fill_page(Arena *arena, Buffer data) {
   Buffer html = {.arena = arena};
   buffer_text(&html, PAGE_HEAD);
   for (size_t i = 0; i < data.length; i++) {
