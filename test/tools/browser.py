@@ -9,7 +9,6 @@ from pathlib import Path
 
 FLAGS = [
     "--headless",
-    "--no-sandbox",  # which needs privileges that containers lack, and refuses root
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--disable-background-networking",
@@ -18,6 +17,8 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--remote-debugging-pipe",
 ]
+if os.geteuid() == 0:  # Chromium's sandbox refuses root
+    FLAGS.append("--no-sandbox")
 
 
 class Browser:

@@ -161,8 +161,17 @@ class FlameGraph {
   }
 }
 
-function fitText(pen, text, width) {
+/* Cut off at the right, all the names of a C++ library would read the same. */
+function unqualified(name) {
+  const INNERMOST_BRACKETS = /(?<!operator<?)(<[^<>]*>|\([^()]*\)( const)?)/g;
+  let bare = name;
+  for (let longer; bare !== longer; ) [longer, bare] = [bare, bare.replace(INNERMOST_BRACKETS, "")];
+  return bare.split("::").pop() || name;
+}
+
+function fitText(pen, name, width) {
   const NARROWEST_LETTER = 3;
+  const text = pen.measureText(name).width > width ? unqualified(name) : name;
   let fitted = text.slice(0, Math.ceil(width / NARROWEST_LETTER));
   for (let need; fitted && (need = pen.measureText(fitted).width) > width; ) {
     const letters = Math.floor((fitted.length * width) / need) - 1;

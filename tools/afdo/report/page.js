@@ -152,16 +152,16 @@ function functionSheet() {
     rows: data.functions,
     columns: [
       { ...number("Samples", FUNCTION.samples, ifKnown), width: 9 },
-      { title: "Function", cell: FUNCTION.name, width: 20 },
-      { title: "Source", cell: FUNCTION.place, width: 14 },
+      { title: "Function", cell: FUNCTION.name, width: 19 },
+      { title: "Source", cell: FUNCTION.place, width: 17 },
       { title: "Profile", cell: FUNCTION.state, width: 7 },
       number("Lost", FUNCTION.lost, ifKnown),
       number("Size before", FUNCTION.before, ifInlinerRan),
       number("Size after", FUNCTION.after, ifInlinerRan),
       number("Budget", FUNCTION.budget, ifInlinerRan),
-      number("Inlined", FUNCTION.inlined),
+      { ...number("Inlined", FUNCTION.inlined), width: 6 },
       { ...number("Promoted", FUNCTION.promoted), width: 8 },
-      number("Over budget", FUNCTION.overBudget),
+      { ...number("Over budget", FUNCTION.overBudget), width: 6 },
     ],
   };
 }
