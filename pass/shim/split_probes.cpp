@@ -38,9 +38,6 @@ public:
   }
   void endFunction(const MachineFunction * /*function*/) override {}
   void endModule() override {}
-  void setSymbolSize(const MCSymbol * /*symbol*/, uint64_t /*size*/) override {}
-  void beginInstruction(const MachineInstr * /*instruction*/) override {}
-  void endInstruction() override {}
 };
 
 // A plugin is never handed the printer, but it may take the place of the target's constructor.

@@ -4,8 +4,9 @@
 
 #include "support/count.h"
 
-/* The hot functions do this share of all work. */
-static const double HOT_SHARE = 0.9999;
+/* The hot functions do this share of all work. What merely ran through is not among them, however
+ * short the run. */
+static const double HOT_SHARE = 0.9999, LEAST_HOT_RUNS = 2;
 
 /* A group stops growing at the size of an instruction cache, or where it would become thin. */
 enum { LARGEST_GROUP = 32 << 10, MOST_THINNING = 8 };
@@ -41,7 +42,7 @@ static Members choose_hot(Arena *arena, Member *members, uint32_t count) {
   double total = 0, covered = 0;
   for (uint32_t i = 0; i < count; i++) {
     total += members[i].work;
-    if (members[i].work > 0)
+    if (members[i].work > LEAST_HOT_RUNS * (double)members[i].bytes)
       vec_push(arena, &hot, &members[i]);
   }
   vec_sort(&hot, compare_work);
