@@ -4,8 +4,12 @@
 
 #include "pass/ir_probe.h"
 #include "profile/formats/formats.h"
+#include "profile/stale/checksum.h"
 
 #include <sys/stat.h>
+
+/* So many functions with the same names and control flow are no accident, however plain. */
+enum { MANY_ALIKE = 3 };
 
 typedef struct Match {
   Static *ours;
@@ -21,13 +25,14 @@ typedef struct Family {
 
 typedef struct Search {
   Arena *arena;
+  LLVMModuleRef module;
   Map by_stem;          /* Static, by hash */
   Map by_guid;          /* Static, by its stem and by its name */
   Map heard;            /* a set of hashes */
   Map family_by_suffix; /* by hash */
   VEC(Family *) families;
   VEC(Static *) plain; /* those that the profile has by their stems */
-  bool has_own_name;
+  bool has_own_name, lists_symbols;
 } Search;
 
 static void add_to_family(Search *search, Str name, Str stem, Str suffix) {
@@ -68,52 +73,141 @@ static bool is_candidate(const Family *family) {
   return family->matches.count * 2 > family->size;
 }
 
-/* By GUID, for the candidates' functions that have samples. */
-static Map read_checksums(const Search *search, const char *path) {
+/* What the profile says of one of the candidates' functions. */
+typedef struct Evidence {
+  const Static *ours;
+  uint64_t checksum;
+  bool has_own_caller;     /* an external function of this module, which calls ours too */
+  bool has_foreign_caller; /* one that the module does not define */
+} Evidence;
+
+typedef struct Inquiry {
+  Arena *arena;
+  Map evidence;    /* by GUID */
+  Map definitions; /* a set of GUIDs */
+  Map calls;       /* a set of (external function's GUID, static function) */
+} Inquiry;
+
+static void list_definition(Inquiry *inquiry, LLVMValueRef function, Selection *selection) {
+  Str name = name_canonical(ir_name(function)); /* debug information has no linkage names yet */
+  Guid guid = name_guid(name);
+  map_slot(inquiry->arena, &inquiry->definitions, guid);
+  if (LLVMGetLinkage(function) != LLVMExternalLinkage)
+    return;
+  FOR_EACH_IN_FUNCTION (call, function) {
+    LLVMValueRef callee = ir_is_call(call) ? ir_direct_callee(call) : NULL;
+    if (!callee || !ir_is_local(callee))
+      continue;
+    map_slot(inquiry->arena, &inquiry->calls, key_extend(guid, key_of(callee)));
+    if (!selection_find(selection, guid))
+      selection_add(selection, 0, name, true);
+  }
+}
+
+static Evidence *evidence_for(const Inquiry *inquiry, const Symbol *function) {
+  Str origin = name_canonical(function->name);
+  return map_pointer(&inquiry->evidence,
+                     origin.length == function->name.length ? function->guid : name_guid(origin));
+}
+
+static void note_call(const Inquiry *inquiry, const Symbol *caller, const Symbol *callee) {
+  Evidence *evidence = evidence_for(inquiry, callee);
+  if (!evidence || name_is_uniqued(caller->name))
+    return;
+  Guid guid = caller->name.length ? name_guid(name_canonical(caller->name)) : caller->guid;
+  if (map_find(&inquiry->calls, key_extend(guid, key_of(evidence->ours->function))))
+    evidence->has_own_caller = true;
+  /* An MD5 might be a static function's. */
+  else if (caller->name.length && !map_find(&inquiry->definitions, guid))
+    evidence->has_foreign_caller = true;
+}
+
+static bool note_node(void *self, const Node *node) {
+  const Inquiry *inquiry = self;
+  Evidence *evidence = evidence_for(inquiry, node->function);
+  if (evidence && node->checksum)
+    evidence->checksum = node->checksum;
+  if (node->parent)
+    note_call(inquiry, node->parent->function, node->function);
+  for (uint32_t i = 0; i < node->body.count; i++)
+    for (uint32_t t = 0; t < node->body.items[i].targets.count; t++)
+      note_call(inquiry, node->function, node->body.items[i].targets.items[t].callee);
+  return true;
+}
+
+/* By GUID, for the candidates' functions. */
+static Map read_evidence(const Search *search, const char *path) {
+  Inquiry inquiry = {.arena = search->arena};
   Selection selection = {.arena = search->arena};
   for (uint32_t f = 0; f < search->families.count; f++) {
     const Family *family = search->families.items[f];
-    for (uint32_t i = 0; is_candidate(family) && i < family->matches.count; i++)
-      selection_add(&selection, 0, family->matches.items[i].theirs, true);
+    for (uint32_t i = 0; is_candidate(family) && i < family->matches.count; i++) {
+      Match match = family->matches.items[i];
+      Evidence *evidence = NEW(search->arena, Evidence);
+      evidence->ours = match.ours;
+      map_slot(search->arena, &inquiry.evidence, name_guid(match.theirs))->pointer = evidence;
+      selection_add(&selection, 0, match.theirs, true);
+    }
   }
-  Map checksums = {0};
+  if (!inquiry.evidence.count)
+    return inquiry.evidence;
+  FOR_EACH_DEFINITION (function, search->module)
+    list_definition(&inquiry, function, &selection);
   Profile profile = {0};
   Error ignored;
-  if (selection.by_guid.count && profile_read(&profile, path, &selection, &ignored)) {
-    Nodes nodes = profile_nodes(&profile.arena, &profile);
-    for (uint32_t i = 0; i < nodes.count; i++)
-      if (nodes.items[i]->checksum)
-        map_slot(search->arena, &checksums, nodes.items[i]->function->guid)->number =
-            nodes.items[i]->checksum;
-  }
+  if (profile_read(&profile, path, &selection, &ignored))
+    profile_visit(&profile, note_node, &inquiry);
   profile_free(&profile);
-  return checksums;
+  return inquiry.evidence;
 }
 
-/* The functions that have the same control flow, less those that have not. */
-static int64_t likeness(const Family *family, const Map *checksums) {
-  int64_t score = 0;
+static bool is_only_called(LLVMValueRef function) {
+  for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
+    LLVMValueRef user = LLVMGetUser(use);
+    if (!LLVMIsAInstruction(user) || !ir_is_call(user) || LLVMGetCalledValue(user) != function)
+      return false;
+  }
+  return true;
+}
+
+static uint64_t checksum_of(LLVMValueRef function) {
+  Arena scratch = {0};
+  IrCfg cfg = ir_cfg(&scratch, function);
+  uint64_t checksum = ir_number_probes(&scratch, &cfg).checksum;
+  arena_free(&scratch);
+  return checksum;
+}
+
+/* Callers come first, as only one file defines an external function. Then come the functions that
+ * have the same control flow, less those that have not. Without a symbol list, the module may just
+ * be cold, and a plain control flow is then no evidence. */
+static int64_t likeness(const Search *search, const Family *family, const Map *found) {
+  int64_t own_callers = 0, alike = 0;
+  bool is_foreign = false, is_telling = search->lists_symbols;
   for (uint32_t i = 0; i < family->matches.count; i++) {
     Match match = family->matches.items[i];
-    uint64_t theirs = map_number(checksums, name_guid(match.theirs));
-    if (!theirs)
+    const Evidence *evidence = map_pointer(found, name_guid(match.theirs));
+    own_callers += evidence->has_own_caller;
+    is_foreign |= evidence->has_foreign_caller && is_only_called(match.ours->function);
+    if (!evidence->checksum)
       continue;
-    Arena scratch = {0};
-    IrCfg cfg = ir_cfg(&scratch, match.ours->function);
-    score += ir_number_probes(&scratch, &cfg).checksum == theirs ? 1 : -1;
-    arena_free(&scratch);
+    bool is_same = checksum_of(match.ours->function) == evidence->checksum;
+    alike += is_same ? 1 : -1;
+    is_telling |= is_same && checksum_is_telling(evidence->checksum);
   }
-  return score;
+  if (own_callers)
+    return (own_callers << 32) + alike;
+  return !is_foreign && (is_telling || alike >= MANY_ALIKE) ? alike : 0;
 }
 
 /* NULL on a tie, so the order of the file decides nothing. */
 static const Family *most_alike(const Search *search, const char *path) {
-  Map checksums = read_checksums(search, path);
+  Map evidence = read_evidence(search, path);
   const Family *best = NULL;
   int64_t best_score = 0;
   for (uint32_t i = 0; i < search->families.count; i++) {
     const Family *family = search->families.items[i];
-    int64_t score = is_candidate(family) ? likeness(family, &checksums) : 0;
+    int64_t score = is_candidate(family) ? likeness(search, family, &evidence) : 0;
     if (score >= best_score)
       best = score > best_score ? family : NULL;
     best_score = score > best_score ? score : best_score;
@@ -126,7 +220,7 @@ void adopt_profile_names(Arena *arena, Statics *statics, Str suffix, Str clang_s
   struct stat status;
   if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) /* a pipe can be read only once */
     return;
-  Search search = {.arena = arena};
+  Search search = {.arena = arena, .module = LLVMGetGlobalParent(statics->items[0].function)};
   for (Static *ours = statics->items; ours < statics->items + statics->count; ours++) {
     map_slot(arena, &search.by_stem, name_hash(ours->stem))->pointer = ours;
     map_slot(arena, &search.by_guid, name_guid(ours->stem))->pointer = ours;
@@ -136,6 +230,7 @@ void adopt_profile_names(Arena *arena, Statics *statics, Str suffix, Str clang_s
   Error ignored;
   profile_read(&profile, path, &(Selection){.listener = {&search, hear}}, &ignored);
   bool is_uniqued = profile.kind.unique_names || search.families.count || search.has_own_name;
+  search.lists_symbols = profile.kind.lists_symbols;
   profile_free(&profile);
 
   /* Beside unique names, a plain one is some external function's. */

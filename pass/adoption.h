@@ -14,8 +14,9 @@ typedef struct Static {
 
 typedef VEC(Static) Statics;
 
-/* Changes the names to be given, which have `suffix` so far. `clang_suffix` is the one that
- * -funique-internal-linkage-names would give. Faults in the file are for the loader to report. */
+/* Changes the names to be given to one or more statics, which have `suffix` so far. `clang_suffix`
+ * is the one that -funique-internal-linkage-names would give. Faults in the file are for the loader
+ * to report. */
 void adopt_profile_names(Arena *arena, Statics *statics, Str suffix, Str clang_suffix,
                          const char *path);
 

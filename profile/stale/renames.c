@@ -7,19 +7,8 @@ enum { MOST_CANDIDATES = 16, MOST_CALLERS = 4 };
 
 enum { FEW_CALLS = 2 };
 
-/* Many functions share a CFG with fewer edges than the first, and few one with the second. */
-enum { TELLING_EDGES = 6, RARE_EDGES = 16 };
-
 /* Two strong signs are enough, or a strong one and a weak one. */
 enum { WEAK = 1, STRONG = 2, ENOUGH = 3 };
-
-static uint32_t edges_in(uint64_t checksum) {
-  return (uint16_t)(checksum >> 32) / 4;
-}
-
-bool checksum_is_telling(uint64_t checksum) {
-  return edges_in(checksum) >= TELLING_EDGES;
-}
 
 static bool is_new(const RenameSearch *search, Guid function) {
   return selection_is_new(search->selection, function);
@@ -176,7 +165,7 @@ void renames_propose(RenameSearch *search, const Profile *profile, const Outline
 /* The last probes may have had no records, so the old size can only be too small. */
 static bool has_like_size(const Body *body, const Outline *old) {
   uint32_t last = old->sum.body.count ? old->sum.body.items[old->sum.body.count - 1].at.id : 0;
-  uint32_t edges = edges_in(body->checksum), old_edges = edges_in(old->checksum);
+  uint32_t edges = checksum_edges(body->checksum), old_edges = checksum_edges(old->checksum);
   return last / 2 <= body->probes.count + TELLING_EDGES &&
          edges <= 2 * old_edges + TELLING_EDGES * 2 && old_edges <= 2 * edges + TELLING_EDGES * 2;
 }
@@ -193,7 +182,7 @@ static int score(const RenameSearch *search, const Candidate *candidate, const O
       match.call_count > FEW_CALLS && match.placed_call_count * 2 < match.call_count;
   if (!has_like_size(body, old) || has_other_calls)
     return 0;
-  uint32_t edges = edges_in(body->checksum), same_calls = match.same_call_count;
+  uint32_t edges = checksum_edges(body->checksum), same_calls = match.same_call_count;
   bool has_stem = name_stem_hash(body->function.name) &&
                   name_stem_hash(body->function.name) == name_stem_hash(candidate->old.name);
   int points = is_surely_new + (candidate->calls ? ENOUGH : 0) + (has_stem ? STRONG : 0);

@@ -7,6 +7,7 @@
 #ifndef AFDO_PROFILE_STALE_RENAMES_H
 #define AFDO_PROFILE_STALE_RENAMES_H
 
+#include "profile/stale/checksum.h"
 #include "profile/stale/edits.h"
 
 typedef struct Candidate {
@@ -27,15 +28,12 @@ typedef struct RenameSearch {
   bool needs_reading; /* the selection has grown */
 } RenameSearch;
 
-/* Whether few enough functions have such a CFG for the checksum to be evidence. */
-bool checksum_is_telling(uint64_t checksum);
-
 /* Call it before the first reading, which then looks up checksums. Free the arena in the end. */
 RenameSearch renames_start(const Bodies *bodies, Selection *selection, Edits *edits);
 
 /* Returns whether it is worth hearing all the file's names, with renames_hear() as the listener. */
 bool renames_want_names(RenameSearch *search, const Profile *profile);
-void renames_hear(void *search, Guid md5, Str name);
+void renames_hear(void *self, Guid md5, Str name);
 
 /* A callee that is only declared here is renamed at once, as its place is all there is to go by. */
 void renames_propose(RenameSearch *search, const Profile *profile, const Outlines *outlines);
