@@ -41,9 +41,12 @@ static const char *lost_functions(Loader *loader) {
   Str worst = {0};
   for (uint32_t i = 0; i < loader->definitions.count; i++) {
     LLVMValueRef function = loader->definitions.items[i];
-    SampleFates fates = sample_fates(loader, function_guid(loader, function));
+    Guid guid = function_guid(loader, function);
+    SampleFates fates = sample_fates(loader, guid);
+    const Match *match = edits_find_match(&loader->edits, guid);
     if (fates.lost < loader->policy.hot_count ||
-        fates.lost / 2 <= fates.applied / 2 + fates.recovered / 2)
+        fates.lost / 2 <= fates.applied / 2 + fates.recovered / 2 ||
+        (match && match_is_small_edit(match)))
       continue;
     count++;
     lost += (double)fates.lost;

@@ -1,5 +1,6 @@
 #include "profile/stale/matcher.h"
 
+#include "profile/stale/checksum.h"
 #include "support/count.h"
 
 #include <stdlib.h>
@@ -87,6 +88,14 @@ Match match_probes(Arena *arena, const Body *body, const Outline *old, const Sel
 
 uint32_t match_percent(const Match *match) {
   return match->samples ? (uint32_t)count_scale(100, match->placed_samples, match->samples) : 100;
+}
+
+bool match_is_small_edit(const Match *match) {
+  enum { SMALL = 48 }; /* edges and calls: a few nested loops */
+  uint32_t was = checksum_edges(match->old_checksum) + checksum_calls(match->old_checksum);
+  uint32_t is = checksum_edges(match->new_checksum) + checksum_calls(match->new_checksum);
+  return was <= SMALL && is <= 2 * SMALL && is * 2 >= was &&
+         match->placed_call_count * 2 >= match->call_count;
 }
 
 static int compare_with_run(const void *key, const void *item) {

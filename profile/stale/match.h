@@ -32,6 +32,10 @@ Match match_probes(Arena *arena, const Body *body, const Outline *old, const Sel
 /* Of the old samples, which have a place. */
 uint32_t match_percent(const Match *match);
 
+/* Whether a small function has kept at least half its size and its calls. It has so few probes that
+ * doubt about one of them can still cost most of its samples. */
+bool match_is_small_edit(const Match *match);
+
 /* 0 if the old probe has no place. */
 uint32_t match_new_id(const Match *match, uint32_t old_id);
 
