@@ -81,7 +81,7 @@ static void read_renames(Loader *loader, bool of_matched) {
       Rename rename = {.from = take_symbol(&cursor)};
       rename.to = take_symbol(&cursor);
       bool exists = map_find(&loader->checksums, rename.from.guid) ||
-                    map_find(&loader->definition_by_guid, rename.from.guid);
+                    selection_find(&loader->selection, rename.from.guid);
       if (!cursor.problem && !exists &&
           (map_find(&loader->checksums, rename.to.guid) != NULL) == of_matched)
         edits_add_rename(&loader->edits, &loader->selection, rename);
