@@ -63,8 +63,12 @@ Bodies describe_bodies(Arena *arena, Loader *loader) {
     LLVMValueRef function = loader->definitions.items[i];
     Guid guid = function_guid(loader, function);
     uint64_t checksum = map_number(&loader->checksums, guid);
-    if (checksum && map_pointer(&loader->definition_by_guid, guid) == function)
+    if (map_pointer(&loader->definition_by_guid, guid) != function)
+      continue;
+    if (checksum)
       vec_push(arena, &bodies, describe(arena, loader, function, checksum));
+    else if (!loader->checksums.count)
+      vec_push(arena, &bodies, (Body){.function = {guid, ir_profile_name(function), 0}});
   }
   return bodies;
 }

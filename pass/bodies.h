@@ -5,7 +5,8 @@
 #include "pass/loader.h"
 #include "profile/stale/body.h"
 
-/* One for each definition whose checksum is known. */
+/* One for each definition whose checksum is known. In a module without probes, each has only its
+ * name. */
 Bodies describe_bodies(Arena *arena, Loader *loader);
 
 #endif

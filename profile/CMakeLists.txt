@@ -6,6 +6,6 @@ add_library(afdo_profile STATIC
   formats/gcov_reader.c formats/gcov_writer.c formats/reading.c formats/selection.c
   formats/text_parser.c formats/text_reader.c formats/text_writer.c formats/write_order.c
   infer/connect.c infer/fit.c infer/infer.c infer/min_cost_flow.c infer/problem.c infer/spread.c
-  stale/anchors.c stale/edits.c stale/gaps.c stale/match.c stale/outline.c stale/recovery.c
-  stale/renames.c)
+  stale/anchors.c stale/edits.c stale/gaps.c stale/gcc_names.c stale/match.c stale/outline.c
+  stale/recovery.c stale/renames.c)
 target_link_libraries(afdo_profile PUBLIC afdo_support)

@@ -31,8 +31,8 @@ uint64_t name_hash(Str name) {
 
 /* What LLVM and GCC call the copies and pieces that they make of a function. */
 static bool is_clone_mark(Str word, bool has_number) {
-  static const char *const NUMBERED[] = {"llvm",      "part",        "cold",  "isra",
-                                         "constprop", "specialized", "__part"};
+  static const char *const NUMBERED[] = {"llvm",        "part",   "cold",     "isra",   "constprop",
+                                         "specialized", "__part", "lto_priv", "memprof"};
   static const char *const PLAIN[] = {"cold", "cfi", "cfi_jt", "localalias"};
   for (size_t i = 0; i < (has_number ? COUNT_OF(NUMBERED) : COUNT_OF(PLAIN)); i++)
     if (str_is(word, has_number ? NUMBERED[i] : PLAIN[i]))
@@ -121,6 +121,22 @@ uint64_t name_stem_hash(Str name) {
     hash = is_incidental(identifier) ? hash : key_extend(hash, name_hash(identifier));
   } while (is_nested && !str_starts_with(name, "E"));
   return hash;
+}
+
+Str name_of_local(Str name) {
+  Str none = {"", 0}, identifier;
+  if (!str_take_prefix(&name, "_Z"))
+    return none;
+  bool is_nested = str_take_prefix(&name, "N"), is_local = false;
+  str_take_prefix(&name, "K");
+  do {
+    is_local |= str_take_prefix(&name, "L");
+    identifier = take_identifier(&name);
+    if (!identifier.length || str_starts_with(name, "I"))
+      return none;
+    is_local |= str_starts_with(identifier, "_GLOBAL__N");
+  } while (is_nested && !str_starts_with(name, "E"));
+  return is_local ? identifier : none;
 }
 
 bool name_is_uniqued(Str name) {

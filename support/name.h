@@ -35,6 +35,10 @@ Str name_in_c(Str stem);
  * the scopes and the identifier. 0 for a template, an operator, or a mangling of another kind. */
 uint64_t name_stem_hash(Str name);
 
+/* The bare identifier of a C++ function that is static or in an unnamed namespace. Empty for any
+ * other, and for a template, an operator or a constructor. */
+Str name_of_local(Str name);
+
 /* Whether -funique-internal-linkage-names made this name. */
 bool name_is_uniqued(Str name);
 

@@ -15,7 +15,7 @@ typedef struct BodyProbe {
 
 typedef struct Body {
   Symbol function;
-  uint64_t checksum;
+  uint64_t checksum;     /* 0 in a module without probes, and then all below is empty */
   bool is_shared;        /* an inline function or a template, which has many twins */
   VEC(BodyProbe) probes; /* by id, from 0 */
   Graph cfg, reversed;   /* without the edges that only exceptions take */

@@ -1,5 +1,6 @@
 #include "profile/stale/recovery.h"
 
+#include "profile/stale/gcc_names.h"
 #include "profile/stale/renames.h"
 
 /* A round follows a chain of renamed callers one call further. */
@@ -72,11 +73,28 @@ static void match_versions(const Loading *loading) {
   edits_apply(&found, recovery->selection, loading->profile);
 }
 
+static bool find_gcc_names(Loading *loading, Error *error) {
+  const Recovery *recovery = loading->recovery;
+  Arena scratch = {0};
+  Renames guesses = gcc_names_select(&scratch, &recovery->bodies, recovery->selection);
+  bool read = !guesses.count || read_again(loading, error);
+  for (uint32_t i = 0; read && i < guesses.count; i++)
+    if (selection_find(recovery->selection, guesses.items[i].from.guid)->mentioned)
+      edits_add_rename(recovery->edits, recovery->selection, guesses.items[i]);
+  if (read && guesses.count)
+    renew(loading);
+  arena_free(&scratch);
+  return read;
+}
+
 bool recover_profile(const Recovery *recovery, Profile *profile, Error *error) {
   Loading loading = {recovery, profile, {.arena = {0}}};
   RenameSearch search = renames_start(&recovery->bodies, recovery->selection, recovery->edits);
   bool read = read_again(&loading, error);
-  if (read && recovery->bodies.count && profile->kind.probes) {
+  bool has_probes = recovery->bodies.count && recovery->bodies.items[0].checksum;
+  if (read && profile->kind.from_gcc) {
+    read = find_gcc_names(&loading, error);
+  } else if (read && has_probes && profile->kind.probes) {
     read = find_renames(&loading, &search, error);
     if (read)
       match_versions(&loading);
