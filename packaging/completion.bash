@@ -32,11 +32,13 @@ _afdo() {
     choices="software perf"
   elif [[ $previous == --loader ]]; then
     choices="afdo llvm"
+  elif [[ $previous == --linker ]]; then
+    choices="lld gold bfd"
   elif [[ $previous == --top ]]; then
     choices="all"
   elif [[ $word == -* ]]; then
     choices="$("$1" "$command" --help 2>/dev/null | sed -nE 's/^ +(-., )?(--[a-z0-9-]+).*/\2/p') --help"
-  elif [[ $command == flags && $previous != --profile ]]; then
+  elif [[ $command == flags && $previous != --profile && $previous != --order && $previous != --clusters ]]; then
     choices="clang ldc rustc"
   fi
   mapfile -t COMPREPLY < <(compgen -W "${choices:-}" -- "$word")

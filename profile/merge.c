@@ -104,15 +104,31 @@ static void add_record(const Addition *addition, Record *into, const Record *fro
     normalize_targets(&into->targets);
 }
 
-static void add_body(const Addition *addition, Node *into, const Node *from) {
-  bool was_empty = !into->body.count;
-  if (was_empty || from->body.count > FEW_ITEMS) {
-    vec_reserve(addition->arena, &into->body, from->body.count);
-    for (uint32_t i = 0; i < from->body.count; i++)
-      into->body.items[into->body.count++] = (Record){.at = from->body.items[i].at};
-    if (!was_empty)
-      node_normalize(addition->arena, into);
+/* Adds the missing records in one pass from the end, so each of the others moves once at most. */
+static void make_records(Arena *arena, Node *into, const Node *from) {
+  uint32_t missing = 0;
+  for (uint32_t i = 0; i < from->body.count; i++) {
+    Location at = from->body.items[i].at;
+    bool is_there = i < into->body.count && into->body.items[i].at.id == at.id &&
+                    into->body.items[i].at.discriminator == at.discriminator;
+    missing += !is_there && (!into->body.count || !node_find_record(into, at));
   }
+  if (!missing)
+    return;
+  vec_reserve(arena, &into->body, missing);
+  Record *records = into->body.items;
+  uint32_t ours = into->body.count, theirs = from->body.count, end = ours + missing;
+  into->body.count = end;
+  while (end > ours) {
+    Location at = from->body.items[theirs - 1].at;
+    int order = ours ? location_compare(records[ours - 1].at, at) : -1;
+    records[--end] = order < 0 ? (Record){.at = at} : records[--ours];
+    theirs -= order <= 0;
+  }
+}
+
+static void add_body(const Addition *addition, Node *into, const Node *from) {
+  make_records(addition->arena, into, from);
   for (uint32_t i = 0; i < from->body.count; i++) {
     const Record *source = &from->body.items[i];
     add_record(addition, node_record_near(addition->arena, into, source->at, i), source);

@@ -97,14 +97,30 @@ static int create_beside(const char *target, char *name, size_t size) {
   }
 }
 
+/* Standard output or error, if that is open on this file; otherwise -1. */
+static int stream_on(const struct stat *file) {
+  struct stat stream;
+  for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+    if (fstat(descriptor, &stream) == 0 && stream.st_dev == file->st_dev &&
+        stream.st_ino == file->st_ino)
+      return descriptor;
+  return -1;
+}
+
+/* A link itself is never replaced. It may be /dev/stdout, or lead to a file that has no name. */
 bool file_create(OutputFile *file, const char *path, Error *error) {
   *file = (OutputFile){.path = path};
-  struct stat old;
-  bool exists = stat(path, &old) == 0;
+  struct stat old, own;
+  bool exists = stat(path, &old) == 0, is_link = lstat(path, &own) == 0 && S_ISLNK(own.st_mode);
+  bool has_name = exists && old.st_nlink && realpath(path, file->target);
   if (exists && !S_ISREG(old.st_mode)) {
     file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+  } else if (exists && is_link && stream_on(&old) >= 0) {
+    file->descriptor = fcntl(stream_on(&old), F_DUPFD_CLOEXEC, 0);
+  } else if (is_link && !has_name) {
+    file->descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   } else {
-    if (!exists || !realpath(path, file->target))
+    if (!has_name)
       snprintf(file->target, sizeof file->target, "%s", path);
     file->descriptor = create_beside(file->target, file->temporary, sizeof file->temporary);
     if (exists && file->descriptor >= 0)

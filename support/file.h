@@ -25,12 +25,12 @@ void file_close(InputFile *file);
 void file_release(Str part);
 
 /* A file that is written beside its path and then renamed, so readers see the old file or the whole
- * new one, and a failure leaves the old one as it was. A link is followed; a device or a pipe is
- * written in place. */
+ * new one, and a failure leaves the old one as it was. A link is followed. A device, a pipe or a
+ * link to no named file is written in place. */
 typedef struct OutputFile {
   int descriptor;
   const char *path;
-  char target[PATH_MAX], temporary[PATH_MAX + 64]; /* empty when writing in place */
+  char target[PATH_MAX], temporary[PATH_MAX + 64]; /* the second is empty when writing in place */
 } OutputFile;
 
 /* What a command that was killed may leave behind, as a shell pattern. */
