@@ -209,8 +209,8 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
     return true;
   }
 
-  loader->has_same_discriminators = !kind.probes && !kind.from_gcc &&
-                                    locations_have_discriminators(run->module);
+  loader->has_same_discriminators =
+      !kind.probes && !kind.from_gcc && locations_have_discriminators(run->module);
   loader->inlines =
       run->pipeline->optimizing && options->values[OPTION_INLINER].number != INLINER_NONE;
   loader->policy = choose_policy(loader, options);

@@ -57,11 +57,12 @@ class Subject:
     def bitcode(self) -> list[Path]:
         compiler, units = self.shop.benchmark.compiler, self.shop.sources.units
         assert isinstance(compiler, Clang)
+        driver = compiler.driver
 
         def make(folder: Path) -> None:
             for number, unit in enumerate(units):
                 files = [unit.source, "-o", str(folder / f"{number:03}.bc")]
-                command = [compiler.driver, *UNOPTIMISED, *unit.flags, *files]
+                command = [driver, *UNOPTIMISED, *unit.flags, *files]
                 self.shop.runner.run(Step(command, unit.folder))
 
         key = [self.shop.build_key(Options()), UNOPTIMISED]

@@ -84,7 +84,9 @@ class Columns:
     def recording(self, label: str, options: Options, key: Options) -> Path:
         """Return a folder with the recorded binary, `perf.data` and `recorded.afdo`."""
         shop = self.shop
-        return self.recording_of(label, shop.build_key(key), lambda: shop.build(label, options).binary)
+        return self.recording_of(
+            label, shop.build_key(key), lambda: shop.build(label, options).binary
+        )
 
     def recording_of(self, label: str, build_key: object, build: Callable[[], Path]) -> Path:
         shop = self.shop

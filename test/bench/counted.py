@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edits import QUIET
-from measure import output_of, text_bytes
+from measure import Command, output_of, text_bytes
 from programs import Program
 
 FIXED_CLOCK = Path(__file__).resolve().parent / "workloads/fixed_clock.c"
@@ -37,7 +37,7 @@ def build_in(
 
 def record(afdo: Path, program: Program, binary: Path) -> Path:
     profile = binary.with_suffix(".afdo")
-    command = [afdo, "record", "-o", profile, "--", binary, *RECORDED[program.name]]
+    command: Command = [afdo, "record", "-o", profile, "--", binary, *RECORDED[program.name]]
     subprocess.run(command, cwd=binary.parent, check=True, capture_output=True)
     return profile
 
@@ -45,7 +45,12 @@ def record(afdo: Path, program: Program, binary: Path) -> Path:
 def count(program: Program, binary: Path) -> Count:
     stripped = binary.with_suffix(".stripped")  # Valgrind cannot read all of DWARF 5
     output_of(["llvm-strip", binary, "-o", stripped], Path())
-    simulator = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
+    simulator = [
+        "valgrind",
+        "--tool=cachegrind",
+        "--cache-sim=no",
+        "--cachegrind-out-file=/dev/null",
+    ]
     command = [*simulator, str(stripped), *COUNTED[program.name]]
     run = subprocess.run(command, cwd=binary.parent, check=True, capture_output=True, text=True)
     found = re.search(r"I +refs: +([\d,]+)", run.stderr)

@@ -120,8 +120,12 @@ def hot_bytes(build: Build) -> int:
     files = [flag.partition("=")[2] for flag in flags if "--symbol-ordering-file=" in flag]
     if files:
         ordered = set(Path(files[0]).read_text().split())
-        symbols = [line.split() for line in output_of(["llvm-nm", "-Sn", binary], Path()).splitlines()]
-        spans = [(int(s[0], 16), int(s[1], 16)) for s in symbols if s[-1] in ordered and len(s) == 4]
+        symbols = [
+            line.split() for line in output_of(["llvm-nm", "-Sn", binary], Path()).splitlines()
+        ]
+        spans = [
+            (int(s[0], 16), int(s[1], 16)) for s in symbols if s[-1] in ordered and len(s) == 4
+        ]
         return sum(spans[-1]) - spans[0][0]
     rows = [line.split() for line in output_of(["llvm-size", "-A", binary], Path()).splitlines()]
     code = [row for row in rows if row and row[0].startswith(".text")]
@@ -140,7 +144,9 @@ def build_rows(subject: Subject, rows: Sequence[str]) -> Built:
 
 
 def print_results(results: Sequence[Result]) -> None:
-    def table(heading: str, rows: Sequence[str], cell: Callable[[Sequence[Result], str], str]) -> None:
+    def table(
+        heading: str, rows: Sequence[str], cell: Callable[[Sequence[Result], str], str]
+    ) -> None:
         groups = [*([result] for result in results), results]
         titles = {CONTROL: "A/A", **{row: title for row, (title, _) in ROWS.items()}}
         body = [[titles[row], *(cell(group, row) for group in groups)] for row in rows]
@@ -155,7 +161,9 @@ def print_results(results: Sequence[Result]) -> None:
     def hot(group: Sequence[Result], row: str) -> str:
         figures = [result.figures[row] for result in group]
         share = statistics.geometric_mean(each["hot"] / each["whole"] for each in figures)
-        return f"{share:.0%}" if group is results else f"{figures[0]['hot'] / 1024:.0f}, {share:.0%}"
+        return (
+            f"{share:.0%}" if group is results else f"{figures[0]['hot'] / 1024:.0f}, {share:.0%}"
+        )
 
     def relative(figure: str) -> Callable[[Sequence[Result], str], str]:
         def cell(group: Sequence[Result], row: str) -> str:

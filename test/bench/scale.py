@@ -84,7 +84,9 @@ class Bench:
     def source(self, functions: int) -> str:
         generator = self.generators / "gen_source.py"
         name = f"{functions}.c"
-        (self.work / name).write_text(output_of([sys.executable, generator, str(functions)], Path()))
+        (self.work / name).write_text(
+            output_of([sys.executable, generator, str(functions)], Path())
+        )
         return name
 
     def added_to_compile(self, source: str, profile: str, tool: str, runs: int) -> Cost:
@@ -151,7 +153,9 @@ class Bench:
         sizes = (FUNCTIONS, 10 * FUNCTIONS)
         small, large = (self.our_tools(size) for size in sizes)
         results = {
-            work: list(medians({"1": small[work], "10": large[work]}, self.work, self.runs).values())
+            work: list(
+                medians({"1": small[work], "10": large[work]}, self.work, self.runs).values()
+            )
             for work in small
         }
         (self.work / "other.c").write_text(UNMENTIONED)

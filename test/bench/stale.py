@@ -9,7 +9,7 @@ from pathlib import Path
 import edits
 from compilers import builtin_flags, plugin_flags
 from counted import build_in, check_outputs, count, record
-from measure import print_table
+from measure import Command, print_table
 from programs import PROGRAMS, Program, prepare
 
 EDITED = {"duktape": ("duktape.c", "duk"), "json": ("json_main.cpp", "nlohmann")}
@@ -37,7 +37,7 @@ def write_versions(program: Program, edit: str, args: argparse.Namespace) -> lis
 
 
 def changed_share(afdo: Path, binary: Path, profile: Path) -> float:
-    command = [afdo, "check", "--json", "--min-fit=0", "--binary", binary, profile]
+    command: Command = [afdo, "check", "--json", "--min-fit=0", "--binary", binary, profile]
     fit = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     return float(sum(fit[kind]["share"] for kind in ("stale", "renamed", "missing")))
 

@@ -96,7 +96,9 @@ class Workshop:
         name, compiler = self.benchmark.name, self.benchmark.compiler
 
         def compile_all(folder: Path) -> None:
-            self.runner.map(self.runner.run, compiler.stages(self.sources, options, folder / name, 1)[0])
+            self.runner.map(
+                self.runner.run, compiler.stages(self.sources, options, folder / name, 1)[0]
+            )
 
         objects = self.cache.entry("objects", self.build_key(options), compile_all)
 

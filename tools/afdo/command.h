@@ -16,7 +16,8 @@ typedef struct Command {
 } Command;
 
 extern const Command ACCURACY_COMMAND, BACKEND_COMMAND, CHECK_COMMAND, CONVERT_COMMAND,
-    FLAGS_COMMAND, LAYOUT_COMMAND, MERGE_COMMAND, OVERLAP_COMMAND, RECORD_COMMAND, REPORT_COMMAND, SHOW_COMMAND;
+    FLAGS_COMMAND, LAYOUT_COMMAND, MERGE_COMMAND, OVERLAP_COMMAND, RECORD_COMMAND, REPORT_COMMAND,
+    SHOW_COMMAND;
 
 /* These print to standard error and return the exit status. */
 __attribute__((format(printf, 2, 3))) int usage_error(const Command *command, const char *format,

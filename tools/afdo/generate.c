@@ -40,9 +40,9 @@ bool generation_finish(const Generation *generation, Profgen *profgen, Error *er
   if (done && strcmp(generation->output, "-") != 0)
     fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", generation->output,
             profile.kind.flow_sensitive ? "a flow-sensitive profile"
-            : profile.kind.probes ? "a context-sensitive profile"
-            : profgen->for_gcc  ? "a line-based profile for GCC"
-                                : "a line-based profile (there are no probes)",
+            : profile.kind.probes       ? "a context-sensitive profile"
+            : profgen->for_gcc          ? "a line-based profile for GCC"
+                                        : "a line-based profile (there are no probes)",
             profile.summary.function_count);
   profile_free(&profile);
   return done;

@@ -165,7 +165,8 @@ static int parse(const Command *command, int argc, char **argv, Request *request
     else if (option == 'j')
       request->as_json = true;
     else
-      status = option == 'l' ? choose_linker(command, request) : other_option(command, option, argv);
+      status =
+          option == 'l' ? choose_linker(command, request) : other_option(command, option, argv);
     if (status != GO_ON)
       return status;
   }
@@ -221,6 +222,7 @@ const Command LAYOUT_COMMAND = {
     "         clang-22 $($flags --block-map clang-22) -O2 *.o -o app\n"
     "         afdo record -o /dev/null --perf-data app.data -- ./app\n"
     "         afdo layout --binary app --order app.order --clusters app.clusters app.data\n"
-    "         clang-22 $($flags --order app.order --clusters app.clusters clang-22) -O2 *.o -o app\n",
+    "         clang-22 $($flags --order app.order --clusters app.clusters clang-22) -O2 *.o -o "
+    "app\n",
     run,
 };

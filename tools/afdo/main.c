@@ -5,9 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-static const Command *const COMMANDS[] = {
-    &RECORD_COMMAND, &CONVERT_COMMAND, &CHECK_COMMAND,    &REPORT_COMMAND, &MERGE_COMMAND,
-    &SHOW_COMMAND,   &OVERLAP_COMMAND, &ACCURACY_COMMAND, &FLAGS_COMMAND,  &BACKEND_COMMAND, &LAYOUT_COMMAND};
+static const Command *const COMMANDS[] = {&RECORD_COMMAND,  &CONVERT_COMMAND,  &CHECK_COMMAND,
+                                          &REPORT_COMMAND,  &MERGE_COMMAND,    &SHOW_COMMAND,
+                                          &OVERLAP_COMMAND, &ACCURACY_COMMAND, &FLAGS_COMMAND,
+                                          &BACKEND_COMMAND, &LAYOUT_COMMAND};
 
 static void print_usage(FILE *stream) {
   fputs("Usage: afdo COMMAND [OPTION]...\n\nWorks with sample profiles for afdo.so.\n\n", stream);

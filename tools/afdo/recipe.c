@@ -44,7 +44,8 @@ static void add_linker_flag(const Draft *draft, const char *prefix, const char *
 }
 
 static void add_flow_sensitivity(const Draft *draft, bool to_link) {
-  void (*add)(const Draft *, const char *, const char *) = to_link ? add_linker_flag : add_llvm_option;
+  void (*add)(const Draft *, const char *, const char *) =
+      to_link ? add_linker_flag : add_llvm_option;
   if (!draft->wishes->flow_sensitive)
     return;
   add(draft, to_link ? "-mllvm=" : "", "-enable-fs-discriminator");
@@ -100,7 +101,8 @@ static void for_clang(const Draft *draft) {
   const char *plugin = draft->recipe->plugin;
   if (wishes->line_tables)
     COMPILE("-gline-tables-only");
-  if (draft->profile && !draft->kind.probes) /* so that the new binary can be recorded in its turn */
+  if (draft->profile &&
+      !draft->kind.probes) /* so that the new binary can be recorded in its turn */
     COMPILE("-fdebug-info-for-profiling");
   COMPILE("-fpass-plugin=%s", plugin);
   COMPILE("-fplugin=%s", plugin); /* clang 19 would read the plugin's flags before loading it */
@@ -212,7 +214,8 @@ bool recipe_make(Arena *arena, const Wishes *wishes, Recipe *recipe, Error *erro
     return false;
   for (uint32_t i = 0; i < wishes->options.count; i++) {
     Str path = str_from(wishes->options.items[i]);
-    if (str_take_prefix(&path, "remapping-file=") && !add_to_stamp(&draft, &draft.stamp, path.data, error))
+    if (str_take_prefix(&path, "remapping-file=") &&
+        !add_to_stamp(&draft, &draft.stamp, path.data, error))
       return false;
   }
   /* lld's cache of ThinLTO objects knows nothing of maps and clusters. */

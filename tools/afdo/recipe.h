@@ -17,7 +17,7 @@ typedef struct Wishes {
   bool flow_sensitive; /* only clang takes this, and the next three */
   bool block_map;
   const char *order, *clusters; /* files of afdo layout; may be NULL */
-  Words options; /* the plugin's, as "NAME=VALUE"; only clang takes them */
+  Words options;                /* the plugin's, as "NAME=VALUE"; only clang takes them */
 } Wishes;
 
 typedef struct Recipe {

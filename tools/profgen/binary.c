@@ -213,11 +213,13 @@ static void read_symbols(Binary *binary, Elf *elf, const char *table) {
     if (strcmp(name, "__llvm_fs_discriminator__") == 0)
       binary->is_flow_sensitive = true;
     /* LLVM gives the symbol of a piece no type. */
-    bool is_code = GELF_ST_TYPE(symbol.st_info) == STT_FUNC ||
-                   (GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && name_of_whole(str_from(name)).length);
+    bool is_code =
+        GELF_ST_TYPE(symbol.st_info) == STT_FUNC ||
+        (GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && name_of_whole(str_from(name)).length);
     if (is_code && binary_code_at(binary, symbol.st_value).length)
       vec_push(&binary->arena, &binary->functions,
-               (Function){.start = symbol.st_value, .end = end_of(elf, &symbol), .name = str_from(name)});
+               (Function){
+                   .start = symbol.st_value, .end = end_of(elf, &symbol), .name = str_from(name)});
   }
 }
 
@@ -274,7 +276,8 @@ static void drop_aliases(Binary *binary) {
     }
     if (kept && functions[kept - 1].end > functions[i].start)
       functions[kept - 1].end = functions[i].start;
-    functions[kept] = (Function){functions[i].start, functions[i].end, functions[i].name, i, 1, kept, NO_PIECE};
+    functions[kept] =
+        (Function){functions[i].start, functions[i].end, functions[i].name, i, 1, kept, NO_PIECE};
     kept++;
   }
   binary->functions.count = kept;
@@ -285,8 +288,11 @@ static void join_pieces(Binary *binary) {
   Map by_name = {0};
   Function *functions = binary->functions.items;
   for (uint32_t i = 0; i < binary->functions.count; i++)
-    for (uint32_t n = 0; n < functions[i].name_count && !name_of_whole(functions[i].name).length; n++)
-      map_slot(&scratch, &by_name, name_hash(binary->function_names.items[functions[i].first_name + n]))->pointer = &functions[i];
+    for (uint32_t n = 0; n < functions[i].name_count && !name_of_whole(functions[i].name).length;
+         n++)
+      map_slot(&scratch, &by_name,
+               name_hash(binary->function_names.items[functions[i].first_name + n]))
+          ->pointer = &functions[i];
   for (uint32_t i = 0; i < binary->functions.count; i++) {
     Function *whole = map_pointer(&by_name, name_hash(name_of_whole(functions[i].name)));
     if (!whole)

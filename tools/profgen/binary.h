@@ -42,7 +42,7 @@ typedef struct Binary {
   VEC(Function) functions; /* by address; of aliases, one */
   VEC(Str) function_names; /* of all of them */
   ProbeTable probes;
-  bool is_flow_sensitive; /* its discriminators are */
+  bool is_flow_sensitive;             /* its discriminators are */
   uint64_t kernel_text, kernel_stext; /* the symbols by which perf places a kernel, or 0 */
 } Binary;
 

@@ -83,7 +83,8 @@ static void count_call(Attributor *attributor, Place from, const Step *step) {
   Place to = place_of(attributor->binaries, step->target);
   if (!to.function || to.function->start != to.address ||
       binary_whole_of(to.binary, to.function) != to.function ||
-      (to.function == binary_whole_of(from.binary, from.function) && instruction_at(from.binary, from.address).flow != FLOW_CALL))
+      (to.function == binary_whole_of(from.binary, from.function) &&
+       instruction_at(from.binary, from.address).flow != FLOW_CALL))
     return;
   Profile *profile = attributor->profile;
   const Symbol *callee = function_symbol(attributor, to, from.binary);

@@ -69,7 +69,8 @@ bool profgen_add_binary(Profgen *profgen, const char *path, const char *debug_pa
   Binary binary;
   bool loaded = binary_open(&binary, path, debug_path, error) &&
                 check_suits_compiler(profgen, &binary, error) && binary_load(&binary, error);
-  if (loaded && !profgen->unwinder.for_layout && !binary_has_probes(&binary) && !binary_file_with(&binary, ".debug_info"))
+  if (loaded && !profgen->unwinder.for_layout && !binary_has_probes(&binary) &&
+      !binary_file_with(&binary, ".debug_info"))
     loaded = fail(error, "%s: it has neither probes nor debug information; build it with %s", path,
                   build_advice(profgen));
   if (loaded)

@@ -99,9 +99,10 @@ static void push(Unwinder *unwinder, Address return_address) {
       return_address ? binaries_get(unwinder->binaries, (uint32_t)(return_address >> ADDRESS_BITS))
                      : NULL;
   /* The back end's loaders know only the contexts that were inlined. */
-  uint32_t stack = binary && binary_has_probes(binary) && !binary->is_flow_sensitive && !unwinder->for_layout
-                       ? steps_push(&unwinder->with_probes, current_stack(unwinder), return_address)
-                       : 0;
+  uint32_t stack =
+      binary && binary_has_probes(binary) && !binary->is_flow_sensitive && !unwinder->for_layout
+          ? steps_push(&unwinder->with_probes, current_stack(unwinder), return_address)
+          : 0;
   vec_push(&unwinder->arena, &unwinder->frames, (OpenFrame){return_address, stack});
 }
 
