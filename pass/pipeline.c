@@ -23,6 +23,8 @@ void pipeline_set_llvm_options(void) {
   shim_set_llvm_option("use-iterative-bfi-inference", "true");
   shim_set_llvm_option("enable-ext-tsp-block-placement", "true");
   shim_set_llvm_option("ext-tsp-apply-without-profile", "false");
+  /* Until afdo-sections has looked at the code. In a ThinLTO link at -O0, it never does. */
+  shim_suspend_splitting();
 }
 
 void pipeline_hold_back(const PassRun *run, uint64_t hot_count) {

@@ -6,12 +6,15 @@
 #include "pass/plugin.h"
 #include "support/map.h"
 
-#include <string.h>
+#include <llvm-c/Comdat.h>
+
+static bool targets(LLVMModuleRef module, const char *architecture) {
+  return str_starts_with(str_from(LLVMGetTarget(module)), architecture);
+}
 
 static bool targets_linux(LLVMModuleRef module) {
-  Str triple = str_from(LLVMGetTarget(module));
-  return (str_starts_with(triple, "x86_64-") || str_starts_with(triple, "aarch64-")) &&
-         str_contains(triple, "-linux");
+  return (targets(module, "x86_64-") || targets(module, "aarch64-")) &&
+         str_contains(str_from(LLVMGetTarget(module)), "-linux");
 }
 
 static bool has_section(LLVMValueRef function) {
@@ -51,9 +54,46 @@ static bool has_unknown_personality(LLVMValueRef function) {
   return true;
 }
 
+/* What a function's inline assembly assumes of its place. The later is the stricter. */
+typedef enum Assumption { ASSUMES_NOTHING, ASSUMES_ONE_PIECE, ASSUMES_PLAIN_TEXT } Assumption;
+
+static Assumption statement_assumes(Str statement) {
+  Str rest = str_trim(statement);
+  Assumption found = ASSUMES_NOTHING;
+  /* A colon in an operand comes after a blank. */
+  while (str_contains(str_take_word(&(Str){rest.data, rest.length}), ":")) {
+    str_take_until(&rest, ":");
+    rest = str_trim(rest);
+    found = ASSUMES_ONE_PIECE;
+  }
+  Str word = str_take_word(&rest);
+  if (str_is(word, ".section"))
+    word = str_trim(str_take_until(&rest, ","));
+  if (str_is(word, ".text") || str_is(word, "\".text\""))
+    return ASSUMES_PLAIN_TEXT;
+  return str_starts_with(word, ".cfi_") ? ASSUMES_ONE_PIECE : found;
+}
+
+static Assumption assembly_assumes(LLVMValueRef function) {
+  Assumption strictest = ASSUMES_NOTHING;
+  FOR_EACH_IN_FUNCTION (call, function) {
+    if (!LLVMIsACallInst(call) && !LLVMIsAInvokeInst(call) && !LLVMIsACallBrInst(call))
+      continue;
+    Str text = {"", 0};
+    if (LLVMIsAInlineAsm(LLVMGetCalledValue(call)))
+      text.data = LLVMGetInlineAsmAsmString(LLVMGetCalledValue(call), &text.length);
+    while (text.length)
+      for (Str line = str_take_until(&text, "\n"); line.length;) {
+        Assumption found = statement_assumes(str_take_until(&line, ";"));
+        strictest = found > strictest ? found : strictest;
+      }
+  }
+  return strictest;
+}
+
 /* Mostly because something holds a distance between two places in the function. */
 static bool must_stay_whole(LLVMValueRef function) {
-  if (LLVMGetGC(function) || has_unknown_personality(function))
+  if (has_section(function) || LLVMGetGC(function) || has_unknown_personality(function))
     return true;
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
        block = LLVMGetNextBasicBlock(block))
@@ -128,18 +168,26 @@ static Values find_startup(Arena *arena, const PassRun *run) {
 
 bool pass_choose_sections(const PassRun *run) {
   /* afdo flags cannot know the target, and LLVM would try to split for any. */
-  if (!targets_linux(run->module)) {
-    shim_turn_off_llvm_flag("enable-split-machine-functions");
+  if (!targets_linux(run->module))
     return false;
-  }
+  bool can_split = shim_can_split_aarch64() || !targets(run->module, "aarch64-");
+  if (can_split)
+    shim_resume_splitting();
   Arena arena = {0};
+  FOR_EACH_DEFINITION (function, run->module) {
+    Assumption assumption = assembly_assumes(function);
+    if (assumption == ASSUMES_PLAIN_TEXT && !has_section(function) && !LLVMGetComdat(function))
+      LLVMSetSection(function, ".text");
+    if (assumption != ASSUMES_NOTHING)
+      keep_whole(&arena, function);
+  }
   Values startup = {0};
   if (module_summary_kind(run->module) == SUMMARY_SAMPLES)
     startup = find_startup(&arena, run);
   for (uint32_t i = 0; i < startup.count; i++)
     place(&arena, startup.items[i], "startup");
   FOR_EACH_DEFINITION (function, run->module)
-    if (must_stay_whole(function))
+    if (!can_split || must_stay_whole(function))
       keep_whole(&arena, function);
   arena_free(&arena);
   return false; /* nothing that an analysis looks at */

@@ -50,9 +50,27 @@ void shim_set_llvm_option(const char *name, const char *value) {
     option->addOccurrence(0, name, value);
 }
 
-void shim_turn_off_llvm_flag(const char *name) {
+namespace {
+
+bool splitting_was_asked_for;
+
+cl::opt<bool> *splitting_flag() {
+  return static_cast<cl::opt<bool> *>(
+      cl::getRegisteredOptions().lookup("enable-split-machine-functions"));
+}
+
+} // namespace
+
+void shim_suspend_splitting(void) {
   std::scoped_lock lock(llvm_options_lock);
-  auto *flag = static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(name));
-  if (flag && flag->getValue())
-    flag->setValue(false);
+  if (splitting_was_asked_for || !splitting_flag() || !splitting_flag()->getValue())
+    return;
+  splitting_was_asked_for = true;
+  splitting_flag()->setValue(false);
+}
+
+void shim_resume_splitting(void) {
+  std::scoped_lock lock(llvm_options_lock);
+  if (splitting_was_asked_for && !splitting_flag()->getValue())
+    splitting_flag()->setValue(true);
 }

@@ -27,12 +27,17 @@ const char *shim_flag_value(const char *name);
 bool shim_llvm_option_is_set(const char *name);
 void shim_set_llvm_option(const char *name, const char *value);
 
-void shim_turn_off_llvm_flag(const char *name); /* a boolean one, even if it was set */
+/* Turns off -enable-split-machine-functions, once in a process, and turns it on again. */
+void shim_suspend_splitting(void);
+void shim_resume_splitting(void);
 
 bool shim_has_flow_sensitive_discriminators(void);
 
 /* From now on, this process can emit probes in a function that is split into sections. */
 void shim_allow_split_probes(void);
+
+/* Whether this LLVM gives unwind rules to a piece of an AArch64 function. */
+bool shim_can_split_aarch64(void);
 
 /* Symbols that must stay, as with __attribute__((used)). */
 

@@ -70,3 +70,7 @@ void shim_allow_split_probes(void) {
     intercept<AARCH64>("aarch64");
   });
 }
+
+bool shim_can_split_aarch64(void) {
+  return LLVM_VERSION_MAJOR >= 22;
+}

@@ -196,6 +196,10 @@ static bool add_to_stamp(Draft *draft, uint64_t *stamp, const char *path, Error 
     draft->fits_back_end = profile.kind.flow_sensitive && profile.kind.layout == LAYOUT_NESTED &&
                            extbinary_recognize(file.bytes);
   }
+  if (path == draft->wishes->clusters && !str_starts_with(file.bytes, "v1") &&
+      !str_starts_with(file.bytes, "!") && !str_starts_with(file.bytes, "#"))
+    valid =
+        fail(error, "%s:1: this is not a cluster file; 'afdo layout --clusters' writes one", path);
   profile_free(&profile);
   file_close(&file);
   return valid;
