@@ -39,6 +39,13 @@ static const struct {
     {"PK\x03\x04", "a zip archive; unpack it first"},
 };
 
+bool reading_has_magic(Str start) {
+  for (size_t i = 0; i < COUNT_OF(OTHER_FILES); i++)
+    if (str_starts_with(start, OTHER_FILES[i].magic))
+      return true;
+  return extbinary_recognize(start) || text_is_utf16(start);
+}
+
 static bool check_start(Str start, Error *error) {
   if (!start.length)
     return fail(error, "the file is empty; record the profile again");

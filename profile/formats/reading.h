@@ -21,6 +21,9 @@ typedef struct Reading {
 /* Recognises the format by its content. Errors name the file. */
 bool reading_run(Reading *reading, Str bytes, Error *error);
 
+/* Whether a file that starts so is taken for anything but text in UTF-8. */
+bool reading_has_magic(Str start);
+
 #define NO_SAMPLES "the file holds no samples; record the profile again"
 
 /* Far above any real profile, and below what would take the machine down. */

@@ -1,8 +1,15 @@
 #include "profile/formats/text.h"
 
 #include "profile/formats/write_order.h"
+#include "support/count.h"
+#include "support/text.h"
+
+#include <string.h>
 
 enum { PIECE_BYTES = 256 << 10 };
+
+/* Where a name stands. Text has no quotes, so each place has names that it cannot hold. */
+typedef enum Role { AS_ENTRY = 1, AS_FRAME = 2, AS_INLINEE = 4, AS_TARGET = 8 } Role;
 
 typedef struct Writer {
   ProfileKind kind;
@@ -10,16 +17,42 @@ typedef struct Writer {
   Arena scratch;
   CallTargets targets;
   Nodes frames;
+  uint8_t *barred; /* by Symbol.number: the Roles in which its name would be misread */
   Sink sink;
   Error *error;
   bool failed;
 } Writer;
 
-static void write_symbol(Buffer *out, const Symbol *symbol) {
-  if (symbol->name.length)
-    buffer_append(out, symbol->name);
+static uint8_t barred_roles(Str name) {
+  if (!name.length)
+    return 0;
+  if (str_trim(name).length != name.length || memchr(name.data, '\0', name.length) ||
+      str_contains(name, "\n") || str_contains(name, "\r"))
+    return AS_ENTRY | AS_FRAME | AS_INLINEE | AS_TARGET;
+  uint8_t roles = str_contains(name, " @ ") ? AS_FRAME : 0;
+  if (name.data[0] == '#' || name.data[0] == '[' || str_starts_with(name, "\xef\xbb\xbf"))
+    roles |= AS_ENTRY;
+  Str rest = name, word = str_take_word(&rest), before, count;
+  if (rest.length && (str_is_digits(word) || str_is(word, "vtables")))
+    roles |= AS_INLINEE;
+  for (; rest.length; word = str_take_word(&rest))
+    if (str_split_last(word, ':', &before, &count) && str_is_digits(count))
+      roles |= AS_TARGET;
+  return roles;
+}
+
+static void write_symbol(Writer *writer, const Symbol *symbol, Role role) {
+  Str name = symbol->name;
+  if (writer->barred[symbol->number] & role && !writer->failed) {
+    error_set(writer->error, "%s: text cannot hold the name '%s'; use --format extbinary",
+              writer->sink.name,
+              text_printable(&writer->scratch, (Str){name.data, count_min(name.length, 200)}));
+    writer->failed = true;
+  }
+  if (name.length)
+    buffer_append(writer->out, name);
   else
-    buffer_decimal(out, symbol->guid);
+    buffer_decimal(writer->out, symbol->guid);
 }
 
 static void write_number(Buffer *out, const char *before, uint64_t number) {
@@ -42,7 +75,7 @@ static void start_line(Buffer *out, unsigned indent) {
 static void write_targets(Writer *writer) {
   for (uint32_t i = 0; i < writer->targets.count; i++) {
     buffer_byte(writer->out, ' ');
-    write_symbol(writer->out, writer->targets.items[i].callee);
+    write_symbol(writer, writer->targets.items[i].callee, AS_TARGET);
     write_number(writer->out, ":", writer->targets.items[i].count);
   }
 }
@@ -98,7 +131,7 @@ static void write_body(Writer *writer, const Node *node, unsigned indent) {
     start_line(out, indent);
     write_location(out, inlinee->site);
     buffer_text(out, ": ");
-    write_symbol(out, inlinee->function);
+    write_symbol(writer, inlinee->function, AS_INLINEE);
     write_number(out, ":", inlinee->total);
     write_body(writer, inlinee, indent + 1);
   }
@@ -121,7 +154,7 @@ static void write_context(Writer *writer, Node *node) {
       write_location(writer->out, writer->frames.items[i]->site);
       buffer_text(writer->out, " @ ");
     }
-    write_symbol(writer->out, writer->frames.items[i]->function);
+    write_symbol(writer, writer->frames.items[i]->function, AS_FRAME);
   }
   buffer_byte(writer->out, ']');
 }
@@ -129,16 +162,21 @@ static void write_context(Writer *writer, Node *node) {
 bool text_write(const Profile *profile, Sink sink, Error *error) {
   Writer writer = {.kind = profile->kind, .sink = sink, .error = error};
   Buffer *out = writer.out = &(Buffer){.arena = &writer.scratch};
+  writer.barred = NEW_ARRAY(&writer.scratch, uint8_t, profile->symbols.count);
+  for (uint32_t i = 0; i < profile->symbols.count; i++)
+    writer.barred[i] = barred_roles(profile->symbols.items[i]->name);
   if (profile->kind.flow_sensitive)
     buffer_text(out, TEXT_FLOW_SENSITIVE "\n");
   Nodes entries = entries_by_context(&writer.scratch, profile);
   Indexes order = entries_by_total(&writer.scratch, &entries);
   for (uint32_t i = 0; i < order.count && !writer.failed; i++) {
     Node *entry = entries.items[order.items[i]];
+    if (i == 0 && reading_has_magic(entry->function->name))
+      buffer_byte(out, '\n'); /* or the file would be taken for one of another kind */
     if (profile->kind.layout == LAYOUT_CONTEXT)
       write_context(&writer, entry);
     else
-      write_symbol(out, entry->function);
+      write_symbol(&writer, entry->function, AS_ENTRY);
     write_number(out, ":", entry->total);
     write_number(out, ":", entry->head);
     write_body(&writer, entry, 1);
