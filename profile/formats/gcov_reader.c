@@ -120,6 +120,14 @@ static void read_names_of_version_2(Reader *reader) {
     *reader = padded;
 }
 
+/* A name that is a number is a GUID, as it is in the other formats. */
+static const Symbol *symbol_named(Profile *profile, Str name) {
+  Guid guid;
+  if (str_to_number(name, UINT64_MAX, &guid))
+    return profile_symbol(profile, guid, (Str){0});
+  return profile_symbol_named(profile, name.length ? name : str_from(UNNAMED));
+}
+
 /* Reads an index of one word or two. Returns NULL after a failure. */
 static const Symbol *read_symbol(Reader *reader, size_t words) {
   uint64_t index = words == 1 ? read_word(reader) : read_counter(reader);
@@ -129,8 +137,7 @@ static const Symbol *read_symbol(Reader *reader, size_t words) {
     return NULL;
   Name *name = &reader->names.items[index];
   if (!name->symbol)
-    name->symbol =
-        profile_symbol_named(reader->profile, name->text.length ? name->text : str_from(UNNAMED));
+    name->symbol = symbol_named(reader->profile, name->text);
   return name->symbol;
 }
 

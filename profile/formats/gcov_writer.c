@@ -33,9 +33,10 @@ static bool check_kind(ProfileKind kind, Error *error) {
   return true;
 }
 
+/* A number would be read back as a GUID. */
 static Str stem_of(Str name) {
   Str rest = name, stem = str_take_until(&rest, ".");
-  return stem.length ? stem : name;
+  return stem.length && !str_is_digits(stem) ? stem : name;
 }
 
 static void note_name(Writer *writer, const Symbol *symbol) {
