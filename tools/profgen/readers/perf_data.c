@@ -42,11 +42,18 @@ static Str load(Reader *reader, FileSection section) {
   return str_copy(&reader->records.arena, bytes);
 }
 
+/* The events' lists of ids do not overlap. If they did, a small file could take any amount of
+ * memory. */
 static bool read_events(Reader *reader, FileSection section, uint64_t entry_bytes) {
   Cursor table = {.bytes = load(reader, section)};
+  uint64_t id_bytes = 0;
   while (entry_bytes > SECTION_BYTES && cursor_left(&table) >= entry_bytes) {
     Str attributes = cursor_bytes(&table, entry_bytes - SECTION_BYTES);
-    perf_records_add_event(&reader->records, attributes, load(reader, read_section(&table)));
+    Str ids = load(reader, read_section(&table));
+    id_bytes += ids.length;
+    if (id_bytes > reader->stream->size)
+      return false;
+    perf_records_add_event(&reader->records, attributes, ids);
   }
   return reader->records.layouts.count != 0;
 }

@@ -89,9 +89,15 @@ static void skip_counters(Cursor *cursor, uint64_t format) {
 }
 
 static void read_callchain(PerfRecords *records, Cursor *cursor, Sample *sample) {
+  const uint64_t user_deferred = (uint64_t)-640; /* PERF_CONTEXT_USER_DEFERRED, of Linux 6.19 */
   bool has_leaf = false;
   for (uint64_t left = cursor_u64(cursor); left && !cursor->problem; left--) {
     uint64_t address = cursor_u64(cursor);
+    if (address == user_deferred) {
+      /* What follows is no address, but the key of a later record with the user's frames. */
+      cursor_bytes(cursor, count_multiply(left - 1, 8));
+      return;
+    }
     if (address >= (uint64_t)PERF_CONTEXT_MAX)
       continue; /* it marks where the kernel's or the user's frames start */
     if (has_leaf)
@@ -179,9 +185,13 @@ static void deliver(PerfRecords *records, PerfRecord record) {
     deliver_sample(records, &cursor, layout_of(records, record));
   } else if (record.type == PERF_RECORD_FORK) {
     uint32_t child = (uint32_t)cursor_fixed(&cursor, 4);
-    records->sink.fork(records->sink.self, (uint32_t)cursor_fixed(&cursor, 4), child);
+    uint32_t parent = (uint32_t)cursor_fixed(&cursor, 4);
+    if (!cursor.problem)
+      records->sink.fork(records->sink.self, parent, child);
   } else if (record.type == PERF_RECORD_COMM) {
-    records->sink.exec(records->sink.self, (uint32_t)cursor_fixed(&cursor, 4));
+    uint32_t pid = (uint32_t)cursor_fixed(&cursor, 4);
+    if (!cursor.problem)
+      records->sink.exec(records->sink.self, pid);
   } else {
     deliver_mapping(records, &cursor, record);
   }
@@ -243,7 +253,17 @@ static bool is_wanted(PerfRecord record) {
          (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC);
 }
 
+/* A virtual machine's addresses and paths are its own, though its samples bear the id of the host's
+ * process that runs it. */
+static bool is_from_guest(PerfRecord record) {
+  unsigned mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+  return (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) &&
+         (is_wanted(record) || record.type == RECORD_BUILD_ID);
+}
+
 void perf_records_add(PerfRecords *records, PerfRecord record) {
+  if (is_from_guest(record))
+    return;
   if (record.type == RECORD_ATTR) {
     Cursor cursor = {.bytes = record.body};
     Str attributes = cursor_bytes(&cursor, word_at(record.body, 0) >> 32);
