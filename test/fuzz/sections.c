@@ -1,0 +1,75 @@
+/* The sections of a binary that we decode ourselves. What was read must be found again. */
+#include "probes/sections.h"
+#include "support/count.h"
+#include "support/cursor.h"
+#include "test/fuzz/fuzz.h"
+#include "tools/layout/block_map.h"
+#include "tools/profgen/line_rows.h"
+
+/* The linker has dropped one function in four. */
+static bool find_symbol(void *self, Guid symbol, uint64_t *address) {
+  (void)self;
+  *address = symbol >> 8;
+  return symbol % 4 != 0;
+}
+
+static void look_up_probe(const ProbeTable *table, const PlacedProbe *probe) {
+  uint32_t first = probe_table_search(table, probe->address);
+  fuzz_require(first < table->by_address.count &&
+                   table->by_address.items[first]->address == probe->address,
+               "a probe is found at its address");
+  fuzz_require(probe->kind == PROBE_BLOCK || probe_table_call_at(table, probe->address),
+               "a call is found at its address");
+  fuzz_require(!probe->previous || table->probes.items[probe->previous - 1].body == probe->body,
+               "a body's probes are linked to each other");
+  const ProbeBody *outer = probe_table_outer_body(table, probe->address, UINT64_MAX);
+  fuzz_require(probe->address == UINT64_MAX || (outer && !outer->caller),
+               "a probe is in a function");
+}
+
+/* The input is two bytes with the length of .pseudo_probe_desc, that section, and .pseudo_probe. */
+void fuzz_probes(Str input) {
+  Arena arena = {0};
+  Cursor cursor = {.bytes = input};
+  uint64_t length = cursor_fixed(&cursor, 2);
+  Str descriptors = cursor_bytes(&cursor, count_min(length, cursor_left(&cursor)));
+  Str probes = cursor_bytes(&cursor, cursor_left(&cursor));
+  ProbeTable table = {0};
+  Error error;
+  if (probe_table_read(&arena, probes, descriptors, find_symbol, NULL, &table, &error))
+    for (uint32_t i = 0; i < table.probes.count; i++)
+      look_up_probe(&table, &table.probes.items[i]);
+  arena_free(&arena);
+}
+
+static void look_up_block(const BlockMap *map, const MachineBlock *block) {
+  fuzz_require(block->function < map->functions.count, "a block is in a function");
+  const MappedFunction *function = &map->functions.items[block->function];
+  fuzz_require((size_t)(block - map->blocks.items) - function->first < function->count,
+               "a function lists its blocks");
+  fuzz_require(!block->size || block_map_find(map, block->address),
+               "some block is found where one starts");
+  const MachineBlock *next = block_map_after(map, block);
+  fuzz_require(!next || next->function == block->function, "a block falls into its own function");
+}
+
+void fuzz_block_map(Str input) {
+  Arena arena = {0};
+  BlockMap map = {0};
+  Error error;
+  if (block_map_read(&arena, input, &map, &error))
+    for (uint32_t i = 0; i < map.blocks.count; i++)
+      look_up_block(&map, &map.blocks.items[i]);
+  arena_free(&arena);
+}
+
+static void check_row(void *self, uint64_t start, uint64_t end, uint32_t discriminator) {
+  (void)self;
+  (void)start;
+  (void)end;
+  fuzz_require(discriminator != 0, "only rows with a discriminator are visited");
+}
+
+void fuzz_line_rows(Str input) {
+  line_rows_visit(input, check_row, NULL);
+}
