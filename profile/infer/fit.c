@@ -34,7 +34,7 @@ static bool returns(const Problem *problem, uint32_t block) {
          !problem->samples[block].rare;
 }
 
-static int64_t raise_cost(const Problem *problem, uint32_t block) {
+int64_t raise_cost(const Problem *problem, uint32_t block) {
   BlockSample sample = problem->samples[block];
   if (!sample.known)
     return 0;
@@ -43,6 +43,14 @@ static int64_t raise_cost(const Problem *problem, uint32_t block) {
   if (returns(problem, block))
     return COST_RAISE_RETURN;
   return sample.count ? COST_RAISE : COST_RAISE_ZERO;
+}
+
+int64_t lower_cost(uint32_t block) {
+  return block ? COST_LOWER : COST_LOWER_ENTRY;
+}
+
+int64_t edge_cost(const Problem *problem, uint32_t edge) {
+  return problem->unlikely[edge] ? COST_UNLIKELY_EDGE : COST_EDGE;
 }
 
 static void add_arc(const Problem *problem, Network *network, uint32_t from, uint32_t to,
@@ -56,7 +64,7 @@ void fit_flow(Problem *problem) {
   network.supply = NEW_ARRAY(problem->arena, int64_t, network.node_count);
   for (uint32_t e = 0; e < graph->edge_count; e++)
     add_arc(problem, &network, out(graph->edges[e].from), in(graph->edges[e].to), FLOW_UNLIMITED,
-            problem->unlikely[e] ? COST_UNLIKELY_EDGE : COST_EDGE);
+            edge_cost(problem, e));
   add_arc(problem, &network, in(problem->exit), in(0), FLOW_UNLIMITED, 0);
 
   for (uint32_t block = 0; block < problem->exit; block++) {
@@ -65,8 +73,7 @@ void fit_flow(Problem *problem) {
     network.supply[in(block)] = -count;
     add_arc(problem, &network, in(block), out(block), FLOW_UNLIMITED, raise_cost(problem, block));
     if (count)
-      add_arc(problem, &network, out(block), in(block), count,
-              block ? COST_LOWER : COST_LOWER_ENTRY);
+      add_arc(problem, &network, out(block), in(block), count, lower_cost(block));
   }
 
   /* This cannot fail: lowering every count to zero is a solution. */

@@ -17,7 +17,12 @@ typedef struct Problem {
 
 Problem problem_from_cfg(Arena *arena, const Graph *cfg, const BlockSample *samples);
 
-/* Finds the flow that differs least from the samples. */
+/* The price of a unit more or less than a block's sample, and of a unit on an edge. */
+int64_t raise_cost(const Problem *problem, uint32_t block);
+int64_t lower_cost(uint32_t block);
+int64_t edge_cost(const Problem *problem, uint32_t edge);
+
+/* Finds the flow that differs least from the samples, at those prices. */
 void fit_flow(Problem *problem);
 
 /* Leads one unit from the entry to each loop that has flow of its own but receives none. */

@@ -1,6 +1,8 @@
 #include "test/unit/unit.h"
 
-#include "profile/infer/infer.h"
+#include "profile/infer/problem.h"
+
+#include <glpk.h>
 
 /* Irreducible loops and parallel edges included. With `can_leave`, no loop is endless. */
 static Graph random_cfg(Arena *arena, bool can_leave) {
@@ -13,6 +15,17 @@ static Graph random_cfg(Arena *arena, bool can_leave) {
       vec_push(arena, &edges, (Edge){block, 1 + random_below(count - 1)});
   }
   return graph_build(arena, count, &edges);
+}
+
+static BlockSample *random_samples(Arena *arena, const Graph *cfg, uint32_t limit) {
+  BlockSample *samples = NEW_ARRAY(arena, BlockSample, cfg->node_count);
+  uint32_t known_percent = random_below(100);
+  for (uint32_t block = 0; block < cfg->node_count; block++) {
+    samples[block].known = random_below(100) < known_percent;
+    samples[block].count = random_below(4) ? random_below(limit) : 0;
+    samples[block].rare = !random_below(10);
+  }
+  return samples;
 }
 
 static void check_flow(Arena *arena, const Graph *cfg, Flow flow, bool can_leave) {
@@ -39,16 +52,76 @@ TEST(any_samples_give_a_conserved_and_connected_flow) {
   for (int round = 0; round < 20000; round++) {
     Arena arena = {0};
     Graph cfg = random_cfg(&arena, round % 2);
-    BlockSample *samples = NEW_ARRAY(&arena, BlockSample, cfg.node_count);
-    uint32_t known_percent = random_below(100);
-    for (uint32_t block = 0; block < cfg.node_count; block++) {
-      samples[block].known = random_below(100) < known_percent;
-      samples[block].count = random_below(4) ? random_below(round % 3 ? 1000 : 4) : 0;
-      samples[block].rare = !random_below(10);
-    }
+    const BlockSample *samples = random_samples(&arena, &cfg, round % 3 ? 1000 : 4);
     check_flow(&arena, &cfg, infer_flow(&arena, &cfg, samples), round % 2);
     arena_free(&arena);
   }
+}
+
+static int64_t cost_of_flow(const Problem *problem) {
+  int64_t cost = 0;
+  for (uint32_t e = 0; e < problem->graph.edge_count; e++)
+    cost += (int64_t)problem->flow[e] * edge_cost(problem, e);
+  for (uint32_t block = 0; block < problem->exit; block++) {
+    int64_t excess = (int64_t)outflow(problem, block) - (int64_t)problem->samples[block].count;
+    cost += excess > 0 ? excess * raise_cost(problem, block) : -excess * lower_cost(block);
+  }
+  return cost;
+}
+
+/* A variable from 0 up, which counts `sign` times in each of two rows. Row 0 is none. */
+static void add_variable(glp_prob *program, int64_t cost, int row, int other_row, double sign) {
+  int column = glp_add_cols(program, 1);
+  glp_set_col_bnds(program, column, GLP_LO, 0, 0);
+  glp_set_obj_coef(program, column, (double)cost);
+  glp_set_mat_col(program, column, other_row ? 2 : 1, (int[]){0, row, other_row},
+                  (double[]){0, sign, sign});
+}
+
+static int outflow_row(uint32_t block) {
+  return 2 * (int)block + 1;
+}
+
+static int inflow_row(uint32_t block) {
+  return 2 * (int)block + 2;
+}
+
+/* As a linear program, which shares nothing with the network that fit_flow() makes: what enters a
+ * block, and what leaves it, is its sample plus what is raised less what is lowered. */
+static int64_t least_cost_by_glpk(const Problem *problem) {
+  glp_prob *program = glp_create_prob();
+  glp_add_rows(program, 2 * (int)problem->exit);
+  for (uint32_t block = 0; block < problem->exit; block++) {
+    double count = (double)problem->samples[block].count;
+    glp_set_row_bnds(program, outflow_row(block), GLP_FX, count, count);
+    glp_set_row_bnds(program, inflow_row(block), block ? GLP_FX : GLP_FR, count, count);
+    add_variable(program, raise_cost(problem, block), outflow_row(block), inflow_row(block), -1);
+    add_variable(program, lower_cost(block), outflow_row(block), inflow_row(block), 1);
+  }
+  for (uint32_t e = 0; e < problem->graph.edge_count; e++) {
+    Edge edge = problem->graph.edges[e];
+    add_variable(program, edge_cost(problem, e), outflow_row(edge.from),
+                 edge.to == problem->exit ? 0 : inflow_row(edge.to), 1);
+  }
+  glp_simplex(program, NULL);
+  glp_exact(program, NULL); /* the prices span six powers of ten */
+  assert_int_equal(glp_get_status(program), GLP_OPT);
+  int64_t cost = (int64_t)glp_get_obj_val(program);
+  glp_delete_prob(program);
+  return cost;
+}
+
+TEST(no_flow_is_closer_to_the_samples_than_the_fitted_one) {
+  glp_term_out(GLP_OFF);
+  for (int round = 0; round < 500; round++) {
+    Arena arena = {0};
+    Graph cfg = random_cfg(&arena, round % 2);
+    Problem problem = problem_from_cfg(&arena, &cfg, random_samples(&arena, &cfg, 1000));
+    fit_flow(&problem);
+    assert_int_equal(cost_of_flow(&problem), least_cost_by_glpk(&problem));
+    arena_free(&arena);
+  }
+  glp_free_env();
 }
 
 TEST(exact_samples_stay_as_they_are) {
@@ -98,6 +171,7 @@ TEST(an_unknown_loop_is_not_called_dead) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(any_samples_give_a_conserved_and_connected_flow),
+      cmocka_unit_test(no_flow_is_closer_to_the_samples_than_the_fitted_one),
       cmocka_unit_test(exact_samples_stay_as_they_are),
       cmocka_unit_test(a_diamond_is_even_though_the_blocks_after_it_differ),
       cmocka_unit_test(an_unknown_loop_is_not_called_dead),
