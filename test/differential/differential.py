@@ -1,0 +1,264 @@
+"""Check that random programs, built with any profile, print what they print at -O0.
+
+A seed decides the program, its profile and the flags. Any 27 seeds in a row have every combination
+of profile, inliner and LTO mode. afdo, clang, lld, llvm-nm and csmith are taken from PATH.
+"""
+
+import argparse
+import collections
+import functools
+import json
+import os
+import random
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import absurd
+import c_programs
+import cxx_programs
+
+PROFILES = ["true", "stale", "absurd"]
+INLINERS = ["priority", "replay", "none"]
+LTO_MODES = {"no-lto": [], "thinlto": ["--thinlto"], "full-lto": ["--full-lto"]}
+# Five, and four for the language, so that seeds in a row pair them with all of the above.
+EXTRAS = [[], ["layout"], ["flow-sensitive"], ["lines"], ["layout", "flow-sensitive"]]
+
+# lld verifies the IR unasked, before and after it optimises.
+VERIFY = ["-fverify-intermediate-code"]
+OPTIONS = [
+    ["hot-inline-threshold=100000", "cold-inline-threshold=300", "inline-limit-max=1500"],
+    ["inline-growth-limit=1", "inline-limit-min=60"],
+    ["probes=all"],
+    ["stale=drop"],
+    ["static-names=plain"],
+]
+COMPILER_FLAGS = [
+    ["-g"],
+    ["-fPIC"],
+    ["-fno-pic", "-no-pie"],
+    ["-fno-omit-frame-pointer"],
+    ["-fprofile-sample-accurate"],
+    ["-fcf-protection"],
+    ["-Wl,--gc-sections"],
+]
+
+# In seconds of CPU time, so that a busy machine gives the same verdicts.
+REFERENCE_LIMIT, STEP_LIMIT = 0.05, 60
+SAMPLED_MILLISECONDS = 40  # several of the kernel's ticks
+
+
+class Failure(Exception):
+    pass
+
+
+@functools.cache
+def llvm_major():
+    return subprocess.check_output(["clang", "-dumpversion"], text=True).partition(".")[0]
+
+
+def runs_long(program):
+    def set_timer():
+        signal.setitimer(signal.ITIMER_VIRTUAL, REFERENCE_LIMIT)
+
+    status = subprocess.run([program], stdout=subprocess.DEVNULL, preexec_fn=set_timer).returncode
+    return status == -signal.SIGVTALRM
+
+
+class Trial:
+    """One seed, in a folder of its own. commands.sh there repeats its steps."""
+
+    def __init__(self, seed, folder, more_flags):
+        self.seed, self.folder, self.more_flags = seed, folder, more_flags
+        self.profile = PROFILES[seed % 3]
+        self.inliner = INLINERS[seed // 9 % 3]
+        self.lto = list(LTO_MODES)[(seed + seed // 3) % 3]
+        self.extras = EXTRAS[seed % 5]
+        self.is_c = seed % 4 == 3
+        self.rng = rng = random.Random(seed)
+        self.options = [o for group in OPTIONS if rng.random() < 0.15 for o in group]
+        self.flags = [f for group in COMPILER_FLAGS if rng.random() < 0.15 for f in group]
+        self.flags += [rng.choice(["-O1", "-O2", "-O2", "-O2", "-O3", "-Os"])]
+        self.drops_probes = not self.extras and rng.random() < 0.25
+        self.compiler = ["clang", "-I/usr/include/csmith"] if self.is_c else ["clang++"]
+        self.sources, self.expected, self.cold_pieces = [], None, 0
+
+    def __str__(self):
+        words = ["csmith" if self.is_c else "c++", self.profile, self.inliner, self.lto]
+        return f"seed {self.seed} ({', '.join(words + self.extras)})"
+
+    def run(self, *command, inside="."):
+        line = shlex.join(command)
+        with open(self.folder / "commands.sh", "a") as log:
+            print(f"(cd {inside} && {line})", file=log)
+        with subprocess.Popen(
+            ["sh", "-c", f"ulimit -c 0 && ulimit -S -t {STEP_LIMIT} && exec {line}"],
+            cwd=self.folder / inside,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+            start_new_session=True,
+        ) as process:
+            try:
+                output, messages = process.communicate(timeout=4 * STEP_LIMIT)
+            except BaseException as reason:
+                os.killpg(process.pid, signal.SIGKILL)
+                if isinstance(reason, subprocess.TimeoutExpired):
+                    raise Failure(f"{line}\nhangs") from None
+                raise
+        with open(self.folder / "messages.txt", "a") as log:
+            log.write(messages)
+        # LLVM only warns of debug information that fails the verifier.
+        if process.returncode or "invalid debug info" in messages:
+            raise Failure(f"{line}\nends with status {process.returncode}:\n{messages[-3000:]}")
+        return output
+
+    def write(self, version, files):
+        (self.folder / version).mkdir(exist_ok=True)
+        for name, text in files.items():
+            (self.folder / version / name).write_text(text)
+        self.sources = [name for name in files if not name.endswith(".h")]
+
+    def compile(self, version, output, *flags):
+        """Both versions have the same file names, as the names of static functions hash them."""
+        flags = "-Wno-everything", "-Wbackend-plugin", *flags
+        self.run(*self.compiler, *flags, *self.sources, "-o", f"../{output}", inside=version)
+
+    def afdo_flags(self, *wishes):
+        wishes += (*LTO_MODES[self.lto], *(f"--option={option}" for option in self.options))
+        if "flow-sensitive" in self.extras:
+            wishes += ("--flow-sensitive",)
+        flags = shlex.split(self.run("afdo", "flags", *wishes, f"--llvm={llvm_major()}", "clang"))
+        return flags + ["-Wl,--threads=1"] * (self.lto != "no-lto") + VERIFY + self.flags
+
+    def expect(self, *command):
+        output = self.run(*command)
+        if output != self.expected:
+            raise Failure(f"{shlex.join(command)}\nprints {output!r}, not {self.expected!r}")
+
+    def train(self):
+        """Write true.afdo, which for a stale profile is true of the old version."""
+        version = "old" if self.profile == "stale" else "new"
+        if "lines" in self.extras:
+            flags = ["-gline-tables-only", "-fdebug-info-for-profiling", *self.flags]
+        else:
+            flags = self.afdo_flags()
+        self.compile(version, "training", *flags)
+        check = self.run if version == "old" else self.expect
+        check("afdo", "record", "--exact", "-o", "true.afdo", "--", "./training")
+
+    def make_profile(self):
+        self.train()
+        source = "true.afdo"
+        layouts = [[]] * 6 + [["--layout=nested"]] * 3 + [["--layout=flat"]]
+        if self.profile == "absurd":
+            text = self.run("afdo", "merge", "--layout=context", "--format=text", "-o-", source)
+            symbols = self.run("llvm-nm", "--just-symbol-name", "training").split()
+            symbols = [symbol.partition("@")[0] for symbol in symbols]
+            source = "absurd.txt"
+            (self.folder / source).write_text(absurd.scramble(self.rng, text, symbols))
+        shape = self.rng.choice(layouts) + self.rng.choice([[], [], [], ["--md5-names"]])
+        if "flow-sensitive" in self.extras:  # the back end's loaders read no other layout
+            shape += ["--layout=nested"]
+        self.run("afdo", "merge", *shape, "-o", "used.afdo", source)
+
+    def build_and_check(self, name, *wishes):
+        wishes += ("--profile=used.afdo", f"--option=inliner={self.inliner}")
+        wishes += (f"--option=report-dir={self.folder / 'decisions'}",)
+        flags = self.afdo_flags(*wishes, *["--option=probes=none"] * self.drops_probes)
+        self.compile("new", name, *flags, *self.more_flags)
+        self.expect(f"./{name}")
+        self.cold_pieces = self.run("llvm-nm", name).count(".cold\n")
+        if self.drops_probes:  # such a binary cannot be recorded
+            return
+        exact = ["--exact", "-o", f"{name}.afdo", f"--perf-data={name}.data"]
+        self.expect("afdo", "record", *exact, "--", f"./{name}")
+        sampled = ["--sampler=software", "--period=1", "-o", "sampled.afdo"]
+        self.expect("afdo", "record", *sampled, "--", f"./{name}", str(SAMPLED_MILLISECONDS))
+
+    def lay_out(self):
+        files = ["--order=order.txt", "--clusters=clusters.txt"]
+        self.build_and_check("mapped", "--block-map")
+        self.run("afdo", "layout", "--binary=mapped", *files, "mapped.data")
+        self.build_and_check("laid-out", *self.rng.choice([files, files, files[:1], files[1:]]))
+        # The same blocks ran, so their probes must have moved with them. Contexts may differ: what
+        # ran before a throw loses its callers, back to wherever its sample starts.
+        overlap = self.run("afdo", "overlap", "mapped.afdo", "laid-out.afdo")
+        if "100.000% with each function's contexts added up" not in overlap:
+            raise Failure(f"the layout changes the exact profile:\n{overlap}")
+
+    def tally(self):
+        """Count what the profile made the plugin do."""
+        tally = collections.Counter(split=self.cold_pieces)
+        for path in (self.folder / "decisions").iterdir():
+            for function in json.loads(path.read_text())["functions"]:
+                tally["stale"] += bool(function.get("stale"))
+                tally.update(v["action"] for v in function.get("verdicts", []) if v["done"])
+        return tally
+
+    def choose_program(self):
+        """Some of csmith's programs never end. The next one takes the place of such a program."""
+        for new, old in (c_programs if self.is_c else cxx_programs).generate(self.seed):
+            self.write("new", new)
+            self.write("old", old)
+            self.compile("new", "reference", "-O0", "-fuse-ld=lld")
+            if not (self.is_c and runs_long(self.folder / "reference")):
+                break
+        self.expected = self.run("./reference")
+
+    def perform(self):
+        self.choose_program()
+        self.make_profile()
+        if "layout" in self.extras:
+            self.lay_out()
+        else:
+            self.build_and_check("optimised")
+        return self.tally()
+
+
+def seed_range(text):
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
+def describe(tally):
+    words = {"inline": "inlined", "promote": "promoted", "split": "split", "stale": "stale"}
+    return ", ".join(f"{tally[key]} {word}" for key, word in words.items())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=seed_range, required=True, metavar="A-B")
+    parser.add_argument("--work", type=Path, default=Path(), help="where each seed's folder goes")
+    parser.add_argument("--keep", action="store_true", help="keep the folders of passes too")
+    parser.add_argument("--flag", action="append", default=[], help="for builds with a profile")
+    arguments = parser.parse_args()
+    total = collections.Counter()
+    for seed in arguments.seeds:
+        folder = arguments.work.resolve() / f"seed-{seed}"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        trial = Trial(seed, folder, arguments.flag)
+        try:
+            tally = trial.perform()
+        except Failure as failure:
+            total["failed"] += 1
+            again = [sys.executable, sys.argv[0], f"--seeds={seed}"]
+            again += [f"--flag={flag}" for flag in arguments.flag]
+            print(f"{trial}: FAILED\n{failure}\nfiles: {folder}")
+            print(f"to repeat: {shlex.join(again)}", flush=True)
+            continue
+        total.update(tally, passed=1)
+        print(f"{trial}: {describe(tally)}", flush=True)
+        if not arguments.keep:
+            shutil.rmtree(folder)
+    print(f"{total['passed']} passed, {total['failed']} failed; {describe(total)}")
+    return 1 if total["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
