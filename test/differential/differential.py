@@ -24,8 +24,21 @@ import cxx_programs
 PROFILES = ["true", "stale", "absurd"]
 INLINERS = ["priority", "replay", "none"]
 LTO_MODES = {"no-lto": [], "thinlto": ["--thinlto"], "full-lto": ["--full-lto"]}
-# Five, and four for the language, so that seeds in a row pair them with all of the above.
-EXTRAS = [[], ["layout"], ["flow-sensitive"], ["lines"], ["layout", "flow-sensitive"]]
+# Eleven, and four for the language, so that seeds in a row pair them with all of the above.
+EXTRAS = [
+    [],
+    ["layout"],
+    ["flow-sensitive"],
+    ["lines"],
+    ["layout", "flow-sensitive"],
+    [],
+    ["old-layout"],
+    ["flow-sensitive"],
+    ["lines"],
+    ["old-layout", "flow-sensitive"],
+    ["layout"],
+]
+LAYOUT_FILES = ["--order=order.txt", "--clusters=clusters.txt"]
 
 # lld verifies the IR unasked, before and after it optimises.
 VERIFY = ["-fverify-intermediate-code"]
@@ -76,7 +89,7 @@ class Trial:
         self.profile = PROFILES[seed % 3]
         self.inliner = INLINERS[seed // 9 % 3]
         self.lto = list(LTO_MODES)[(seed + seed // 3) % 3]
-        self.extras = EXTRAS[seed % 5]
+        self.extras = EXTRAS[seed % len(EXTRAS)]
         self.is_c = seed % 4 == 3
         self.rng = rng = random.Random(seed)
         self.options = [o for group in OPTIONS if rng.random() < 0.15 for o in group]
@@ -145,6 +158,8 @@ class Trial:
         version = "old" if self.profile == "stale" else "new"
         if "lines" in self.extras:
             flags = ["-gline-tables-only", "-fdebug-info-for-profiling", *self.flags]
+            if "flow-sensitive" in self.extras:
+                flags += ["-mllvm=-enable-fs-discriminator", "-mllvm=-improved-fs-discriminator"]
         else:
             flags = self.afdo_flags()
         self.compile(version, "training", *flags)
@@ -181,7 +196,7 @@ class Trial:
         self.expect("afdo", "record", *sampled, "--", f"./{name}", str(SAMPLED_MILLISECONDS))
 
     def lay_out(self):
-        files = ["--order=order.txt", "--clusters=clusters.txt"]
+        files = LAYOUT_FILES
         self.build_and_check("mapped", "--block-map")
         self.run("afdo", "layout", "--binary=mapped", *files, "mapped.data")
         self.build_and_check("laid-out", *self.rng.choice([files, files, files[:1], files[1:]]))
@@ -190,6 +205,14 @@ class Trial:
         overlap = self.run("afdo", "overlap", "mapped.afdo", "laid-out.afdo")
         if "100.000% with each function's contexts added up" not in overlap:
             raise Failure(f"the layout changes the exact profile:\n{overlap}")
+
+    def lay_out_as_old_version(self):
+        """The files name blocks that are now others, or gone."""
+        self.compile("old", "mapped", *self.afdo_flags("--block-map"))
+        recording = ["--exact", "-o", "mapped.afdo", "--perf-data=mapped.data"]
+        self.run("afdo", "record", *recording, "--", "./mapped")
+        self.run("afdo", "layout", "--binary=mapped", *LAYOUT_FILES, "mapped.data")
+        self.build_and_check("laid-out", *LAYOUT_FILES)
 
     def tally(self):
         """Count what the profile made the plugin do."""
@@ -215,6 +238,8 @@ class Trial:
         self.make_profile()
         if "layout" in self.extras:
             self.lay_out()
+        elif "old-layout" in self.extras:
+            self.lay_out_as_old_version()
         else:
             self.build_and_check("optimised")
         return self.tally()
