@@ -9,7 +9,7 @@ from pathlib import Path
 LIMITS = "--max-funcs 5 --max-block-depth 3 --max-array-dim 2 --max-array-len-per-dim 5"
 LIMITS += " --max-expr-complexity 6 --no-argc --concise --no-packed-struct"
 LINES = range(150, 600)  # smaller ones do nothing, and larger ones are slow to compile
-GLOBAL = re.compile(r"^static ([^=(]*?)\b(g_\d+)[^=\n]* = ", re.MULTILINE)
+GLOBAL = re.compile(r"^static ([^=(\n]*?)\b(g_\d+)[^=\n]* = ", re.MULTILINE)
 
 
 def csmith(rng):
