@@ -6,6 +6,8 @@
 #include <llvm/CodeGen/AsmPrinter.h>
 #include <llvm/CodeGen/AsmPrinterHandler.h>
 #include <llvm/CodeGen/MachineFunction.h>
+#include <llvm/CodeGen/TargetInstrInfo.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PseudoProbe.h>
 #include <llvm/MC/MCStreamer.h>
@@ -17,6 +19,22 @@ using namespace llvm;
 
 namespace {
 
+// A piece of only unreachable blocks has no bytes, so its unwind entry has the address of whatever
+// is linked next. lld keeps the first entry for an address, and the next piece cannot be unwound.
+void fill_empty_pieces(MachineFunction &function) {
+  bool has_code = false;
+  for (MachineBasicBlock &block : function) {
+    has_code |= any_of(block, [](const MachineInstr &instruction) {
+      return !instruction.isMetaInstruction() && !instruction.isInlineAsm();
+    });
+    if (!block.isEndSection())
+      continue;
+    if (!has_code)
+      function.getSubtarget().getInstrInfo()->insertNoop(block, block.end());
+    has_code = false;
+  }
+}
+
 class PieceSymbols : public AsmPrinterHandler {
   AsmPrinter &printer;
   MCSymbol *whole = nullptr; // none if the module has no probes
@@ -25,6 +43,8 @@ public:
   explicit PieceSymbols(AsmPrinter &printer) : printer(printer) {}
 
   void beginFunction(const MachineFunction *function) override {
+    if (function->hasBBSections())
+      fill_empty_pieces(const_cast<MachineFunction &>(*function));
     const Module *module = function->getFunction().getParent();
     whole = module->getNamedMetadata(PseudoProbeDescMetadataName) ? printer.CurrentFnSym : nullptr;
   }
