@@ -34,7 +34,7 @@ EXTRAS = [
     [],
     ["old-layout"],
     ["flow-sensitive"],
-    ["lines"],
+    ["lines", "flow-sensitive"],
     ["old-layout", "flow-sensitive"],
     ["layout"],
 ]

@@ -64,14 +64,15 @@ static const ProbeBody *body_at(Recovery *recovery, const Function *function, ui
   return body;
 }
 
-static void visit_row(void *self, uint64_t start, uint64_t end, uint32_t discriminator) {
+static void visit_row(void *self, LineRow row) {
   Recovery *recovery = self;
   Probe probe;
-  const Function *function = discriminator_decode(discriminator, &probe)
-                                 ? binary_function_at(recovery->binary, start)
+  const Function *function = discriminator_decode(row.discriminator, &probe)
+                                 ? binary_function_at(recovery->binary, row.start)
                                  : NULL;
   Instruction instruction;
-  for (uint64_t at = start; function && at < end && at < function->end; at += instruction.length) {
+  for (uint64_t at = row.start; function && at < row.end && at < function->end;
+       at += instruction.length) {
     instruction = instruction_at(recovery->binary, at);
     bool leaves = !binary_is_within(recovery->binary, function, instruction.target);
     if (instruction.flow != FLOW_CALL && !(instruction.flow == FLOW_JUMP && leaves))

@@ -1,6 +1,7 @@
 #include "tools/profgen/debug_info.h"
 
 #include <dwarf.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_NESTING = 1024, LINE_OFFSET_MASK = 0xffff };
@@ -70,7 +71,38 @@ static void index_functions(DebugInfo *info, Dwarf_Die *parent, DescribedFunctio
   }
 }
 
-bool debug_info_open(DebugInfo *info, const Binary *binary, Error *error) {
+static void keep_row(void *self, LineRow row) {
+  DebugInfo *info = self;
+  if (row.start < row.end)
+    vec_push(&info->arena, &info->rows, row);
+}
+
+static int compare_rows(const void *a, const void *b) {
+  return ORDER(((const LineRow *)a)->start, ((const LineRow *)b)->start);
+}
+
+static int compare_address_to_row(const void *key, const void *item) {
+  uint64_t address = *(const uint64_t *)key;
+  const LineRow *row = item;
+  return address < row->start ? -1 : address >= row->end;
+}
+
+/* Its line is 0 if there is none. */
+static LineRow row_at(const DebugInfo *info, const DescribedFunction *function, uint64_t address) {
+  if (info->rows.count) {
+    const LineRow *own =
+        bsearch(&address, info->rows.items, info->rows.count, sizeof *own, compare_address_to_row);
+    return own ? *own : (LineRow){0};
+  }
+  Dwarf_Line *row = dwarf_getsrc_die(function->line_unit, address);
+  int line = 0;
+  unsigned discriminator = 0;
+  if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linediscriminator(row, &discriminator) != 0)
+    return (LineRow){0};
+  return (LineRow){.line = (uint32_t)line, .discriminator = discriminator};
+}
+
+bool debug_info_open(DebugInfo *info, Binary *binary, Error *error) {
   *info = (DebugInfo){.binary = binary};
   Elf *elf = binary_file_with(binary, ".debug_info");
   info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
@@ -89,6 +121,10 @@ bool debug_info_open(DebugInfo *info, const Binary *binary, Error *error) {
                                .is_llvm = !producer || strncmp(producer, "GNU ", 4) != 0};
     *blank.line_unit = die;
     index_functions(info, top, blank, 0);
+  }
+  if (binary->is_flow_sensitive && !binary_has_probes(binary)) {
+    line_rows_visit(binary_section(binary, ".debug_line"), keep_row, info);
+    vec_sort(&info->rows, compare_rows);
   }
   return true;
 }
@@ -174,29 +210,26 @@ static Str name_in_gcc(const DebugInfo *info, uint64_t function, Str described) 
 
 bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, SourcePlace *place) {
   DescribedFunction *described = map_pointer(&info->functions, function);
-  Dwarf_Line *row = described ? dwarf_getsrc_die(described->line_unit, address) : NULL;
-  int line = 0;
-  unsigned discriminator = 0;
-  if (!row || dwarf_lineno(row, &line) != 0 || !line ||
-      dwarf_linediscriminator(row, &discriminator) != 0)
+  LineRow row = described ? row_at(info, described, address) : (LineRow){0};
+  if (!row.line)
     return false;
 
   place->frames.count = 0;
   /* A flow-sensitive discriminator has no fields to take apart: each copy counts by itself. */
   bool has_fields = described->is_llvm && !info->binary->is_flow_sensitive;
-  place->copies = has_fields ? discriminator_copies(discriminator) : 1;
+  place->copies = has_fields ? discriminator_copies(row.discriminator) : 1;
   for (const Scope *scope = scope_of(info, described), *inlinee; scope; scope = inlinee) {
     if (!scope->first_line || !scope->name.length)
       return false;
     inlinee = inlinee_at(scope, address);
     Location at = inlinee ? (Location){inlinee->call_line, inlinee->call_discriminator}
-                          : (Location){(uint32_t)line, discriminator};
+                          : (Location){row.line, row.discriminator};
     at.id = (at.id - scope->first_line) & LINE_OFFSET_MASK;
     if (has_fields)
       at.discriminator = discriminator_base(at.discriminator);
     vec_push(&info->arena, &place->frames, (SourceFrame){scope->name, at});
   }
   if (!described->is_llvm)
-    place->frames.items[0].function = name_in_gcc(info, function, described->scope->name);
+    place->frames.items[0].function = name_in_gcc(info, function, place->frames.items[0].function);
   return true;
 }

@@ -4,6 +4,7 @@
 
 #include "profile/profile.h"
 #include "tools/profgen/binary.h"
+#include "tools/profgen/line_rows.h"
 
 #include <elfutils/libdw.h>
 
@@ -22,11 +23,12 @@ typedef struct DebugInfo {
   const Binary *binary;
   Dwarf *dwarf;
   Map functions;          /* by the start of each of their ranges */
+  VEC(LineRow) rows;      /* by address; only of a flow-sensitive binary without probes */
   uint32_t missing_units; /* split units whose .dwo file was not found */
 } DebugInfo;
 
 /* The caller closes it, after a failure too. */
-bool debug_info_open(DebugInfo *info, const Binary *binary, Error *error);
+bool debug_info_open(DebugInfo *info, Binary *binary, Error *error);
 void debug_info_close(DebugInfo *info);
 
 /* Replaces the contents of `place`. Returns false if the debug information does not cover the

@@ -6,12 +6,14 @@
 
 typedef struct Row {
   uint64_t address;
-  uint32_t discriminator;
+  uint32_t line, discriminator;
 } Row;
 
 typedef struct Program {
   Cursor cursor;
   uint64_t instruction_bytes, line_range, opcode_base;
+  int8_t line_base;
+  bool discarded; /* the linker has put this sequence at 0 */
   Str operand_counts;
   Row row, previous;
   RowVisitor *visit;
@@ -19,9 +21,10 @@ typedef struct Program {
 } Program;
 
 static void emit_row(Program *program) {
-  if (program->previous.discriminator)
-    program->visit(program->self, program->previous.address, program->row.address,
-                   program->previous.discriminator);
+  Row last = program->previous;
+  if (last.address && !program->discarded)
+    program->visit(program->self,
+                   (LineRow){last.address, program->row.address, last.line, last.discriminator});
   program->previous = program->row;
   program->row.discriminator = 0;
 }
@@ -31,11 +34,12 @@ static void run_extended(Program *program) {
   uint64_t opcode = cursor_fixed(&operands, 1);
   if (opcode == DW_LNE_set_address) {
     program->row.address = cursor_u64(&operands);
+    program->discarded = !program->row.address;
   } else if (opcode == DW_LNE_set_discriminator) {
     program->row.discriminator = cursor_uleb32(&operands);
   } else if (opcode == DW_LNE_end_sequence) {
     emit_row(program);
-    program->row = program->previous = (Row){0};
+    program->row = program->previous = (Row){.line = 1};
   }
 }
 
@@ -45,6 +49,11 @@ static void run_instruction(Program *program) {
   if (opcode >= program->opcode_base || opcode == DW_LNS_const_add_pc) {
     uint64_t special = opcode >= program->opcode_base ? opcode : UINT8_MAX;
     *address += (special - program->opcode_base) / program->line_range * program->instruction_bytes;
+    if (opcode >= program->opcode_base)
+      program->row.line += (uint32_t)program->line_base +
+                           (uint32_t)((opcode - program->opcode_base) % program->line_range);
+  } else if (opcode == DW_LNS_advance_line) {
+    program->row.line += (uint32_t)cursor_sleb(cursor);
   } else if (opcode == 0) {
     run_extended(program);
   } else if (opcode == DW_LNS_advance_pc) {
@@ -63,7 +72,7 @@ void line_rows_visit(Str section, RowVisitor *visit, void *self) {
   for (Cursor units = {.bytes = section}; cursor_left(&units);) {
     uint64_t length = cursor_fixed(&units, 4);
     size_t offset_bytes = length == UINT32_MAX ? 8 : 4;
-    Program program = {.visit = visit, .self = self};
+    Program program = {.row.line = 1, .visit = visit, .self = self};
     Cursor *cursor = &program.cursor;
     cursor->bytes = cursor_bytes(&units, offset_bytes == 8 ? cursor_u64(&units) : length);
     uint64_t version = cursor_fixed(cursor, 2);
@@ -71,7 +80,8 @@ void line_rows_visit(Str section, RowVisitor *visit, void *self) {
     uint64_t header_bytes = cursor_fixed(cursor, offset_bytes),
              start = cursor->position + header_bytes;
     program.instruction_bytes = cursor_fixed(cursor, 1);
-    cursor_bytes(cursor, version >= 4 ? 3 : 2); /* what only lines need */
+    cursor_bytes(cursor, version >= 4 ? 2 : 1); /* operations an instruction, and is_stmt */
+    program.line_base = (int8_t)cursor_fixed(cursor, 1);
     program.line_range = cursor_fixed(cursor, 1);
     program.opcode_base = cursor_fixed(cursor, 1);
     program.operand_counts = cursor_bytes(cursor, program.opcode_base - 1);
