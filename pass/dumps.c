@@ -17,9 +17,10 @@ void dump_profile(Dumps *dumps, const char *stage, const Profile *profile) {
     return;
   Arena arena = {0};
   Buffer text = {.arena = &arena};
-  Error never;
-  profile_write(profile, (WriteOptions){.format = FORMAT_TEXT}, sink_into(&text), &never);
-  save(dumps, stage, buffer_contents(&text));
+  Error error;
+  bool written =
+      profile_write(profile, (WriteOptions){.format = FORMAT_TEXT}, sink_into(&text), &error);
+  save(dumps, stage, written ? buffer_contents(&text) : str_from(error.message));
   arena_free(&arena);
 }
 
