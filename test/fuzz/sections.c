@@ -63,11 +63,9 @@ void fuzz_block_map(Str input) {
   arena_free(&arena);
 }
 
-static void check_row(void *self, uint64_t start, uint64_t end, uint32_t discriminator) {
+static void check_row(void *self, LineRow row) {
   (void)self;
-  (void)start;
-  (void)end;
-  fuzz_require(discriminator != 0, "only rows with a discriminator are visited");
+  fuzz_require(row.start != 0, "rows of code that the linker dropped are not visited");
 }
 
 void fuzz_line_rows(Str input) {
