@@ -7,6 +7,7 @@ import random
 import re
 import subprocess
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,18 +52,23 @@ def follows_parenthesis(lines: list[str], row: int, column: int) -> bool:
     return (lines[row - 2] + lines[row - 1][: column - 1]).rstrip().endswith("(")
 
 
+def preprocessed(command: list[str], name: str, folder: Path) -> Iterator[tuple[str, str]]:
+    """Give each line that is not blank, after the path of its file."""
+    path = ""
+    for line in output_of([*command, "-E", name], folder).splitlines():
+        if marker := re.match(r'# \d+ "(.*)"', line):
+            path = marker[1]
+        elif line.strip():
+            yield path, line
+
+
 def read_source(command: list[str], name: str, own: str, others: str, folder: Path) -> Source:
     """`own` is in the paths of the files whose functions may be renamed.
 
     `others` is the text of the other sources.
     """
-    lines, is_own, path = [], [], ""
-    for line in output_of([*command, "-E", name], folder).splitlines():
-        if marker := re.match(r'# \d+ "(.*)"', line):
-            path = marker[1]
-        elif line.strip():
-            lines.append(line)
-            is_own.append(own in path)
+    expanded = list(preprocessed(command, name, folder))
+    lines, is_own = [line for _, line in expanded], [own in path for path, _ in expanded]
     flat = folder / f"flat-{name}"
     flat.write_text("\n".join(lines) + "\n")
     query = ["clang-query", "-f", "/dev/stdin", str(flat), "--", *QUIET, *command[1:]]

@@ -26,8 +26,13 @@ def write_versions(program: Program, edit: str, args: argparse.Namespace) -> lis
     name, own = EDITED[program.name]
     original = prepare(program, args.real, args.work)
     sources = [word for word in program.build if word.endswith(".c") and word != name]
-    others = "".join((original / source).read_text() for source in sources)
     command = [word for word in program.build if word.startswith(("clang", "-std"))]
+    others = "\n".join(
+        line
+        for source in sources
+        for path, line in edits.preprocessed(command, source, original)
+        if path == source
+    )
     source = edits.read_source([*command, "-O2"], name, own, others, original)
     texts = edits.versions(source, edits.KINDS if edit == "all" else [edit], args.seed)
     folders = [prepare(program, args.real, args.work / edit / age) for age in ("old", "new")]
