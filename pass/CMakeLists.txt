@@ -36,6 +36,9 @@ function(afdo_add_llvm llvm_config)
   foreach(target afdo_plugin_${major} afdo_backend_${major})
     target_include_directories(${target} SYSTEM PRIVATE ${includedir})
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
+    if(NOT major EQUAL LLVM_VERSION_MAJOR) # or the linter would read each file twice
+      set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    endif()
     install(TARGETS ${target} DESTINATION ${AFDO_HOME}/llvm-${major})
   endforeach()
 

@@ -53,7 +53,8 @@ Assumption assembly_assumes(LLVMValueRef function) {
     while (text.length)
       for (Str line = str_take_until(&text, "\n"); line.length;) {
         Assumption found = statement_assumes(str_take_until(&line, ";"));
-        strictest = found > strictest ? found : strictest;
+        if (found > strictest)
+          strictest = found;
       }
   }
   return strictest;

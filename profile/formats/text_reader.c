@@ -50,7 +50,7 @@ static bool inflate_part(Reader *reader, size_t *length) {
   memmove(inflated->data, reader->rest.data, reader->rest.length);
   inflated->length = reader->rest.length;
   for (size_t from = PART_BYTES, clean = 0;;) {
-    reader->rest = buffer_contents(inflated);
+    reader->rest = (Str){inflated->data, inflated->length};
     *length = next_entry(reader->rest, from);
     if (*length < inflated->length || inflater_is_done(reader->more) ||
         memchr(inflated->data + clean, '\0', inflated->length - clean))

@@ -182,7 +182,7 @@ static bool for_rustc(const Draft *draft, Error *error) {
 
 /* A profile that no compile could read is refused here, once. */
 static bool add_to_stamp(Draft *draft, uint64_t *stamp, const char *path, Error *error) {
-  bool is_profile = path == draft->profile;
+  bool is_profile = draft->profile && path == draft->profile;
   if (strchr(path, '\n'))
     return fail(error, "%s: flags cannot hold a path with a line break", path);
   InputFile file;
@@ -196,8 +196,9 @@ static bool add_to_stamp(Draft *draft, uint64_t *stamp, const char *path, Error 
     draft->fits_back_end = profile.kind.flow_sensitive && profile.kind.layout == LAYOUT_NESTED &&
                            extbinary_recognize(file.bytes);
   }
-  if (path == draft->wishes->clusters && !str_starts_with(file.bytes, "v1") &&
-      !str_starts_with(file.bytes, "!") && !str_starts_with(file.bytes, "#"))
+  if (draft->wishes->clusters && path == draft->wishes->clusters &&
+      !str_starts_with(file.bytes, "v1") && !str_starts_with(file.bytes, "!") &&
+      !str_starts_with(file.bytes, "#"))
     valid =
         fail(error, "%s:1: this is not a cluster file; 'afdo layout --clusters' writes one", path);
   profile_free(&profile);
