@@ -24,9 +24,11 @@ static uint64_t class_key(const CallSite *site) {
       site->indirect ? 0 : site->callee);
 }
 
-/* In thousandths, and never zero: a rarely taken target's copies all round to a factor of 0. */
+enum { FULL_WEIGHT = 1000 };
+
+/* Never zero: a rarely taken target's copies all round to a factor of 0. */
 static uint64_t weight_in_class(const CallSite *site) {
-  return count_max(count_share(1000, site->probe.factor), 1);
+  return count_max(count_share(FULL_WEIGHT, site->probe.factor), 1);
 }
 
 void call_sites_share(CallSites *sites, double whole) {
@@ -39,8 +41,14 @@ void call_sites_share(CallSites *sites, double whole) {
   for (uint32_t i = 0; i < sites->count; i++) {
     CallSite *site = &sites->items[i];
     double part = site->probe.factor;
-    if (site->probe.kind == PROBE_INDIRECT_CALL)
-      part = (double)weight_in_class(site) / (double)map_number(&class_weight, class_key(site));
+    if (site->probe.kind == PROBE_INDIRECT_CALL) {
+      uint64_t all = map_number(&class_weight, class_key(site));
+      /* Until promotion divides it, a factor is of the whole call, and other copies may be in other
+       * functions. */
+      bool is_divided = !site->indirect || site->promoted.count;
+      part =
+          (double)weight_in_class(site) / (double)(is_divided ? all : count_max(all, FULL_WEIGHT));
+    }
     site->share = whole * part;
   }
   arena_free(&scratch);

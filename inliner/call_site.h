@@ -2,7 +2,7 @@
  *
  * Promotion splits an indirect call into direct ones and a fallback, which all carry its probe. The
  * profile itself says how the count divides among them: each direct call has its target's, and the
- * fallback the rest. So for such a probe, a share is relative to the copies with the same callee.
+ * fallback the rest. So once it is divided, a share is relative to the copies with the same callee.
  */
 #ifndef AFDO_INLINER_CALL_SITE_H
 #define AFDO_INLINER_CALL_SITE_H

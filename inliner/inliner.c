@@ -99,9 +99,11 @@ static Reason judge_call(Inliner *inliner, const CallSite *site, const Node *con
     return explain_missing_context(inliner, site->callee);
   verdict->has_cost = cost.kind == COST_NUMBER;
   verdict->cost = cost.value;
-  verdict->detail = cost.kind == COST_NEVER ? cost.why : NULL;
-  return policy_judge_call(inliner->policy, context, verdict->count, cost,
-                           verdict->size < verdict->cap);
+  Reason reason = policy_judge_call(inliner->policy, context, verdict->count, cost,
+                                    verdict->size < verdict->cap);
+  verdict->detail =
+      reason == REASON_NOT_INLINABLE || reason == REASON_STACK_FRAME ? cost.why : NULL;
+  return reason;
 }
 
 static void consider_call(Inliner *inliner, const CallSite *site, uint64_t count) {
@@ -148,8 +150,11 @@ static void promote(Inliner *inliner, CallSite *site, CallTarget target, Verdict
   direct.callee = guid;
   direct.promoted = (Guids){0};
   if (!inliner->host->promote(inliner->host->self, site, target, count_max(total, target.count),
-                              &direct, &inliner->job->size, verdict))
+                              &direct, &inliner->job->size, verdict)) {
+    if (verdict->reason == REASON_AWAITS_LINK && inliner->policy->may_import)
+      import_with_callees(inliner, guid, call_site_callee_context(site, guid));
     return;
+  }
   inliner->job->allowance--;
   vec_push(inliner->arena, &site->promoted, guid);
   enqueue(inliner, direct);

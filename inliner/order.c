@@ -16,7 +16,7 @@ void call_graph_add_function(CallGraph *graph, Guid function) {
 void call_graph_add_call(CallGraph *graph, Guid caller, Guid callee, uint64_t count) {
   uint64_t from = map_number(&graph->function_by_guid, caller);
   uint64_t to = map_number(&graph->function_by_guid, callee);
-  if (!from || !to || from == to)
+  if (!from || !to)
     return;
   MapValue *slot = map_slot(graph->arena, &graph->call_by_ends, from << 32 | to);
   if (!slot->number) {
@@ -118,7 +118,24 @@ static int compare_calls(const void *a, const void *b) {
   return x->caller != y->caller ? ORDER(x->caller, y->caller) : ORDER(x->callee, y->callee);
 }
 
-const uint32_t *call_graph_top_down(CallGraph *graph) {
+/* Kosaraju's way: in reverse postorder, a walk against the calls finds just one cycle's functions.
+ */
+static bool *find_recursive(Arena *arena, const Graph *calls, const Indexes *postorder) {
+  bool *is_recursive = NEW_ARRAY(arena, bool, calls->node_count);
+  bool *seen = NEW_ARRAY(arena, bool, calls->node_count);
+  Graph callers = graph_reverse(arena, calls);
+  Indexes cycle = {0};
+  for (uint32_t i = postorder->count; i-- > 0; cycle.count = 0) {
+    graph_postorder(arena, &callers, postorder->items[i], seen, &cycle);
+    for (uint32_t k = 0; cycle.count > 1 && k < cycle.count; k++)
+      is_recursive[cycle.items[k]] = true;
+  }
+  for (uint32_t e = 0; e < calls->edge_count; e++)
+    is_recursive[calls->edges[e].from] |= calls->edges[e].from == calls->edges[e].to;
+  return is_recursive;
+}
+
+CallOrder call_graph_top_down(CallGraph *graph) {
   Arena *arena = graph->arena;
   uint32_t count = graph->function_count;
   vec_sort(&graph->calls, compare_calls);
@@ -139,6 +156,7 @@ const uint32_t *call_graph_top_down(CallGraph *graph) {
   for (uint32_t i = 0; i < postorder.count; i++)
     place(&order, postorder.items[i], count - 1 - i);
   for (uint32_t i = 0; i < graph->calls.count; i++)
-    accept_unless_cyclic(&order, graph->calls.items[i]);
-  return order.function_at;
+    if (graph->calls.items[i].caller != graph->calls.items[i].callee)
+      accept_unless_cyclic(&order, graph->calls.items[i]);
+  return (CallOrder){order.function_at, find_recursive(arena, &all, &postorder)};
 }

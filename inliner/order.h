@@ -17,7 +17,7 @@ typedef struct CallGraph {
   Arena *arena;
   uint32_t function_count;
   Map function_by_guid, call_by_ends; /* index + 1 */
-  VEC(WeightedCall) calls;
+  VEC(WeightedCall) calls;            /* some are of a function to itself */
 } CallGraph;
 
 /* Functions are numbered from 0 as they are added. Add them all before any call. */
@@ -29,7 +29,11 @@ void call_graph_add_call(CallGraph *graph, Guid caller, Guid callee, uint64_t co
 /* Adds the calls of a profile that contexts_prepare() has seen. */
 void call_graph_add_profile(CallGraph *graph, const Profile *profile);
 
-/* Returns the numbers of all the functions, in the order to visit them. */
-const uint32_t *call_graph_top_down(CallGraph *graph);
+typedef struct CallOrder {
+  const uint32_t *functions; /* the numbers of all, in the order to visit them */
+  const bool *is_recursive;  /* by number: it is on a cycle of calls */
+} CallOrder;
+
+CallOrder call_graph_top_down(CallGraph *graph);
 
 #endif

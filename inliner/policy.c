@@ -63,7 +63,11 @@ Reason policy_judge_call(const InlinePolicy *policy, const Node *callee_context,
   if (cost.kind == COST_ALWAYS)
     return REASON_ALWAYS_INLINE;
   Reason reason = judge_merit(policy, callee_context, count, cost.value);
-  return reason_is_yes(reason) && !has_budget ? REASON_OVER_BUDGET : reason;
+  if (!reason_is_yes(reason))
+    return reason;
+  if (cost.overflows_frame)
+    return REASON_STACK_FRAME;
+  return has_budget ? reason : REASON_OVER_BUDGET;
 }
 
 /* Every guard delays the targets behind it, so later ones must earn their place. */

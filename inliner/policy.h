@@ -12,6 +12,7 @@ enum {
   DEFAULT_LIMIT_MAX = 10000,
   DEFAULT_HOT_THRESHOLD = 3000,
   DEFAULT_COLD_THRESHOLD = 45,
+  DEFAULT_FRAME_LIMIT = 512,
   MAX_PROMOTED_TARGETS = 3,
   MIN_LATER_TARGET_PERCENT = 25,
 };
@@ -34,7 +35,8 @@ typedef struct InlinePolicy {
 typedef struct InlineCost {
   enum { COST_NUMBER, COST_ALWAYS, COST_NEVER } kind;
   int value;
-  const char *why; /* for COST_NEVER */
+  const char *why;      /* for COST_NEVER, or for the next */
+  bool overflows_frame; /* the callee's variables do not fit in the caller's budget of stack */
 } InlineCost;
 
 uint64_t policy_full_price_count(const Summary *summary);

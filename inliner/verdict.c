@@ -13,6 +13,7 @@ static const struct {
     [REASON_AWAITS_IMPORT] = {"awaits-import", "it is listed for import from another module"},
     [REASON_STOPPED] = {"stopped", "stop-after allows no more"},
     [REASON_TOO_COSTLY] = {"too-costly", "its cost is over the threshold"},
+    [REASON_STACK_FRAME] = {"stack-frame", "the function's stack frame would grow too much"},
     [REASON_NOT_INLINABLE] = {"not-inlinable", "it cannot be inlined"},
     [REASON_RECURSIVE] = {"recursive", "the function calls itself"},
     [REASON_CYCLE] = {"cycle", "the call closes a cycle, so the callee was optimised first"},
@@ -28,6 +29,8 @@ static const struct {
                                    "the target's calling convention differs from the call's"},
     [REASON_CPU_FEATURES] = {"cpu-features", "the target needs CPU features that the caller lacks"},
     [REASON_NOT_PROMOTABLE] = {"not-promotable", "the call cannot be made direct"},
+    [REASON_DISPATCH] = {"dispatch", "a guard would multiply the code of a dispatch"},
+    [REASON_AWAITS_LINK] = {"awaits-link", "only the link knows that the target is not dead code"},
 };
 
 const char *reason_code(Reason reason) {

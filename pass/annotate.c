@@ -4,6 +4,7 @@
 #include "pass/metadata.h"
 #include "pass/new_code.h"
 #include "pass/places.h"
+#include "pass/promotion.h"
 #include "profile/infer/infer.h"
 #include "support/count.h"
 
@@ -25,6 +26,9 @@ static BlockSample *sample_blocks(Visit *visit, const IrCfg *cfg, const CallSite
   BlockSample *samples = NEW_ARRAY(&visit->arena, BlockSample, cfg->graph.node_count);
   uint32_t next_site = 0;
   for (uint32_t block = 0; block < cfg->graph.node_count; block++) {
+    uint64_t hits = promotion_hits(visit, cfg->blocks[block]);
+    if (hits)
+      add_evidence(&samples[block], hits);
     FOR_EACH_IN_BLOCK (instruction, cfg->blocks[block]) {
       LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
       samples[block].rare |= opcode == LLVMUnreachable || opcode == LLVMLandingPad ||
@@ -54,6 +58,9 @@ static void annotate_branch(Visit *visit, LLVMValueRef terminator, const uint64_
   LLVMOpcode opcode = LLVMGetInstructionOpcode(terminator);
   if (count < 2 || (opcode != LLVMBr && opcode != LLVMSwitch && opcode != LLVMIndirectBr))
     return;
+  /* A guard has its target's calls, even if the target's own samples were lost. */
+  if (promotion_hits(visit, LLVMGetSuccessor(terminator, 0)))
+    return;
   uint32_t hottest = 0;
   for (uint32_t i = 1; i < count; i++)
     hottest = counts[i] > counts[hottest] ? i : hottest;
@@ -78,6 +85,7 @@ static void annotate_direct_calls(Visit *visit, LLVMBasicBlockRef block, uint64_
 static CallSites shared_sites(Visit *visit) {
   CallSites sites = collect_call_sites(visit);
   call_sites_share(&sites, 1);
+  promotion_restore_shares(visit, &sites);
   return sites;
 }
 

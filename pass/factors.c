@@ -3,6 +3,7 @@
  * by the frequency of their blocks. As our last pass before a link, it also leaves the module ready
  * for that. */
 #include "pass/descriptors.h"
+#include "pass/imports.h"
 #include "pass/ir_probe.h"
 #include "pass/metadata.h"
 #include "pass/pipeline.h"
@@ -88,6 +89,7 @@ static void prepare_for_thin_link(LLVMModuleRef module) {
     if (LLVMGetLinkage(function) == LLVMAvailableExternallyLinkage)
       ir_set_attribute(function, INLINE_ONLY_ATTRIBUTE, true);
   }
+  imports_add_requests(module);
   arena_free(&arena);
 }
 
@@ -96,6 +98,8 @@ bool pass_update_factors(const PassRun *run) {
   if (run->pipeline->phase == PHASE_THIN_PRELINK)
     prepare_for_thin_link(run->module);
   bool before_link = phase_is_prelink(run->pipeline->phase);
+  if (before_link && module_summary_kind(run->module) == SUMMARY_SAMPLES)
+    imports_hide_targets(run->module);
   /* A build with neither a profile nor a later stage has no reader for the factors. */
   bool has_reader =
       before_link || run->parameters || module_summary_kind(run->module) != SUMMARY_NONE;

@@ -73,6 +73,25 @@ bool ir_is_musttail_call(LLVMValueRef instruction) {
          LLVMGetTailCallKind(instruction) == LLVMTailCallKindMustTail;
 }
 
+static bool makes_no_code(LLVMValueRef instruction) {
+  return LLVMIsAPHINode(instruction) || LLVMIsADbgInfoIntrinsic(instruction) ||
+         ir_is_intrinsic(instruction, "llvm.pseudoprobe") ||
+         ir_is_intrinsic(instruction, "llvm.lifetime.");
+}
+
+bool ir_is_tail_call(LLVMValueRef call) {
+  enum { MAX_JUMPS = 8 }; /* an empty loop has no end */
+  LLVMValueRef next = LLVMGetNextInstruction(call);
+  for (unsigned jumps = 0; next && jumps < MAX_JUMPS; jumps++) {
+    while (makes_no_code(next))
+      next = LLVMGetNextInstruction(next);
+    if (!LLVMIsABranchInst(next) || LLVMIsConditional(next))
+      return LLVMIsAReturnInst(next);
+    next = LLVMGetFirstInstruction(LLVMGetSuccessor(next, 0));
+  }
+  return false;
+}
+
 LLVMValueRef ir_direct_callee(LLVMValueRef call) {
   LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
   return callee && LLVMGlobalGetValueType(callee) == LLVMGetCalledFunctionType(call) ? callee
@@ -108,9 +127,22 @@ bool ir_is_intrinsic(LLVMValueRef instruction, const char *name_prefix) {
   return str_take_prefix(&name, name_prefix);
 }
 
+LLVMValueRef ir_build_intrinsic(LLVMBuilderRef builder, LLVMModuleRef module, const char *name,
+                                LLVMValueRef *operands, unsigned count) {
+  LLVMValueRef intrinsic = LLVMGetNamedFunction(module, name);
+  if (!intrinsic)
+    intrinsic =
+        LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name, strlen(name)), NULL, 0);
+  return LLVMBuildCall2(builder, LLVMGlobalGetValueType(intrinsic), intrinsic, operands, count, "");
+}
+
 bool ir_is_local(LLVMValueRef global) {
   LLVMLinkage linkage = LLVMGetLinkage(global);
   return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
+}
+
+void ir_keep_address_unique(LLVMValueRef global) {
+  LLVMSetUnnamedAddress(global, LLVMNoUnnamedAddr);
 }
 
 static unsigned attribute_kind(const char *name) {
@@ -143,6 +175,13 @@ void ir_set_attribute(LLVMValueRef function, const char *name, bool present) {
     LLVMRemoveEnumAttributeAtIndex(function, WHOLE_FUNCTION, kind);
   else
     LLVMRemoveStringAttributeAtIndex(function, WHOLE_FUNCTION, name, length);
+}
+
+void ir_set_attribute_value(LLVMValueRef function, const char *name, Str value) {
+  LLVMAddAttributeAtIndex(function, WHOLE_FUNCTION,
+                          LLVMCreateStringAttribute(ir_context(function), name,
+                                                    (unsigned)strlen(name), value.data,
+                                                    (unsigned)value.length));
 }
 
 bool ir_call_has_attribute(LLVMValueRef call, const char *name) {

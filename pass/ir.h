@@ -60,6 +60,9 @@ Str ir_subprogram_name(LLVMMetadataRef subprogram);
 bool ir_is_call(LLVMValueRef instruction);
 bool ir_is_musttail_call(LLVMValueRef instruction);
 
+/* Whether the function does nothing after this call but return, so that it can become a jump. */
+bool ir_is_tail_call(LLVMValueRef call);
+
 /* The function that a call names, if their types agree; otherwise NULL. */
 LLVMValueRef ir_direct_callee(LLVMValueRef call);
 
@@ -73,7 +76,17 @@ bool ir_is_only_called(LLVMValueRef function);
 Str ir_assembly(LLVMValueRef instruction);
 
 bool ir_is_intrinsic(LLVMValueRef instruction, const char *name_prefix);
+
+/* For an intrinsic that is not overloaded. */
+LLVMValueRef ir_build_intrinsic(LLVMBuilderRef builder, LLVMModuleRef module, const char *name,
+                                LLVMValueRef *operands, unsigned count);
+
 bool ir_is_local(LLVMValueRef global);
+
+/* Lists the symbol as address-significant in this object, so that --icf=safe does not fold it,
+ * whichever object defines it. */
+void ir_keep_address_unique(LLVMValueRef global);
+
 bool ir_has_attribute(LLVMValueRef function, const char *name);
 
 /* Empty if the function has no such string attribute. */
@@ -81,6 +94,7 @@ Str ir_attribute_value(LLVMValueRef function, const char *name);
 
 /* Adds or removes an attribute that has no value. */
 void ir_set_attribute(LLVMValueRef function, const char *name, bool present);
+void ir_set_attribute_value(LLVMValueRef function, const char *name, Str value);
 
 /* One of LLVM's own attributes, on the call itself. */
 bool ir_call_has_attribute(LLVMValueRef call, const char *name);

@@ -18,6 +18,11 @@ bool ir_is_block_probe(LLVMValueRef instruction) {
   return ir_is_intrinsic(instruction, INTRINSIC);
 }
 
+bool ir_is_guard_probe(LLVMValueRef instruction) {
+  return ir_is_block_probe(instruction) &&
+         probe_id_is_guard((uint32_t)operand(instruction, OPERAND_ID));
+}
+
 Guid ir_block_probe_owner(LLVMValueRef instruction) {
   return operand(instruction, OPERAND_GUID);
 }
@@ -59,18 +64,13 @@ void ir_set_probe_factor(LLVMValueRef instruction, double factor) {
 LLVMValueRef ir_build_block_probe(LLVMBuilderRef builder, LLVMModuleRef module, Guid function,
                                   uint32_t id) {
   LLVMContextRef context = LLVMGetModuleContext(module);
-  LLVMValueRef intrinsic = LLVMGetNamedFunction(module, INTRINSIC);
-  if (!intrinsic)
-    intrinsic = LLVMGetIntrinsicDeclaration(
-        module, LLVMLookupIntrinsicID(INTRINSIC, sizeof INTRINSIC - 1), NULL, 0);
   LLVMValueRef operands[OPERAND_COUNT] = {
       [OPERAND_GUID] = constant(context, 64, function),
       [OPERAND_ID] = constant(context, 64, id),
       [OPERAND_ATTRIBUTES] = constant(context, 32, 0),
       [OPERAND_FACTOR] = constant(context, 64, block_factor_encode(1)),
   };
-  return LLVMBuildCall2(builder, LLVMGlobalGetValueType(intrinsic), intrinsic, operands,
-                        OPERAND_COUNT, "");
+  return ir_build_intrinsic(builder, module, INTRINSIC, operands, OPERAND_COUNT);
 }
 
 unsigned ir_instruction_size(LLVMValueRef instruction) {

@@ -8,6 +8,9 @@
 
 bool ir_is_block_probe(LLVMValueRef instruction);
 
+/* Such a block probe has an inline stack, but its frame's code may be elsewhere. */
+bool ir_is_guard_probe(LLVMValueRef instruction);
+
 /* The function that a block probe was inserted into. */
 Guid ir_block_probe_owner(LLVMValueRef instruction);
 

@@ -9,8 +9,10 @@
 #include "pass/carried_edits.h"
 #include "pass/descriptors.h"
 #include "pass/forced_calls.h"
+#include "pass/frame_budget.h"
 #include "pass/frames.h"
 #include "pass/host.h"
+#include "pass/imports.h"
 #include "pass/ir_probe.h"
 #include "pass/locations.h"
 #include "pass/metadata.h"
@@ -25,6 +27,12 @@
 #include "pass/warnings.h"
 #include "profile/stale/recovery.h"
 
+/* Where the back end would fail on them, they cannot wait for a link that may lack the plugin. */
+static bool loses_probes_now(const PassRun *run, const Options *options) {
+  return module_has_probes(run->module) && options->values[OPTION_PROBES].number != PROBES_ALL &&
+         !target_can_keep_probes(run->module);
+}
+
 static InlinePolicy choose_policy(const Loader *loader, const Options *options) {
   const OptionValue *values = options->values;
   InlinePolicy policy = {
@@ -34,7 +42,8 @@ static InlinePolicy choose_policy(const Loader *loader, const Options *options) 
       .limit_max = (uint64_t)values[OPTION_LIMIT_MAX].number,
       .hot_threshold = (int)values[OPTION_HOT_THRESHOLD].number,
       .cold_threshold = (int)values[OPTION_COLD_THRESHOLD].number,
-      .may_import = loader->run->pipeline->phase == PHASE_THIN_PRELINK,
+      .may_import = loader->run->pipeline->phase == PHASE_THIN_PRELINK &&
+                    !loses_probes_now(loader->run, options),
   };
   /* All that a nested line-based profile knows of contexts is what was inlined. */
   ProfileKind kind = loader->profile.kind;
@@ -79,8 +88,7 @@ static InlinePolicy policy_for_function(Visit *visit, uint64_t size) {
   return policy;
 }
 
-/* Returns the functions to import. */
-static Guids inline_calls(Visit *visit, FunctionOutcome *outcome) {
+static void inline_calls(Visit *visit, FunctionOutcome *outcome) {
   FOR_EACH_IN_FUNCTION (instruction, visit->function)
     outcome->size_before += ir_instruction_size(instruction);
   InlinePolicy policy = policy_for_function(visit, outcome->size_before);
@@ -96,21 +104,25 @@ static Guids inline_calls(Visit *visit, FunctionOutcome *outcome) {
   visit->loader->allowance = job.allowance;
   outcome->size_after = job.size;
   outcome->cap = job.cap;
-  return job.imports;
+  imports_want(visit->loader->run->module, &job.imports);
 }
 
 static void apply_profile(Visit *visit, FunctionOutcome *outcome) {
-  Guids imports = visit->loader->inlines ? inline_calls(visit, outcome) : (Guids){0};
+  if (visit->loader->inlines)
+    inline_calls(visit, outcome);
   Annotation annotation = annotate_function(visit);
   /* With no sampled block the entry count is unknown, and zero would call the function cold. */
-  if (!annotation.sampled_block_count) {
-    function_set_imports(&visit->arena, visit->function, &imports);
+  if (!annotation.sampled_block_count)
     return;
-  }
-  function_set_entry_count(&visit->arena, visit->function, annotation.entry_count, &imports);
+  function_set_entry_count(&visit->arena, visit->function, annotation.entry_count);
   remark_annotated(visit->function, annotation);
   outcome->annotated = true;
   outcome->entry_count = annotation.entry_count;
+}
+
+static bool is_mentioned(const Visit *visit) {
+  const Selected *selected = selection_find(&visit->loader->selection, visit->guid);
+  return selected && selected->mentioned;
 }
 
 /* Having no samples may only mean that a function is new. */
@@ -138,22 +150,26 @@ static FunctionOutcome report_staleness(const Visit *visit) {
   return outcome;
 }
 
-static void visit_function(Loader *loader, LLVMValueRef function) {
+static void visit_function(Loader *loader, LLVMValueRef function, bool is_recursive) {
   Visit visit = {.loader = loader, .function = function, .guid = function_guid(loader, function)};
   visit.base = contexts_visit(&loader->contexts, visit.guid);
   FunctionOutcome outcome = report_staleness(&visit);
+  frame_budget_open(&visit, is_recursive);
   if (visit.base) {
     apply_profile(&visit, &outcome);
   } else if (loader->reloading && loader->inlines) {
     inline_calls(&visit, &outcome);
     annotate_indirect_calls(&visit);
   } else if (is_known_cold(&visit)) {
-    function_set_entry_count(&visit.arena, function, 0, &(Guids){0});
+    function_set_entry_count(&visit.arena, function, 0);
     /* The verifier allows neither beside it. */
     if (!ir_has_attribute(function, "optnone") && !ir_has_attribute(function, "optdebug"))
       ir_set_attribute(function, "optsize", true);
     outcome.annotated = true;
   }
+  frame_budget_close(&visit);
+  if (loader->policy.may_import && is_mentioned(&visit))
+    imports_offer(&visit.arena, function, visit.guid);
   if (loader->record && (visit.base || outcome.stale || outcome.match || outcome.samples.applied ||
                          outcome.samples.recovered || outcome.annotated || visit.stand_ins.count))
     record_function(loader->record, &outcome);
@@ -202,11 +218,12 @@ static void visit_module(Loader *loader, const Options *options) {
     module_add_summary(&loader->arena, run->module, &loader->profile.summary,
                        loader->profile.kind.partial);
   shim_refresh_summary(run->analyses, run->module);
-  const uint32_t *order = survey_calls(loader);
+  CallOrder order = survey_calls(loader);
   warn_of_misfit(loader, options);
   dump_module(&loader->dumps, "3-before.ll");
   for (uint32_t i = 0; i < loader->definitions.count; i++)
-    visit_function(loader, loader->definitions.items[order[i]]);
+    visit_function(loader, loader->definitions.items[order.functions[i]],
+                   order.is_recursive[order.functions[i]]);
   dump_profile(&loader->dumps, "4-contexts.txt", &loader->profile);
   dump_counts(&loader->dumps, "5-counts.txt");
   dump_module(&loader->dumps, "6-after.ll");
@@ -232,8 +249,13 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
       !kind.probes && !kind.from_gcc && locations_have_discriminators(run->module);
   loader->inlines =
       run->pipeline->optimizing && options->values[OPTION_INLINER].number != INLINER_NONE;
+  loader->link_will_reload = phase_is_prelink(run->pipeline->phase) && !run->pipeline->fat &&
+                             !loses_probes_now(run, options);
+  loader->keeps_probes = kind.probes && options->values[OPTION_PROBES].number != PROBES_NONE &&
+                         !loses_probes_now(run, options);
   loader->policy = choose_policy(loader, options);
   loader->allowance = (uint64_t)options->values[OPTION_STOP_AFTER].number;
+  loader->frame_limit = (uint64_t)options->values[OPTION_FRAME_LIMIT].number;
   loader->cap_binds_llvm = cap_binds_llvm(run, options);
   loader->grows_once = options->values[OPTION_GROWTH_LIMIT].text != NULL;
   loader->contexts = (Contexts){.profile = &loader->profile, .expectation = loader->policy.follows};
@@ -259,8 +281,7 @@ static bool prune(const PassRun *run, const ProfileChoice *choice) {
   const OptionValue *kept = &choice->options.values[OPTION_PROBES];
   if (!module_has_probes(run->module) || (run->parameters && !kept->text))
     return false;
-  /* These cannot wait for a link, which may not have the plugin. */
-  if (kept->number != PROBES_ALL && !target_can_keep_probes(run->module)) {
+  if (loses_probes_now(run, &choice->options)) {
     prune_probes(run->module, PROBES_NONE);
     return true;
   }

@@ -99,22 +99,15 @@ static uint64_t unreserved(uint64_t count) {
   return count_min(count, UINT64_MAX - 1);
 }
 
-static int compare_guids(const void *a, const void *b) {
-  return ORDER(*(const Guid *)a, *(const Guid *)b);
-}
-
-static void set_entry(Arena *arena, LLVMValueRef function, uint64_t count, Guids *imports) {
+static Tuple entry_count_tuple(Arena *arena, LLVMValueRef function, uint64_t count) {
   Tuple tuple = tagged_tuple(arena, ir_context(function), "function_entry_count");
   add_number(&tuple, 64, count);
-  vec_sort(imports, compare_guids);
-  for (uint32_t i = 0; i < imports->count; i++)
-    if (!i || imports->items[i] != imports->items[i - 1])
-      add_number(&tuple, 64, imports->items[i]);
-  ir_set_function_metadata(function, PROF, finish(&tuple));
+  return tuple;
 }
 
-void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count, Guids *imports) {
-  set_entry(arena, function, unreserved(count), imports);
+void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count) {
+  Tuple tuple = entry_count_tuple(arena, function, unreserved(count));
+  ir_set_function_metadata(function, PROF, finish(&tuple));
 }
 
 bool function_entry_count(Arena *arena, LLVMValueRef function, uint64_t *count) {
@@ -122,9 +115,12 @@ bool function_entry_count(Arena *arena, LLVMValueRef function, uint64_t *count) 
   return fields.count > 1 && ir_operand_number(fields.items[1], count) && *count != UINT64_MAX;
 }
 
-void function_set_imports(Arena *arena, LLVMValueRef function, Guids *imports) {
-  if (imports->count)
-    set_entry(arena, function, UINT64_MAX, imports);
+void function_list_import(Arena *arena, LLVMValueRef function, Guid import) {
+  uint64_t count;
+  Tuple tuple = entry_count_tuple(
+      arena, function, function_entry_count(arena, function, &count) ? count : UINT64_MAX);
+  add_number(&tuple, 64, import);
+  ir_set_function_metadata(function, PROF, finish(&tuple));
 }
 
 void function_set_first_size(LLVMValueRef function, uint64_t size) {
@@ -206,7 +202,7 @@ uint64_t call_count(Arena *arena, LLVMValueRef call) {
   return call_value_profile(arena, call).total;
 }
 
-static void set_value_profile(Arena *arena, LLVMValueRef call, const ValueProfile *profile) {
+void call_set_value_profile(Arena *arena, LLVMValueRef call, const ValueProfile *profile) {
   const ListedTargets *targets = &profile->targets;
   const Guids *promoted = &profile->promoted;
   Tuple tuple = tagged_tuple(arena, ir_context(call), "VP");
@@ -232,7 +228,7 @@ void call_set_targets(Arena *arena, LLVMValueRef call, uint64_t total, const Cal
   for (uint32_t i = 0; i < targets->count; i++)
     vec_push(arena, &profile.targets,
              (ListedTarget){targets->items[i].callee->guid, targets->items[i].count});
-  set_value_profile(arena, call, &profile);
+  call_set_value_profile(arena, call, &profile);
 }
 
 static ValueProfile read_value_profile(Arena *arena, LLVMValueRef node) {
@@ -276,5 +272,5 @@ void call_restore_value_profile(Arena *arena, LLVMValueRef call) {
   saved.total = count_share(saved.total, share);
   for (uint32_t i = 0; i < saved.targets.count; i++)
     saved.targets.items[i].count = count_share(saved.targets.items[i].count, share);
-  set_value_profile(arena, call, &saved);
+  call_set_value_profile(arena, call, &saved);
 }

@@ -10,11 +10,10 @@ typedef enum SummaryKind { SUMMARY_NONE, SUMMARY_SAMPLES, SUMMARY_INSTRUMENTATIO
 SummaryKind module_summary_kind(LLVMModuleRef module);
 void module_add_summary(Arena *arena, LLVMModuleRef module, const Summary *summary, bool partial);
 
-/* ThinLTO imports the functions listed with an entry count. `imports` is sorted on the way. */
-void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count, Guids *imports);
+void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count);
 
-/* The same, for a function whose count is unknown. */
-void function_set_imports(Arena *arena, LLVMValueRef function, Guids *imports);
+/* ThinLTO imports the function that is listed beside an entry count, which may be unknown. */
+void function_list_import(Arena *arena, LLVMValueRef function, Guid import);
 
 /* Returns false if it is unknown. */
 bool function_entry_count(Arena *arena, LLVMValueRef function, uint64_t *count);
@@ -66,6 +65,7 @@ typedef struct ValueProfile {
 
 /* Empty if the call has none. */
 ValueProfile call_value_profile(Arena *arena, LLVMValueRef call);
+void call_set_value_profile(Arena *arena, LLVMValueRef call, const ValueProfile *profile);
 
 /* When LLVM turns an invoke into a call, it keeps only the total of its value profile. These make a
  * spare copy, and later put that back where it was lost. */

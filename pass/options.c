@@ -26,6 +26,8 @@ static const struct {
                           "Any function may grow to this many IR instructions"},
     [OPTION_LIMIT_MAX] = {FLAG_PREFIX "inline-limit-max", TYPE_SIZE, DEFAULT_LIMIT_MAX,
                           "No function grows once it has this many IR instructions"},
+    [OPTION_FRAME_LIMIT] = {FLAG_PREFIX "inline-frame-limit", TYPE_SIZE, DEFAULT_FRAME_LIMIT,
+                            "Inlining may add this many bytes of variables to a stack frame"},
     [OPTION_HOT_THRESHOLD] = {FLAG_PREFIX "hot-inline-threshold", TYPE_COST, DEFAULT_HOT_THRESHOLD,
                               "A hot call is inlined if it costs less than this"},
     [OPTION_COLD_THRESHOLD] = {FLAG_PREFIX "cold-inline-threshold", TYPE_COST,

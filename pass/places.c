@@ -34,7 +34,7 @@ bool place_of_call(const Loader *loader, const Node *context, LLVMMetadataRef lo
  * counted with their sites. */
 bool is_witness(const Loader *loader, LLVMValueRef instruction) {
   if (loader->profile.kind.probes)
-    return ir_is_block_probe(instruction);
+    return ir_is_block_probe(instruction) && !ir_is_guard_probe(instruction);
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
   return location && LLVMDILocationGetLine(location) && opcode != LLVMBr && opcode != LLVMPHI &&

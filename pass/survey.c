@@ -1,8 +1,8 @@
 #include "pass/survey.h"
 
-#include "inliner/order.h"
 #include "pass/descriptors.h"
 #include "pass/frames.h"
+#include "pass/imports.h"
 #include "pass/ir_probe.h"
 #include "pass/places.h"
 
@@ -27,6 +27,7 @@ static void survey_definition(Loader *loader, LLVMValueRef function) {
 
 void survey_definitions(Loader *loader) {
   loader->selection.arena = &loader->arena;
+  imports_reveal_targets(loader->run->module);
   for (LLVMValueRef function = LLVMGetFirstFunction(loader->run->module); function;
        function = LLVMGetNextFunction(function)) {
     selection_add(&loader->selection, 0, ir_profile_name(function), !LLVMIsDeclaration(function));
@@ -79,7 +80,8 @@ static void survey_function(Survey *survey, LLVMValueRef function) {
   contexts_will_visit(&loader->contexts, guid);
   require_checksum(survey, guid);
   FOR_EACH_IN_FUNCTION (instruction, function) {
-    survey_inline_stack(survey, LLVMInstructionGetDebugLoc(instruction));
+    if (!ir_is_guard_probe(instruction))
+      survey_inline_stack(survey, LLVMInstructionGetDebugLoc(instruction));
     if (!ir_is_call(instruction))
       continue;
     LLVMValueRef callee = ir_direct_callee(instruction);
@@ -88,7 +90,7 @@ static void survey_function(Survey *survey, LLVMValueRef function) {
   }
 }
 
-const uint32_t *survey_calls(Loader *loader) {
+CallOrder survey_calls(Loader *loader) {
   Survey survey = {.loader = loader, .calls = {.arena = &loader->arena}};
   for (uint32_t i = 0; i < loader->definitions.count; i++)
     call_graph_add_function(&survey.calls, function_guid(loader, loader->definitions.items[i]));

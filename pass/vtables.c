@@ -26,6 +26,8 @@ static void find_slots(LLVMTargetDataRef layout, LLVMValueRef constant, uint64_t
     LLVMValueRef user = LLVMGetUser(use);
     if (LLVMIsAGlobalVariable(user))
       *slot = (Slot){user, offset, slot->count + 1};
+    if (LLVMIsAGlobalAlias(user) && shim_certain_aliasee(user)) /* as of a destructor */
+      find_slots(layout, user, offset, slot);
     if (!LLVMIsAConstantStruct(user) && !LLVMIsAConstantArray(user))
       continue;
     unsigned index = 0;
@@ -60,8 +62,14 @@ static void move_to_end(LLVMBuilderRef builder, LLVMValueRef instruction) {
   LLVMInstructionSetDebugLoc(instruction, location);
 }
 
-static void insert_guard(Arena *arena, LLVMValueRef guard, LLVMValueRef load, LLVMValueRef pointer,
-                         LLVMValueRef address_point, uint64_t misses) {
+static LLVMValueRef build_test(LLVMBuilderRef builder, VtableTest test, LLVMValueRef guard) {
+  ir_keep_address_unique(test.table);
+  LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(guard));
+  return LLVMBuildICmp(builder, LLVMIntEQ, test.pointer, test.address_point, "");
+}
+
+static void insert_guard(Arena *arena, LLVMValueRef guard, LLVMValueRef load, VtableTest test,
+                         uint64_t misses) {
   LLVMContextRef context = ir_context(guard);
   LLVMBasicBlockRef head = LLVMGetInstructionParent(guard), direct = LLVMGetSuccessor(guard, 0);
   LLVMBasicBlockRef by_target =
@@ -72,33 +80,49 @@ static void insert_guard(Arena *arena, LLVMValueRef guard, LLVMValueRef load, LL
   move_to_end(builder, LLVMGetCondition(guard));
   move_to_end(builder, guard);
   LLVMPositionBuilderAtEnd(builder, head);
-  LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(guard));
-  LLVMValueRef is_known = LLVMBuildICmp(builder, LLVMIntEQ, pointer, address_point, "");
+  LLVMValueRef is_known = build_test(builder, test, guard);
   copy_counts(LLVMBuildCondBr(builder, is_known, direct, by_target), guard);
   const uint64_t counts[] = {1, misses + 1};
   set_counts(guard, branch_weights(arena, context, counts, COUNT_OF(counts)));
   LLVMDisposeBuilder(builder);
 }
 
-bool vtable_guard(Arena *arena, LLVMValueRef indirect, LLVMValueRef direct, uint64_t misses) {
-  LLVMValueRef load = LLVMGetCalledValue(indirect), target = LLVMGetCalledValue(direct);
-  LLVMValueRef guard =
-      LLVMGetUser(LLVMGetFirstUse(LLVMBasicBlockAsValue(LLVMGetInstructionParent(direct))));
-  if (!is_plain_load(load) || LLVMGetSuccessor(guard, 1) != LLVMGetInstructionParent(indirect) ||
-      !can_sink(load, guard))
-    return false;
+VtableTest vtable_find_test(LLVMValueRef indirect, LLVMValueRef target) {
+  LLVMValueRef load = LLVMGetCalledValue(indirect);
+  if (!is_plain_load(load))
+    return (VtableTest){0};
   int64_t into;
   LLVMValueRef pointer = shim_pointer_base(load, &into);
   Slot slot = {0};
   find_slots(LLVMGetModuleDataLayout(LLVMGetGlobalParent(target)), target, 0, &slot);
   if (slot.count != 1 || !shim_is_fixed_table(slot.table) || !LLVMIsALoadInst(pointer) ||
       LLVMTypeOf(pointer) != LLVMTypeOf(slot.table) || into < 0 || (uint64_t)into > slot.offset)
-    return false;
+    return (VtableTest){0};
   LLVMContextRef context = ir_context(load);
   LLVMValueRef start =
       LLVMConstInt(LLVMInt64TypeInContext(context), slot.offset - (uint64_t)into, false);
-  insert_guard(arena, guard, load, pointer,
-               LLVMConstInBoundsGEP2(LLVMInt8TypeInContext(context), slot.table, &start, 1),
-               misses);
+  return (VtableTest){slot.table, pointer,
+                      LLVMConstInBoundsGEP2(LLVMInt8TypeInContext(context), slot.table, &start, 1)};
+}
+
+static LLVMValueRef guard_of(LLVMValueRef direct) {
+  return LLVMGetUser(LLVMGetFirstUse(LLVMBasicBlockAsValue(LLVMGetInstructionParent(direct))));
+}
+
+bool vtable_precede_guard(Arena *arena, VtableTest test, LLVMValueRef indirect, LLVMValueRef direct,
+                          uint64_t misses) {
+  LLVMValueRef load = LLVMGetCalledValue(indirect), guard = guard_of(direct);
+  if (LLVMGetSuccessor(guard, 1) != LLVMGetInstructionParent(indirect) || !can_sink(load, guard))
+    return false;
+  insert_guard(arena, guard, load, test, misses);
   return true;
+}
+
+void vtable_replace_guard(VtableTest test, LLVMValueRef direct) {
+  LLVMValueRef guard = guard_of(direct), by_target = LLVMGetCondition(guard);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(ir_context(guard));
+  LLVMPositionBuilderBefore(builder, guard);
+  LLVMSetCondition(guard, build_test(builder, test, guard));
+  LLVMInstructionEraseFromParent(by_target);
+  LLVMDisposeBuilder(builder);
 }

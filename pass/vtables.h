@@ -1,13 +1,24 @@
-/* A cheaper guard for a promoted virtual call. */
+/* A guard for a virtual call that compares the object's table, and not the function in it. */
 #ifndef AFDO_PASS_VTABLES_H
 #define AFDO_PASS_VTABLES_H
 
 #include "pass/ir.h"
 
-/* `direct` has just been promoted from `indirect`. If that loads its target from a table, and only
- * one constant table of the module holds this target, the table's address is compared first, which
- * saves the load. The guard on the target remains behind it, for classes that the module does not
- * know. Returns whether it did so. */
-bool vtable_guard(Arena *arena, LLVMValueRef indirect, LLVMValueRef direct, uint64_t misses);
+/* The call goes to the target if `pointer` equals `address_point`, which lies in `table`. */
+typedef struct VtableTest {
+  LLVMValueRef table, pointer, address_point;
+} VtableTest;
+
+/* It is zeroed unless the call loads its target from a table, and just one constant table of the
+ * module holds this target. */
+VtableTest vtable_find_test(LLVMValueRef indirect, LLVMValueRef target);
+
+/* For these two, `direct` has just been promoted from `indirect`.
+ *
+ * The first makes the test before the guard on the target, which saves the load. That guard remains
+ * for classes that the module does not know. Returns false if the load cannot move. */
+bool vtable_precede_guard(Arena *arena, VtableTest test, LLVMValueRef indirect, LLVMValueRef direct,
+                          uint64_t misses);
+void vtable_replace_guard(VtableTest test, LLVMValueRef direct);
 
 #endif

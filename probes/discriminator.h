@@ -17,6 +17,14 @@ enum { MAX_CALL_PROBE_ID = 0xffff };
  * a frame in the inline stack, but no context: the probes within it are the caller's. */
 enum { FRONT_END_CALL_ID = MAX_CALL_PROBE_ID };
 
+/* The ids of two block probes around a guard, both in the frame of its target. A target may be
+ * inlined to no code at all, and their difference is then all that tells how often it ran. */
+enum { GUARD_TRIED_ID = FRONT_END_CALL_ID - 2, GUARD_MISSED_ID };
+
+static inline bool probe_id_is_guard(uint32_t id) {
+  return id == GUARD_TRIED_ID || id == GUARD_MISSED_ID;
+}
+
 /* A call's kind is what it was in the source: promotion leaves it indirect. */
 typedef enum ProbeKind { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL } ProbeKind;
 

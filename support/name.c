@@ -139,6 +139,16 @@ Str name_of_local(Str name) {
   return is_local ? identifier : none;
 }
 
+bool name_is_destructor(Str name) {
+  static const char *const ENDINGS[] = {"D0Ev", "D1Ev", "D2Ev", "D0B", "D1B", "D2B"}; /* B: a tag */
+  if (!str_starts_with(name, "_ZN") && !str_starts_with(name, "_ZZ"))
+    return false;
+  for (size_t i = 0; i < COUNT_OF(ENDINGS); i++)
+    if (str_contains(name, ENDINGS[i]))
+      return true;
+  return false;
+}
+
 bool name_is_uniqued(Str name) {
   return str_contains(name, UNIQUE_MARK);
 }

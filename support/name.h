@@ -39,6 +39,9 @@ uint64_t name_stem_hash(Str name);
  * other, and for a template, an operator or a constructor. */
 Str name_of_local(Str name);
 
+/* Whether it is the mangled name of a C++ destructor. It may say yes of a few others. */
+bool name_is_destructor(Str name);
+
 /* Whether -funique-internal-linkage-names made this name. */
 bool name_is_uniqued(Str name);
 

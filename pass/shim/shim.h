@@ -46,8 +46,7 @@ void shim_mark_used(LLVMValueRef global);
 
 void shim_erase_named_metadata(LLVMModuleRef module, const char *name);
 
-/* Whether a variable is a constant whose definition here is final, and which any function may name.
- */
+/* Whether a variable is a constant with one address, whose definition here is final. */
 bool shim_is_fixed_table(LLVMValueRef variable);
 
 /* NULL unless the block's address is taken. */
@@ -94,6 +93,9 @@ bool shim_function_is_hot(ShimAnalyses *analyses, LLVMValueRef function);
 
 /* Whether it may run where it would not have: it has no effect, and cannot trap. */
 bool shim_can_speculate(LLVMValueRef instruction);
+
+/* UINT64_MAX if the number of elements is not constant. A scalable vector has its least size. */
+uint64_t shim_alloca_bytes(LLVMValueRef alloca);
 
 /* Splits the address of a load into a pointer and a constant number of bytes. */
 LLVMValueRef shim_pointer_base(LLVMValueRef load, int64_t *offset);

@@ -28,8 +28,7 @@ void shim_erase_named_metadata(LLVMModuleRef module, const char *name) {
 bool shim_is_fixed_table(LLVMValueRef variable) {
   auto *table = unwrap<GlobalVariable>(variable);
   return table->isConstant() && table->hasDefinitiveInitializer() && !table->isThreadLocal() &&
-         !table->hasAvailableExternallyLinkage() && !table->hasAppendingLinkage() &&
-         !(table->hasLocalLinkage() && table->hasComdat());
+         !table->hasAppendingLinkage();
 }
 
 LLVMValueRef shim_block_address(LLVMBasicBlockRef block) {

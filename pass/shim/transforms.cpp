@@ -53,6 +53,13 @@ bool shim_can_speculate(LLVMValueRef instruction) {
   return isSafeToSpeculativelyExecute(unwrap<Instruction>(instruction));
 }
 
+uint64_t shim_alloca_bytes(LLVMValueRef alloca) {
+  auto *variable = unwrap<AllocaInst>(alloca);
+  std::optional<TypeSize> size =
+      variable->getAllocationSize(variable->getModule()->getDataLayout());
+  return size ? size->getKnownMinValue() : UINT64_MAX;
+}
+
 LLVMValueRef shim_pointer_base(LLVMValueRef load, int64_t *offset) {
   auto *instruction = unwrap<LoadInst>(load);
   return wrap(GetPointerBaseWithConstantOffset(instruction->getPointerOperand(), *offset,

@@ -71,7 +71,7 @@ TEST(only_the_cold_calls_of_a_cycle_go_upward) {
       uint32_t caller = random_below(COUNT), callee = random_below(COUNT);
       call_graph_add_call(&graph, caller, callee, height[caller] > height[callee] ? 1000 : 1);
     }
-    const uint32_t *order = call_graph_top_down(&graph);
+    const uint32_t *order = call_graph_top_down(&graph).functions;
     for (uint32_t i = 0; i < COUNT; i++)
       position[order[i]] = i;
     for (uint32_t i = 0; i < graph.calls.count; i++) {

@@ -26,7 +26,7 @@ static void invent_functions(Module *module) {
   for (Guid guid = 1; guid <= FUNCTIONS; guid++) {
     Function *function = &module->functions[guid];
     function->size = 1 + random_below(60);
-    function->cost = (InlineCost){COST_NUMBER, (int)random_below(4000), "as it says"};
+    function->cost = (InlineCost){COST_NUMBER, (int)random_below(4000), "as it says", false};
     if (!random_below(5))
       function->cost.kind = random_below(2) ? COST_ALWAYS : COST_NEVER;
     for (uint32_t site = 0; site < SITES; site++)

@@ -28,6 +28,8 @@ static Node *enter(ContextBuilder *builder, CallPoint call, const ProbeBody *bod
     return NULL;
   Profile *profile = builder->profile;
   const Symbol *function = profile_symbol(profile, body->function, body->descriptor->name);
+  if (!call.site) /* the compiler has merged the code of two calls, and lost their probes */
+    call.context = NULL;
   if (call.context) {
     uint64_t key = key_extend(key_of(call.context), call.site);
     const MapValue *known = map_find(&builder->folded, key);

@@ -45,7 +45,9 @@ static void fill_with_zeros(Attributor *attributor, Node *context, const ProbeBo
     return;
   for (uint32_t number = body->last_probe; number;) {
     const PlacedProbe *probe = &attributor->binary->probes.probes.items[number - 1];
-    node_record(&attributor->profile->arena, context, (Location){probe->id, probe->discriminator});
+    if (!probe_id_is_guard(probe->id))
+      node_record(&attributor->profile->arena, context,
+                  (Location){probe->id, probe->discriminator});
     number = probe->previous;
   }
 }
@@ -63,7 +65,28 @@ static Node *context_for(Attributor *attributor, const PlacedProbe *probe, uint6
   return attributor->context;
 }
 
+/* The counts wait in the target's context for attribution_settle_guards(). */
+static void count_guard(Attributor *attributor, const PlacedProbe *probe, uint64_t count) {
+  const ProbeBody *body = probe->body;
+  if (!body->site || !body->descriptor)
+    return;
+  Node *caller =
+      context_of(attributor->contexts, attributor->stack, attributor->function, body->caller);
+  if (!caller)
+    return;
+  Profile *profile = attributor->profile;
+  Node *target = node_child(profile, caller, (Location){body->site, 0},
+                            profile_symbol(profile, body->function, body->descriptor->name));
+  target->checksum = body->descriptor->checksum;
+  Record *record = node_record(&profile->arena, target, (Location){probe->id, 0});
+  record->count = count_add(record->count, count);
+}
+
 static void count_block(Attributor *attributor, const PlacedProbe *probe, uint64_t count) {
+  if (probe_id_is_guard(probe->id)) {
+    count_guard(attributor, probe, count);
+    return;
+  }
   Node *context = context_for(attributor, probe, count);
   if (!context)
     return;
@@ -71,7 +94,7 @@ static void count_block(Attributor *attributor, const PlacedProbe *probe, uint64
   if (probe->id != ENTRY_PROBE)
     return;
   context->head = count_add(context->head, count);
-  if (!probe->body->caller)
+  if (!probe->body->site)
     return;
   /* An inlined call has no instruction left to be counted by. */
   Node *caller = context_of(attributor->contexts, attributor->stack, attributor->function,
@@ -166,6 +189,49 @@ void attribute_to_probes(ProbeAttribution *attribution, Steps *steps, bool point
       step->count = 0;
     }
   }
+}
+
+static uint64_t count_at(const Node *node, uint32_t id) {
+  const Record *record = node_find_record(node, (Location){id, 0});
+  return record ? record->count : 0;
+}
+
+/* The hits of a target's guard that no other probe has seen. A call's first guard is tried as often
+ * as the call is made, which bounds them where the compiler has merged the guard's arms again. */
+static uint64_t unseen_hits(const Node *target) {
+  const Node *caller = target->parent;
+  uint64_t hits =
+      count_subtract(count_at(target, GUARD_TRIED_ID), count_at(target, GUARD_MISSED_ID));
+  uint64_t calls = 0;
+  for (uint32_t i = 0; hits && i < caller->children.count; i++)
+    if (caller->children.items[i]->site.id == target->site.id)
+      calls = count_max(calls, count_at(caller->children.items[i], GUARD_TRIED_ID));
+  const Record *record = node_find_record(caller, target->site);
+  const CallTarget *seen = record ? record_find_target(record, target->function->guid) : NULL;
+  return count_min(count_subtract(hits, seen ? seen->count : 0),
+                   count_subtract(calls, record ? record->count : 0));
+}
+
+void attribution_settle_guards(ProbeAttribution *attribution) {
+  Attributor attributor = {.attribution = attribution, .profile = &attribution->profile};
+  Arena scratch = {0};
+  Nodes nodes = profile_nodes(&scratch, &attribution->profile);
+  for (uint32_t i = 0; i < nodes.count; i++) {
+    Node *target = nodes.items[i];
+    uint64_t hits = target->parent ? unseen_hits(target) : 0;
+    if (!hits)
+      continue;
+    add_call(&attributor, target->parent, target->site.id, target->function, hits);
+    add_count(&attributor, target, (Location){ENTRY_PROBE, 0}, hits);
+    target->head = count_add(target->head, hits);
+    target->inlined = true;
+    target->attributes |= ATTRIBUTE_WAS_INLINED;
+  }
+  for (uint32_t i = 0; i < nodes.count; i++)
+    for (Node *node = nodes.items[i];
+         node->body.count && probe_id_is_guard(node->body.items[node->body.count - 1].at.id);)
+      node->body.count--;
+  arena_free(&scratch);
 }
 
 void attribution_forget_steps(ProbeAttribution *attribution) {

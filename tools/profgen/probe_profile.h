@@ -17,6 +17,10 @@ typedef struct ProbeAttribution {
  * the two are not on one scale. It may be called again as the same steps gain counts. */
 void attribute_to_probes(ProbeAttribution *attribution, Steps *steps, bool points);
 
+/* To be called once, after the last steps. A target gets the calls that passed its guard and that
+ * none of its own probes saw. */
+void attribution_settle_guards(ProbeAttribution *attribution);
+
 /* To be called before the steps are freed, or the profile's tree is rebuilt. */
 void attribution_forget_steps(ProbeAttribution *attribution);
 

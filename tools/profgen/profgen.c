@@ -181,6 +181,7 @@ static bool is_flow_sensitive(const Profgen *profgen, bool probes) {
 }
 
 static void finish_probes(Profgen *profgen, Profile *profile) {
+  attribution_settle_guards(&profgen->probes);
   *profile = profgen->probes.profile;
   profgen->probes.profile = (Profile){0};
   profile->kind.flow_sensitive = is_flow_sensitive(profgen, true);

@@ -11,6 +11,7 @@ enum { INSTRUCTION_COST = 5, GUARD_SIZE = 8 };
 
 static const char *const FIXED_REMEDIES[REASON_COUNT + 1] = {
     [REASON_STOPPED] = "raise stop-after, or leave it out",
+    [REASON_STACK_FRAME] = "raise inline-frame-limit, if the program has stack to spare",
     [REASON_RECURSIVE] = "no option changes this; a loop in place of the recursion would",
     [REASON_CYCLE] = "no option changes this; LLVM's regular inliner may still inline it",
     [REASON_STALE] = "record the profile again",
@@ -24,6 +25,7 @@ static const char *const FIXED_REMEDIES[REASON_COUNT + 1] = {
     [REASON_CALLING_CONVENTION] = "give the function and the pointer one calling convention",
     [REASON_CPU_FEATURES] = "give the caller the target's -march or target attribute",
     [REASON_NOT_PROMOTABLE] = "no option changes this; only the source can",
+    [REASON_DISPATCH] = "no option changes this; the source can test for the target itself",
     [REASON_COUNT] = "a later afdo wrote this record; use its report",
 };
 
@@ -191,11 +193,13 @@ static const char *find_remedy(Adviser *adviser, const Decision *decision, Advic
   case REASON_NOT_INLINABLE:
     return remove_obstacle(adviser, decision);
   case REASON_AWAITS_IMPORT:
+  case REASON_AWAITS_LINK:
   case REASON_NO_DEFINITION:
     if (stage_is_prelink(decision->visit->module->stage) &&
         !is_unlinked(adviser->build, decision->visit->module))
       return "the link did not meet this call again: it was optimised away, or lost its context";
-    return bring_definition(adviser, decision);
+    return decision->reason == REASON_AWAITS_LINK ? "link with -Wl,--load-pass-plugin=afdo.so"
+                                                  : bring_definition(adviser, decision);
   default:
     return FIXED_REMEDIES[decision->reason] ? FIXED_REMEDIES[decision->reason] : "";
   }
