@@ -16,7 +16,7 @@ function(afdo_add_llvm llvm_config)
     decision_record.c descriptors.c dumps.c factors.c forced_calls.c frames.c host.c insert.c ir.c
     ir_probe.c load.c locations.c metadata.c musttail.c new_code.c options.c pipeline.c places.c
     profile_choice.c pruning.c remapping.c remarks.c samples.c sections.c settings.c splitting.c
-    dead_code.c dispatch.c frame_budget.c imports.c promotion.c
+    dead_code.c dispatch.c frame_budget.c imports.c promotion.c units.c shim/notes.cpp
     startup.c static_names.c survey.c vtables.c warnings.c
     shim/debug_info.cpp shim/diagnostics.cpp shim/fatal.cpp shim/flags.cpp shim/manglings.cpp
     shim/printer.cpp shim/registration.cpp shim/symbols.cpp shim/transforms.cpp)

@@ -3,10 +3,10 @@
 #include "pass/adoption.h"
 
 #include "pass/ir_probe.h"
+#include "pass/units.h"
 #include "profile/formats/formats.h"
 #include "profile/stale/checksum.h"
-
-#include <sys/stat.h>
+#include "profile/stale/provenance.h"
 
 /* So many functions with the same names and control flow are no accident, however plain. */
 enum { MANY_ALIKE = 3 };
@@ -77,8 +77,10 @@ static bool is_candidate(const Family *family) {
 typedef struct Evidence {
   const Static *ours;
   uint64_t checksum;
+  Str mark;                /* that the symbol list has if it ran in a file of this name */
   bool has_own_caller;     /* an external function of this module, which calls ours too */
   bool has_foreign_caller; /* one that the module does not define */
+  bool was_elsewhere;      /* the profile knows that it was in a file of another name */
 } Evidence;
 
 typedef struct Inquiry {
@@ -139,6 +141,9 @@ static bool note_node(void *self, const Node *node) {
 static Map read_evidence(const Search *search, const char *path) {
   Inquiry inquiry = {.arena = search->arena};
   Selection selection = {.arena = search->arena};
+  VEC(Evidence *) all = {0};
+  Guid source = units_source(search->module);
+  provenance_ask(&selection, str_from(PROVENANCE_IS_LISTED));
   for (uint32_t f = 0; f < search->families.count; f++) {
     const Family *family = search->families.items[f];
     for (uint32_t i = 0; is_candidate(family) && i < family->matches.count; i++) {
@@ -147,6 +152,9 @@ static Map read_evidence(const Search *search, const char *path) {
       evidence->ours = match.ours;
       map_slot(search->arena, &inquiry.evidence, name_guid(match.theirs))->pointer = evidence;
       selection_add(&selection, 0, match.theirs, true);
+      evidence->mark = provenance_in_source(search->arena, name_guid(match.theirs), source);
+      provenance_ask(&selection, evidence->mark);
+      vec_push(search->arena, &all, evidence);
     }
   }
   if (!inquiry.evidence.count)
@@ -158,6 +166,10 @@ static Map read_evidence(const Search *search, const char *path) {
   if (profile_read(&profile, path, &selection, &ignored))
     profile_visit(&profile, note_node, &inquiry);
   profile_free(&profile);
+  bool has_provenance = provenance_is_found(&selection, str_from(PROVENANCE_IS_LISTED));
+  for (uint32_t i = 0; has_provenance && i < all.count; i++)
+    all.items[i]->was_elsewhere =
+        all.items[i]->checksum && !provenance_is_found(&selection, all.items[i]->mark);
   return inquiry.evidence;
 }
 
@@ -179,7 +191,8 @@ static int64_t likeness(const Search *search, const Family *family, const Map *f
     Match match = family->matches.items[i];
     const Evidence *evidence = map_pointer(found, name_guid(match.theirs));
     own_callers += evidence->has_own_caller;
-    is_foreign |= evidence->has_foreign_caller && ir_is_only_called(match.ours->function);
+    is_foreign |= evidence->was_elsewhere ||
+                  (evidence->has_foreign_caller && ir_is_only_called(match.ours->function));
     if (!evidence->checksum)
       continue;
     bool is_same = checksum_of(match.ours->function) == evidence->checksum;
@@ -208,8 +221,7 @@ static const Family *most_alike(const Search *search, const char *path) {
 
 void adopt_profile_names(Arena *arena, Statics *statics, Str suffix, Str clang_suffix,
                          const char *path) {
-  struct stat status;
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) /* a pipe can be read only once */
+  if (!file_is_regular(path)) /* a pipe can be read only once */
     return;
   Search search = {.arena = arena, .module = LLVMGetGlobalParent(statics->items[0].function)};
   for (Static *ours = statics->items; ours < statics->items + statics->count; ours++) {

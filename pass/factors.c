@@ -7,6 +7,7 @@
 #include "pass/ir_probe.h"
 #include "pass/metadata.h"
 #include "pass/pipeline.h"
+#include "pass/units.h"
 #include "support/map.h"
 
 typedef struct Copy {
@@ -98,6 +99,8 @@ bool pass_update_factors(const PassRun *run) {
   if (run->pipeline->phase == PHASE_THIN_PRELINK)
     prepare_for_thin_link(run->module);
   bool before_link = phase_is_prelink(run->pipeline->phase);
+  if (before_link)
+    units_mark_code(run->module);
   if (before_link && module_summary_kind(run->module) == SUMMARY_SAMPLES)
     imports_hide_targets(run->module);
   /* A build with neither a profile nor a later stage has no reader for the factors. */

@@ -6,10 +6,9 @@
 #include "pass/options.h"
 #include "pass/plugin.h"
 #include "pass/static_names.h"
+#include "pass/units.h"
 #include "pass/warnings.h"
 #include "profile/formats/formats.h"
-
-#include <sys/stat.h>
 
 /* With -gline-tables-only, clang leaves out linkage names, and every `begin` would share a GUID. */
 static void ensure_linkage_name(LLVMValueRef function) {
@@ -68,17 +67,15 @@ static void probe_calls(LLVMBasicBlockRef block, BlockProbes probes) {
 }
 
 static void probe_function(Arena *arena, const PassRun *run, const Options *options,
-                           LLVMBuilderRef builder, LLVMValueRef function) {
-  IrCfg cfg = ir_cfg(arena, function);
-  Numbering numbering = ir_number_probes(arena, &cfg);
-
-  ensure_linkage_name(function);
+                           LLVMBuilderRef builder, LLVMValueRef function, Numbering numbering) {
   Str name = ir_profile_name(function);
   Guid guid = name_guid(name);
-  for (uint32_t block = 0; block < cfg.graph.node_count; block++) {
-    if (numbering.blocks[block].id)
-      probe_block(builder, cfg.blocks[block], guid, numbering.blocks[block].id);
-    probe_calls(cfg.blocks[block], numbering.blocks[block]);
+  const BlockProbes *probes = numbering.blocks;
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+       block = LLVMGetNextBasicBlock(block), probes++) {
+    if (probes->id)
+      probe_block(builder, block, guid, probes->id);
+    probe_calls(block, *probes);
   }
   LLVMModuleRef module = LLVMGetGlobalParent(function);
   descriptors_add(module, (Descriptor){guid, numbering.checksum}, name);
@@ -92,10 +89,9 @@ static void probe_function(Arena *arena, const PassRun *run, const Options *opti
 
 /* Faults in the file are for the loader to report, and a pipe can be read only once. */
 static bool is_line_based(const char *path) {
-  struct stat status;
   Profile profile = {0};
   Error ignored;
-  bool has_lines = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+  bool has_lines = path && file_is_regular(path) &&
                    profile_read(&profile, path, &(Selection){.kind_only = true}, &ignored) &&
                    !profile.kind.probes;
   profile_free(&profile);
@@ -128,14 +124,22 @@ static bool stand_in_for_flags(const PassRun *run, const Options *options) {
   return wants_probes;
 }
 
-static void probe_module(const PassRun *run, const Options *options) {
+static void probe_module(Arena *arena, const PassRun *run, const Options *options) {
   descriptors_start(run->module);
-  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(run->module));
+  ProbedFunctions functions = {0};
+  VEC(Numbering) numberings = {0};
   FOR_EACH_DEFINITION (function, run->module) {
-    Arena arena = {0};
-    probe_function(&arena, run, options, builder, function);
-    arena_free(&arena);
+    IrCfg cfg = ir_cfg(arena, function);
+    Numbering numbering = ir_number_probes(arena, &cfg);
+    vec_push(arena, &numberings, numbering);
+    vec_push(arena, &functions, (ProbedFunction){function, numbering.checksum});
+    ensure_linkage_name(function);
   }
+  if (!run->parameters)
+    units_start(run->module, &functions, options->values[OPTION_PROFILE].text);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(run->module));
+  for (uint32_t i = 0; i < functions.count; i++)
+    probe_function(arena, run, options, builder, functions.items[i].function, numberings.items[i]);
   LLVMDisposeBuilder(builder);
 }
 
@@ -149,7 +153,7 @@ bool pass_insert_probes(const PassRun *run) {
     options = (Options){0};
   /* Named by the user, the pass does exactly what LLVM's does. */
   if (run->parameters || stand_in_for_flags(run, &options))
-    probe_module(run, &options);
+    probe_module(&arena, run, &options);
   arena_free(&arena);
   return true;
 }

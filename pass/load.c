@@ -24,6 +24,7 @@
 #include "pass/samples.h"
 #include "pass/settings.h"
 #include "pass/survey.h"
+#include "pass/units.h"
 #include "pass/warnings.h"
 #include "profile/stale/recovery.h"
 
@@ -140,9 +141,10 @@ static FunctionOutcome report_staleness(const Visit *visit) {
                              .guid = visit->guid,
                              .rename = edits_find_rename(&loader->edits, visit->guid),
                              .match = edits_find_match(&loader->edits, visit->guid),
-                             .samples = sample_fates(loader, visit->guid)};
+                             .samples = sample_fates(loader, visit->function, visit->guid)};
   uint64_t checksum;
-  outcome.stale = contexts_stale_checksum(&loader->contexts, visit->guid, &checksum);
+  outcome.stale = !samples_are_disowned(visit->function) &&
+                  contexts_stale_checksum(&loader->contexts, visit->guid, &checksum);
   if (outcome.stale)
     remark_stale(visit->function, checksum, visit->base != NULL);
   if (!loader->reloading)
@@ -202,11 +204,15 @@ static bool read_profile(Loader *loader, const ProfileChoice *choice, Error *err
     profile_free(&selected);
   }
   Arena scratch = {0};
-  Recovery recovery = {choice->path, &choice->file, &loader->selection, {0}, &loader->edits};
+  Recovery recovery = {choice->path, &choice->file,  &loader->selection,
+                       {0},          &loader->edits, units_source(loader->run->module),
+                       false};
   if (!loader->reloading && values[OPTION_STALE].number == STALE_MATCH)
     recovery.bodies = describe_bodies(&scratch, loader);
   bool read = recover_profile(&recovery, &loader->profile, error);
   arena_free(&scratch);
+  if (recovery.is_foreign)
+    samples_disown(loader);
   if (read)
     dump_profile(&loader->dumps, "2-matched.txt", &loader->profile);
   return read;

@@ -4,6 +4,7 @@
 #include "pass/metadata.h"
 #include "pass/splitting.h"
 #include "pass/startup.h"
+#include "pass/units.h"
 
 #include <llvm-c/Comdat.h>
 
@@ -44,6 +45,7 @@ bool pass_choose_sections(const PassRun *run) {
   /* afdo flags cannot know the target, and LLVM would try to split for any. */
   if (!targets_linux(run->module))
     return false;
+  units_emit(run->module, run->pipeline->phase);
   bool can_split = shim_can_split_aarch64() || !targets(run->module, "aarch64-");
   if (can_split)
     shim_resume_splitting();

@@ -8,15 +8,9 @@
 #include <ctype.h>
 #include <llvm-c/Comdat.h>
 
-/* D and Rust put the module in every name, and each file's initialisers are named after it. */
+/* Each file's initialisers are named after it, or are known to tools by their names. */
 static bool needs_suffix(Str name) {
-  enum { RUST_HASH = sizeof "17h0123456789abcdefE" - 1 };
-  bool is_d =
-      str_starts_with(name, "_D") && name.length > 2 && isdigit((unsigned char)name.data[2]);
-  bool is_rust = str_starts_with(name, "_R") ||
-                 (name.length > RUST_HASH && name.data[name.length - 1] == 'E' &&
-                  str_starts_with((Str){name.data + name.length - RUST_HASH, RUST_HASH}, "17h"));
-  return name.length && name.data[0] != '\1' && !is_d && !is_rust &&
+  return name.length && name.data[0] != '\1' && !name_has_module(name) &&
          !str_starts_with(name, "_GLOBAL__") && !str_starts_with(name, "__cxx_global_");
 }
 

@@ -42,7 +42,7 @@ static const char *lost_functions(Loader *loader) {
   for (uint32_t i = 0; i < loader->definitions.count; i++) {
     LLVMValueRef function = loader->definitions.items[i];
     Guid guid = function_guid(loader, function);
-    SampleFates fates = sample_fates(loader, guid);
+    SampleFates fates = sample_fates(loader, function, guid);
     const Match *match = edits_find_match(&loader->edits, guid);
     if (fates.lost < loader->policy.hot_count ||
         fates.lost / 2 <= fates.applied / 2 + fates.recovered / 2 ||

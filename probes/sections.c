@@ -10,8 +10,14 @@ enum {
   MAX_INLINE_DEPTH = 1024,
 };
 
+/* Those of one symbol are in the order of its records. */
+typedef struct NoteQueue {
+  VEC(const FunctionNote *) notes;
+  uint32_t next;
+} NoteQueue;
+
 typedef struct Reader {
-  Arena *arena;
+  Arena *arena, scratch;
   Cursor cursor;
   ProbeTable *table;
   SymbolFinder *find;
@@ -22,13 +28,23 @@ typedef struct Reader {
   uint64_t address;      /* of the last probe */
   Guid last_function, last_symbol;
   uint64_t symbol_address;
+  Map notes;                /* NoteQueue, by symbol */
+  Map bodies;               /* ProbeDescriptor, by unit and function */
+  Map inlinee_units;        /* by note, caller and callee */
+  const FunctionNote *note; /* of the symbol being read, or NULL */
+  VEC(ProbeBody *) record;  /* the bodies of the record being read */
 } Reader;
 
 /* An inlinee's probes that have lost their inline stack make records of their own. All records of
  * one symbol come together, by rising GUID; after that, the name is another symbol's. */
 static void place_record(Reader *reader) {
-  if (reader->symbol != reader->last_symbol || reader->function <= reader->last_function)
-    reader->has_address = reader->find(reader->self, reader->symbol, &reader->symbol_address);
+  if (reader->symbol != reader->last_symbol || reader->function <= reader->last_function) {
+    NoteQueue *queue = map_pointer(&reader->notes, reader->symbol);
+    reader->note =
+        queue && queue->next < queue->notes.count ? queue->notes.items[queue->next++] : NULL;
+    reader->has_address =
+        reader->find(reader->self, reader->symbol, reader->note, &reader->symbol_address);
+  }
   reader->last_symbol = reader->symbol;
   reader->last_function = reader->function;
   reader->address = reader->symbol_address;
@@ -43,10 +59,75 @@ static void read_descriptors(Arena *arena, Cursor *cursor, ProbeTable *table) {
     ProbeDescriptor *descriptor = slot->pointer;
     if (!descriptor) {
       slot->pointer = descriptor = NEW(arena, ProbeDescriptor);
-      *descriptor = (ProbeDescriptor){checksum, name, false};
+      *descriptor = (ProbeDescriptor){.checksum = checksum, .name = name, .guid = function};
+      vec_push(arena, &table->bodies, descriptor);
     }
     descriptor->ambiguous |= descriptor->checksum != checksum;
   }
+}
+
+static uint64_t inlinee_key(const FunctionNote *note, Guid caller, Guid callee) {
+  return key_extend(key_extend(key_of(note), caller), callee);
+}
+
+/* The body that has the section's checksum takes over its descriptor. */
+static ProbeDescriptor *add_body(Reader *reader, const ProbeUnit *unit, UnitBody body) {
+  ProbeDescriptor *first = map_pointer(&reader->table->descriptors, body.function), *found = first;
+  if (!first)
+    return NULL;
+  if (first->unit || first->checksum != body.checksum) {
+    found = NEW(reader->arena, ProbeDescriptor);
+    *found = (ProbeDescriptor){.checksum = body.checksum, .name = first->name, .guid = first->guid};
+    vec_push(reader->arena, &reader->table->bodies, found);
+  }
+  found->unit = unit;
+  found->kind = body.kind;
+  return found;
+}
+
+static void index_units(Reader *reader, const ProbeUnits *units, const FunctionNotes *notes) {
+  Arena *scratch = &reader->scratch;
+  Map distinct = {0};
+  for (const ProbeUnit *unit = units->items; unit < units->items + units->count; unit++)
+    for (const UnitBody *body = unit->bodies.items; body < unit->bodies.items + unit->bodies.count;
+         body++) {
+      uint64_t key = key_extend(body->function, units_body_key(unit, body->checksum, body->kind));
+      MapValue *slot = map_slot(scratch, &distinct, key);
+      slot->pointer = slot->pointer ? slot->pointer : add_body(reader, unit, *body);
+      map_slot(scratch, &reader->bodies, key_extend(unit->key, body->function))->pointer =
+          slot->pointer;
+    }
+  for (const FunctionNote *note = notes->items; note < notes->items + notes->count; note++) {
+    MapValue *slot = map_slot(scratch, &reader->notes, note->symbol);
+    if (!slot->pointer)
+      slot->pointer = NEW(scratch, NoteQueue);
+    vec_push(scratch, &((NoteQueue *)slot->pointer)->notes, note);
+    for (uint32_t i = 0; i < note->inlinees.count; i++) {
+      ForeignInlinee inlinee = note->inlinees.items[i];
+      map_slot(scratch, &reader->inlinee_units, inlinee_key(note, inlinee.caller, inlinee.callee))
+          ->number = inlinee.unit;
+    }
+  }
+}
+
+/* Which symbol a record is of, and so which note, is known only once it has been read. */
+static void describe_record(Reader *reader) {
+  const FunctionNote *note = reader->note;
+  for (uint32_t i = 0; note && i < reader->record.count; i++) {
+    ProbeBody *body = reader->record.items[i];
+    uint64_t unit = body->caller
+                        ? map_number(&reader->inlinee_units,
+                                     inlinee_key(note, body->caller->function, body->function))
+                        : 0;
+    ProbeDescriptor *descriptor =
+        map_pointer(&reader->bodies, key_extend(unit ? unit : note->unit, body->function));
+    if (!descriptor)
+      continue;
+    body->descriptor = descriptor;
+    descriptor->is_inlined |= body->caller && reader->has_address;
+    descriptor->is_emitted |= !body->caller && reader->has_address;
+  }
+  reader->record.count = 0;
 }
 
 static void read_probe(Reader *reader, ProbeBody *body) {
@@ -89,6 +170,7 @@ static void read_body(Reader *reader, ProbeBody *caller, uint32_t depth) {
                         .descriptor = probe_table_descriptor(reader->table, function),
                         .caller = caller,
                         .site = site};
+    vec_push(&reader->scratch, &reader->record, body);
   }
   if (!caller) {
     reader->symbol = reader->function = body->function;
@@ -109,17 +191,29 @@ static int compare_addresses(const void *a, const void *b) {
   return x->address != y->address ? ORDER(x->address, y->address) : ORDER(x, y);
 }
 
-bool probe_table_read(Arena *arena, Str probes, Str descriptors, SymbolFinder *find, void *self,
+bool probe_table_read(Arena *arena, ProbeSections sections, SymbolFinder *find, void *self,
                       ProbeTable *table, Error *error) {
-  Cursor cursor = {.bytes = descriptors};
+  Cursor cursor = {.bytes = sections.descriptors};
   read_descriptors(arena, &cursor, table);
   if (cursor.problem)
     return fail(error, ".pseudo_probe_desc, at byte %zu: %s", cursor.position, cursor.problem);
+  ProbeUnits units = {0};
+  FunctionNotes notes = {0};
+  if (!units_read(arena, sections.units, &units, error) ||
+      !units_read_notes(arena, sections.notes, &notes, error))
+    return false;
 
-  Reader reader = {
-      .arena = arena, .cursor = {.bytes = probes}, .table = table, .find = find, .self = self};
-  while (cursor_left(&reader.cursor))
+  Reader reader = {.arena = arena,
+                   .cursor = {.bytes = sections.probes},
+                   .table = table,
+                   .find = find,
+                   .self = self};
+  index_units(&reader, &units, &notes);
+  while (cursor_left(&reader.cursor)) {
     read_body(&reader, NULL, 0);
+    describe_record(&reader);
+  }
+  arena_free(&reader.scratch);
   if (reader.cursor.problem)
     return fail(error, ".pseudo_probe, at byte %zu: %s", reader.cursor.position,
                 reader.cursor.problem);

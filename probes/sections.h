@@ -4,15 +4,17 @@
 #define AFDO_PROBES_SECTIONS_H
 
 #include "probes/discriminator.h"
-#include "support/error.h"
-#include "support/map.h"
-#include "support/name.h"
-#include "support/vec.h"
+#include "probes/units.h"
 
+/* One body of a function. */
 typedef struct ProbeDescriptor {
   uint64_t checksum;
-  Str name;       /* in the section */
-  bool ambiguous; /* different functions have this name */
+  Str name;              /* in the section, until the body is given its name for a profile */
+  Guid guid;             /* of that name */
+  const ProbeUnit *unit; /* the first that has it; NULL if the binary does not say */
+  BodyKind kind;
+  bool is_emitted, is_inlined; /* it has code, as a function of its own or within another */
+  bool ambiguous; /* different functions have this name, and nothing tells which this is */
 } ProbeDescriptor;
 
 /* A function as it was emitted, or one inlined copy of a function within that. */
@@ -36,21 +38,28 @@ typedef struct PlacedProbe {
 typedef struct ProbeTable {
   VEC(PlacedProbe) probes;
   VEC(const PlacedProbe *) by_address;
-  Map descriptors; /* by GUID */
+  VEC(ProbeDescriptor *) bodies; /* all that were compiled, in the order of the link */
+  Map descriptors;               /* by the GUID in probes: the first body */
 } ProbeTable;
 
 /* Addresses are stored relative to function symbols, which are named by GUID. Returns the address
- * of the next symbol with that name that has not been asked for, or false if there is none. */
-typedef bool SymbolFinder(void *self, Guid symbol, uint64_t *address);
+ * of the next symbol with that name that has not been asked for, or false if there is none. If
+ * there is a note of the code that is meant, it may say which symbol that is. */
+typedef bool SymbolFinder(void *self, Guid symbol, const FunctionNote *note, uint64_t *address);
 
-/* The table points into `descriptors`. */
-bool probe_table_read(Arena *arena, Str probes, Str descriptors, SymbolFinder *find, void *self,
+/* The last two are empty unless the plugin generated the code. */
+typedef struct ProbeSections {
+  Str probes, descriptors, units, notes;
+} ProbeSections;
+
+/* The table points into the descriptors. */
+bool probe_table_read(Arena *arena, ProbeSections sections, SymbolFinder *find, void *self,
                       ProbeTable *table, Error *error);
 
 /* Renews `by_address`, after probes have been added. */
 void probe_table_index(Arena *arena, ProbeTable *table);
 
-/* NULL if the function has none that can be trusted. */
+/* The function's first body; NULL if it has none that can be trusted. */
 const ProbeDescriptor *probe_table_descriptor(const ProbeTable *table, Guid function);
 
 /* The function that the code from `start` up to `end` was emitted for, or NULL if it has no probes.

@@ -8,5 +8,5 @@ add_library(afdo_profile STATIC
   formats/write_order.c
   infer/connect.c infer/fit.c infer/infer.c infer/min_cost_flow.c infer/problem.c infer/spread.c
   stale/anchors.c stale/edits.c stale/gaps.c stale/gcc_names.c stale/match.c stale/outline.c
-  stale/recovery.c stale/renames.c)
+  stale/membership.c stale/provenance.c stale/recovery.c stale/renames.c)
 target_link_libraries(afdo_profile PUBLIC afdo_support)

@@ -3,6 +3,7 @@
 #include "support/map.h"
 #include "support/vec.h"
 
+#include <inttypes.h>
 #include <md5.h>
 #include <xxhash.h>
 
@@ -71,10 +72,16 @@ Str name_with_suffix(Arena *arena, Str stem, Str suffix) {
       arena_printf(arena, "_ZL%zu%.*sv%.*s", stem.length, STR_ARG(stem), STR_ARG(suffix)));
 }
 
+/* Whether the name is REST.KIND.NUMBER. */
+static bool split_numbered(Str name, const char *kind, Str *rest) {
+  Str number, word;
+  return str_split_last(name, '.', rest, &number) && str_is_digits(number) &&
+         str_split_last(*rest, '.', rest, &word) && str_is(word, kind);
+}
+
 bool name_split_unique(Str name, Str *stem, Str *suffix) {
-  Str rest, number, kind;
-  if (!str_split_last(name, '.', &rest, &number) || !str_is_digits(number) ||
-      !str_split_last(rest, '.', &rest, &kind) || !str_is(kind, "__uniq"))
+  Str rest;
+  if (!split_numbered(name, "__uniq", &rest))
     return false;
   *stem = rest;
   *suffix = (Str){name.data + rest.length, name.length - rest.length};
@@ -137,6 +144,24 @@ Str name_of_local(Str name) {
     is_local |= str_starts_with(identifier, "_GLOBAL__N");
   } while (is_nested && !str_starts_with(name, "E"));
   return is_local ? identifier : none;
+}
+
+Str name_with_body(Arena *arena, Str name, uint64_t tag) {
+  return str_from(arena_printf(arena, "%.*s.__body.%" PRIu64, STR_ARG(name), tag));
+}
+
+Str name_without_body(Str name) {
+  Str rest;
+  return split_numbered(name, "__body", &rest) ? rest : name;
+}
+
+bool name_has_module(Str name) {
+  enum { RUST_HASH = sizeof "17h0123456789abcdefE" - 1 };
+  bool is_d =
+      str_starts_with(name, "_D") && name.length > 2 && str_is_digits((Str){name.data + 2, 1});
+  return is_d || str_starts_with(name, "_R") ||
+         (name.length > RUST_HASH && name.data[name.length - 1] == 'E' &&
+          str_starts_with((Str){name.data + name.length - RUST_HASH, RUST_HASH}, "17h"));
 }
 
 bool name_is_destructor(Str name) {

@@ -39,6 +39,14 @@ uint64_t name_stem_hash(Str name);
  * other, and for a template, an operator or a constructor. */
 Str name_of_local(Str name);
 
+/* Where a program has several bodies under one name, all but one have such a suffix in profiles and
+ * in debug information. The second returns any other name as it is. */
+Str name_with_body(Arena *arena, Str name, uint64_t tag);
+Str name_without_body(Str name);
+
+/* Whether the name says which module its function is from, as those of D and Rust do. */
+bool name_has_module(Str name);
+
 /* Whether it is the mangled name of a C++ destructor. It may say yes of a few others. */
 bool name_is_destructor(Str name);
 

@@ -1,4 +1,5 @@
 // Mends what LLVM's printer gets wrong in split functions and in probes.
+#include "pass/shim/notes.h"
 #include "pass/shim/shim.h"
 
 #include <llvm/ADT/DenseSet.h>
@@ -119,8 +120,10 @@ Target originals[ARCHITECTURE_COUNT];
 template <Architecture architecture>
 AsmPrinter *make_printer(TargetMachine &machine, std::unique_ptr<MCStreamer> &&streamer) {
   AsmPrinter *printer = originals[architecture].createAsmPrinter(machine, std::move(streamer));
-  if (printer)
-    printer->addAsmPrinterHandler(std::make_unique<Mender>(*printer));
+  if (!printer)
+    return nullptr;
+  printer->addAsmPrinterHandler(std::make_unique<Mender>(*printer));
+  shim_print_notes(*printer);
   return printer;
 }
 

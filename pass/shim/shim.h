@@ -52,6 +52,12 @@ bool shim_is_fixed_table(LLVMValueRef variable);
 /* NULL unless the block's address is taken. */
 LLVMValueRef shim_block_address(LLVMBasicBlockRef block);
 
+/* Bytes for sections that are not loaded, on x86-64 and AArch64. A function's are emitted for each
+ * of its pieces that has probes, after that piece's address and the GUID of its symbol. The linker
+ * keeps and orders them as it does those probes. */
+void shim_add_module_note(LLVMModuleRef module, const char *section, ShimText bytes);
+void shim_set_function_note(LLVMValueRef function, const char *section, ShimText bytes);
+
 /* Debug information. */
 
 unsigned shim_discriminator(LLVMMetadataRef location);

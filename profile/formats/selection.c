@@ -31,6 +31,10 @@ Selected *selection_find(const Selection *selection, Guid guid) {
   return map_pointer(&selection->by_guid, guid);
 }
 
+Selected *selection_find_name(const Selection *selection, Str name) {
+  return map_pointer(&selection->by_name_hash, name_hash(name));
+}
+
 bool selection_loads(const Selection *selection, Guid guid) {
   const Selected *selected = selection_find(selection, guid);
   return selected && selected->loads;
@@ -38,16 +42,15 @@ bool selection_loads(const Selection *selection, Guid guid) {
 
 bool selection_is_new(const Selection *selection, Guid guid) {
   const Selected *selected = selection_find(selection, guid);
-  return selected && !selected->mentioned && !selected->in_binary;
+  return selected && !selected->mentioned && !selected->in_binary && !selected->existed;
 }
 
 static Selected *find_named(const Selection *selection, Guid md5, Str name) {
   if (!name.length)
     return selection_find(selection, md5);
-  Selected *selected = map_pointer(&selection->by_name_hash, name_hash(name));
+  Selected *selected = selection_find_name(selection, name);
   Str origin = selected ? name : name_canonical(name);
-  return origin.length == name.length ? selected
-                                      : map_pointer(&selection->by_name_hash, name_hash(origin));
+  return origin.length == name.length ? selected : selection_find_name(selection, origin);
 }
 
 Selected *selection_meet(const Selection *selection, Guid md5, Str name) {

@@ -16,6 +16,7 @@ typedef struct Selected {
   /* What the reader found, in the whole file: */
   bool mentioned; /* it has samples, or is some call's target */
   bool in_binary; /* the symbol list has it */
+  bool existed;   /* a mark in that list says so; the reader's caller sets this */
 } Selected;
 
 /* The functions that have one checksum in the file. */
@@ -47,10 +48,11 @@ const Lookalikes *selection_ask(Selection *selection, uint64_t checksum);
 
 /* NULL for a function that is not selected. */
 Selected *selection_find(const Selection *selection, Guid guid);
+Selected *selection_find_name(const Selection *selection, Str name);
 
 bool selection_loads(const Selection *selection, Guid guid);
 
-/* Whether a selected function is in neither the samples nor the symbol list. */
+/* Whether a selected function is unknown to both the samples and the symbol list. */
 bool selection_is_new(const Selection *selection, Guid guid);
 
 /* For readers: the file names this function. Returns it, or the origin of a clone, if selected. */

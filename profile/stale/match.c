@@ -44,7 +44,8 @@ static void add_pair(Arena *arena, Match *match, uint32_t old_id, uint32_t new_i
     vec_push(arena, &match->runs, (Run){old_id, new_id, 1});
 }
 
-static void take_stock(Match *match, const Body *body, const Outline *old) {
+static void take_stock(Match *match, const Body *body, const Outline *old,
+                       const Selection *selection) {
   for (uint32_t i = 0; i < old->sum.body.count; i++) {
     const Record *record = &old->sum.body.items[i];
     uint32_t id = match_new_id(match, record->at.id);
@@ -53,8 +54,12 @@ static void take_stock(Match *match, const Body *body, const Outline *old) {
     match->placed_samples = count_add(match->placed_samples, id ? record->count : 0);
     match->call_count += record->targets.count != 0;
     match->placed_call_count += record->targets.count && probe && probe->kind >= IS_CALL;
-    match->same_call_count +=
-        probe && probe->kind == IS_CALL && record_find_target(record, probe->callee.guid);
+    if (!record->targets.count || !probe || probe->kind != IS_CALL)
+      continue;
+    if (record_find_target(record, probe->callee.guid))
+      match->same_call_count++;
+    else
+      match->other_call_count += !selection_is_new(selection, probe->callee.guid);
   }
 }
 
@@ -78,7 +83,7 @@ Match match_probes(Arena *arena, const Body *body, const Outline *old, const Sel
   else if (body->probes.count > 1)
     find_runs(arena, &match, &matcher, old);
   arena_free(&matcher.arena);
-  take_stock(&match, body, old);
+  take_stock(&match, body, old, selection);
   /* An outline also counts the entries of inlinees, which are no samples of this function. */
   match.placed_samples =
       match.samples ? count_scale(old->samples, match.placed_samples, match.samples) : 0;

@@ -24,6 +24,7 @@ typedef struct Match {
   const struct Match *next; /* the function's next version, once they are edits */
   /* Old calls that ran; those that still have their callee; those that meet any call. */
   uint32_t call_count, same_call_count, placed_call_count;
+  uint32_t other_call_count; /* those that meet a call of another function that the profile knows */
 } Match;
 
 /* The selection tells which callees the profile does not know, and so may have had another name. */

@@ -2,6 +2,7 @@
 
 #include "profile/flow_sensitive.h"
 #include "profile/stale/gcc_names.h"
+#include "profile/stale/membership.h"
 #include "profile/stale/renames.h"
 
 /* A round follows a chain of renamed callers one call further. */
@@ -49,7 +50,7 @@ static bool find_renames(Loading *loading, RenameSearch *search, Error *error) {
     if (search->needs_reading && !read_again(loading, error))
       return false;
     search->needs_reading = false;
-    renames_judge(search, loading->profile, &loading->outlines);
+    renames_judge(search, &loading->outlines);
     if (edits->renames.count == known)
       break;
     renew(loading);
@@ -89,16 +90,23 @@ static bool find_gcc_names(Loading *loading, Error *error) {
   return read;
 }
 
-bool recover_profile(const Recovery *recovery, Profile *profile, Error *error) {
+bool recover_profile(Recovery *recovery, Profile *profile, Error *error) {
   Loading loading = {recovery, profile, {.arena = {0}}};
-  RenameSearch search = renames_start(&recovery->bodies, recovery->selection, recovery->edits);
-  bool read = read_again(&loading, error);
+  RenameSearch search =
+      renames_start(&recovery->bodies, recovery->selection, recovery->edits, recovery->source);
   bool has_probes = recovery->bodies.count && recovery->bodies.items[0].checksum;
+  if (has_probes)
+    membership_ask(recovery->selection, &recovery->bodies, recovery->source);
+  bool read = read_again(&loading, error);
   if (read && profile->kind.from_gcc) {
     read = find_gcc_names(&loading, error);
   } else if (read && has_probes && profile->kind.probes) {
-    read = find_renames(&loading, &search, error);
-    if (read)
+    Membership membership = membership_judge(recovery->selection, &recovery->bodies,
+                                             recovery->source, profile, &loading.outlines);
+    recovery->is_foreign = membership == MEMBERSHIP_FOREIGN;
+    search.is_member = membership == MEMBERSHIP_MEMBER;
+    read = recovery->is_foreign || find_renames(&loading, &search, error);
+    if (read && !recovery->is_foreign)
       match_versions(&loading);
   }
   arena_free(&loading.outlines.arena);

@@ -11,10 +11,12 @@ typedef struct Recovery {
   Selection *selection; /* loads what the module defines, and looks up what it declares */
   Bodies bodies;        /* the functions to match; with none, only the known edits are applied */
   Edits *edits;         /* those that are known, and then those that were found too */
+  Guid source;          /* of the name of the module's file */
+  bool is_foreign;      /* a result: the module is of another program, so nothing was matched */
 } Recovery;
 
 /* Fills an empty profile, which the caller frees. The file is read again only where a function may
  * have been renamed. */
-bool recover_profile(const Recovery *recovery, Profile *profile, Error *error);
+bool recover_profile(Recovery *recovery, Profile *profile, Error *error);
 
 #endif

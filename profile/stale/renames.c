@@ -1,14 +1,17 @@
 #include "profile/stale/renames.h"
 
+#include "profile/stale/provenance.h"
 #include "support/count.h"
+
+#include <limits.h>
 
 /* For one new function; and the callers beyond which a callee says nothing of who is calling. */
 enum { MOST_CANDIDATES = 16, MOST_CALLERS = 4 };
 
 enum { FEW_CALLS = 2 };
 
-/* Two strong signs are enough, or a strong one and a weak one. */
-enum { WEAK = 1, STRONG = 2, ENOUGH = 3 };
+/* Points for a sign that two functions are the same code. */
+enum { WEAK = 1, STRONG = 2, VERY_STRONG = 3 };
 
 static bool is_new(const RenameSearch *search, Guid function) {
   return selection_is_new(search->selection, function);
@@ -18,12 +21,19 @@ static bool is_vacant(const RenameSearch *search, Guid old) {
   return !map_find(&search->own, old) && !map_find(&search->edits->rename_by_old, old);
 }
 
-RenameSearch renames_start(const Bodies *bodies, Selection *selection, Edits *edits) {
-  RenameSearch search = {.bodies = bodies, .selection = selection, .edits = edits};
+static bool has_provenance(const RenameSearch *search) {
+  return provenance_is_found(search->selection, str_from(PROVENANCE_IS_LISTED));
+}
+
+RenameSearch renames_start(const Bodies *bodies, Selection *selection, Edits *edits, Guid source) {
+  RenameSearch search = {
+      .bodies = bodies, .selection = selection, .edits = edits, .source = source};
   for (uint32_t i = 0; i < selection->functions.count; i++)
     map_slot(&search.arena, &search.own, selection->functions.items[i]->guid);
   for (const Body *body = bodies->items; body < bodies->items + bodies->count; body++) {
     map_slot(&search.arena, &search.body_by_guid, body->function.guid)->pointer = (void *)body;
+    if (!name_split_unique(name_without_body(body->function.name), &(Str){0}, &search.suffix))
+      search.external_count += !body->is_shared;
     if (checksum_is_telling(body->checksum))
       selection_ask(selection, body->checksum);
   }
@@ -44,6 +54,9 @@ static Candidate *propose(RenameSearch *search, const Body *body, Symbol old) {
   const Selected *selected = selection_find(search->selection, old.guid);
   search->needs_reading |= !selected || !selected->loads;
   selection_add(search->selection, old.guid, old.name, true);
+  Str mark = provenance_in_source(arena, old.guid, search->source);
+  search->needs_reading |= has_provenance(search) && !selection_find_name(search->selection, mark);
+  provenance_ask(search->selection, mark);
   return candidate;
 }
 
@@ -51,7 +64,7 @@ bool renames_want_names(RenameSearch *search, const Profile *profile) {
   for (uint32_t i = 0; profile->kind.lists_symbols && i < search->bodies->count; i++) {
     const Body *body = &search->bodies->items[i];
     uint64_t stem = name_stem_hash(body->function.name);
-    if (stem && is_new(search, body->function.guid))
+    if (stem && !body->is_shared && is_new(search, body->function.guid))
       map_slot(&search->arena, &search->new_by_stem, stem)->pointer = (void *)body;
   }
   return search->new_by_stem.count;
@@ -130,10 +143,9 @@ static void propose_callers(RenameSearch *search, const Body *body, const Caller
   }
 }
 
-/* The instances of a template have one CFG, and without a list a cold one looks new. */
-static void propose_lookalikes(RenameSearch *search, const Body *body, const Profile *profile) {
+static void propose_lookalikes(RenameSearch *search, const Body *body) {
   const Lookalikes *alike = map_pointer(&search->selection->by_checksum, body->checksum);
-  if (!alike || alike->count > MAX_LOOKALIKES || (body->is_shared && !profile->kind.lists_symbols))
+  if (!alike || alike->count > MAX_LOOKALIKES)
     return;
   for (uint32_t i = 0; i < alike->count; i++)
     propose(search, body, alike->functions[i]);
@@ -148,15 +160,15 @@ void renames_propose(RenameSearch *search, const Profile *profile, const Outline
     OutlineList versions = outlines_of(outlines, body->function.guid);
     if (versions.count && calls_new_function(search, body))
       propose_callees(search, body, versions.items[0]);
-    has_new |= is_new(search, body->function.guid);
+    has_new |= !body->is_shared && is_new(search, body->function.guid);
   }
   Callers callers = {.search = search};
   if (has_new && profile->kind.lists_symbols)
     profile_visit(profile, note_caller, &callers);
   for (const Body *body = bodies; has_new && body < end; body++) {
-    if (!is_new(search, body->function.guid))
+    if (body->is_shared || !is_new(search, body->function.guid))
       continue;
-    propose_lookalikes(search, body, profile);
+    propose_lookalikes(search, body);
     propose_callers(search, body, &callers);
   }
   arena_free(&callers.arena);
@@ -170,8 +182,27 @@ static bool has_like_size(const Body *body, const Outline *old) {
          edges <= 2 * old_edges + TELLING_EDGES * 2 && old_edges <= 2 * edges + TELLING_EDGES * 2;
 }
 
-static int score(const RenameSearch *search, const Candidate *candidate, const Outline *old,
-                 bool is_surely_new) {
+/* Files in different folders have one name, so more than that must be in common. */
+static bool was_in_this_file(RenameSearch *search, const Symbol *old) {
+  Str suffix;
+  if (name_split_unique(old->name, &(Str){0}, &suffix) && str_equal(suffix, search->suffix))
+    return true;
+  return (search->is_member || search->external_count == 1) &&
+         provenance_is_found(search->selection,
+                             provenance_in_source(&search->arena, old->guid, search->source));
+}
+
+/* It is gone if it was in this file, or if a caller in this file now calls the new one instead. In
+ * the second case alone, it may live on in its own file. */
+static int points_needed(RenameSearch *search, const Candidate *candidate) {
+  if (was_in_this_file(search, &candidate->old))
+    return candidate->calls ? WEAK : STRONG;
+  if (!candidate->calls)
+    return INT_MAX;
+  return has_provenance(search) && !candidate->body->is_shared ? STRONG : WEAK;
+}
+
+static int score(const RenameSearch *search, const Candidate *candidate, const Outline *old) {
   const Body *body = candidate->body;
   Arena scratch = {0};
   Match match = match_probes(&scratch, body, old, search->selection);
@@ -179,15 +210,16 @@ static int score(const RenameSearch *search, const Candidate *candidate, const O
   bool is_same = old->checksum == body->checksum;
   /* A small function can lose all its calls in one edit. */
   bool has_other_calls =
-      match.call_count > FEW_CALLS && match.placed_call_count * 2 < match.call_count;
+      (match.call_count > FEW_CALLS && match.placed_call_count * 2 < match.call_count) ||
+      (is_same && match.other_call_count * 2 > match.call_count);
   if (!has_like_size(body, old) || has_other_calls)
     return 0;
   uint32_t edges = checksum_edges(body->checksum), same_calls = match.same_call_count;
   bool has_stem = name_stem_hash(body->function.name) &&
                   name_stem_hash(body->function.name) == name_stem_hash(candidate->old.name);
-  int points = is_surely_new + (candidate->calls ? ENOUGH : 0) + (has_stem ? STRONG : 0);
+  int points = has_stem ? STRONG : 0;
   if (is_same)
-    points += edges >= RARE_EDGES ? ENOUGH : edges >= TELLING_EDGES ? STRONG : WEAK;
+    points += edges >= RARE_EDGES ? VERY_STRONG : edges >= TELLING_EDGES ? STRONG : WEAK;
   if (same_calls && same_calls * 2 >= match.call_count)
     points += same_calls >= 3 && same_calls * 4 >= match.call_count * 3 ? STRONG : WEAK;
   return points;
@@ -200,7 +232,7 @@ static void note_score(Arena *arena, Map *best, uint64_t key, uint64_t points) {
     slot->number = 2 * points + (points > slot->number / 2);
 }
 
-void renames_judge(RenameSearch *search, const Profile *profile, const Outlines *outlines) {
+void renames_judge(RenameSearch *search, const Outlines *outlines) {
   Arena scratch = {0};
   Map best = {0}; /* by the GUID of either side */
   for (uint32_t i = 0; i < search->candidates.count; i++) {
@@ -208,10 +240,10 @@ void renames_judge(RenameSearch *search, const Profile *profile, const Outlines 
     OutlineList versions = outlines_of(outlines, candidate->old.guid);
     bool is_open = versions.count && is_new(search, candidate->body->function.guid) &&
                    is_vacant(search, candidate->old.guid);
-    int points =
-        is_open ? score(search, candidate, versions.items[0], profile->kind.lists_symbols) : 0;
+    int needed = is_open ? points_needed(search, candidate) : INT_MAX;
+    int points = needed < INT_MAX ? score(search, candidate, versions.items[0]) : 0;
     /* Of those with enough points, the one that most calls speak for wins. */
-    candidate->score = points < ENOUGH
+    candidate->score = points < needed
                            ? 0
                            : count_min(candidate->calls, (uint64_t)1 << 56) << 4 | (unsigned)points;
     note_score(&scratch, &best, candidate->body->function.guid, candidate->score);

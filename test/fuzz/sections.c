@@ -7,8 +7,8 @@
 #include "tools/profgen/line_rows.h"
 
 /* The linker has dropped one function in four. */
-static bool find_symbol(void *self, Guid symbol, uint64_t *address) {
-  (void)self;
+static bool find_symbol(void *self, Guid symbol, const FunctionNote *note, uint64_t *address) {
+  (void)self, (void)note;
   *address = symbol >> 8;
   return symbol % 4 != 0;
 }
@@ -27,16 +27,26 @@ static void look_up_probe(const ProbeTable *table, const PlacedProbe *probe) {
                "a probe is in a function");
 }
 
-/* The input is two bytes with the length of .pseudo_probe_desc, that section, and .pseudo_probe. */
+static Str take_section(Cursor *cursor, uint64_t length) {
+  return cursor_bytes(cursor, count_min(length, cursor_left(cursor)));
+}
+
+/* Each section but .pseudo_probe, the last, follows two bytes with its length. The top bit of the
+ * first length says that units and notes follow the descriptors. */
 void fuzz_probes(Str input) {
+  enum { HAS_UNITS = 0x8000 };
   Arena arena = {0};
   Cursor cursor = {.bytes = input};
   uint64_t length = cursor_fixed(&cursor, 2);
-  Str descriptors = cursor_bytes(&cursor, count_min(length, cursor_left(&cursor)));
-  Str probes = cursor_bytes(&cursor, cursor_left(&cursor));
+  ProbeSections sections = {.descriptors = take_section(&cursor, length % HAS_UNITS)};
+  if (length & HAS_UNITS) {
+    sections.units = take_section(&cursor, cursor_fixed(&cursor, 2));
+    sections.notes = take_section(&cursor, cursor_fixed(&cursor, 2));
+  }
+  sections.probes = take_section(&cursor, UINT64_MAX);
   ProbeTable table = {0};
   Error error;
-  if (probe_table_read(&arena, probes, descriptors, find_symbol, NULL, &table, &error))
+  if (probe_table_read(&arena, sections, find_symbol, NULL, &table, &error))
     for (uint32_t i = 0; i < table.probes.count; i++)
       look_up_probe(&table, &table.probes.items[i]);
   arena_free(&arena);

@@ -3,6 +3,7 @@
 #include "profile/ranking.h"
 #include "profile/stale/renames.h"
 #include "support/cursor.h"
+#include "tools/profgen/body_names.h"
 
 /* A function of the binaries. The checksum is 0 for a line-based profile. */
 typedef struct Built {
@@ -14,10 +15,11 @@ typedef struct Built {
 typedef struct Catalogue {
   Arena *arena;
   const Profile *profile;
-  const BinaryList *binaries;
-  Map known;  /* a set of GUIDs: what the profile has or lists */
-  Map built;  /* Built, by GUID */
-  Map by_key; /* the new ones, by a key of stem and checksum; NULL where two have it */
+  BodyNames body_names;
+  Map compiled; /* ProbeDescriptor, by GUID */
+  Map known;    /* a set of GUIDs: what the profile has or lists */
+  Map built;    /* Built, by GUID */
+  Map by_key;   /* the new ones, by a key of stem and checksum; NULL where two have it */
 } Catalogue;
 
 static void add_key(Catalogue *catalogue, uint64_t stem, uint64_t checksum, Built *built) {
@@ -64,10 +66,16 @@ static bool add_names(Catalogue *catalogue, Binary *binary, Error *error) {
 static bool list_binary(Catalogue *catalogue, Binary *binary, Error *error) {
   if (!catalogue->profile->kind.probes && !add_names(catalogue, binary, error))
     return false;
+  body_names_assign(&catalogue->body_names, binary);
+  for (uint32_t i = 0; catalogue->profile->kind.probes && i < binary->probes.bodies.count; i++) {
+    ProbeDescriptor *body = binary->probes.bodies.items[i];
+    if ((body->unit || !body->ambiguous) && !map_find(&catalogue->compiled, body->guid))
+      map_slot(catalogue->arena, &catalogue->compiled, body->guid)->pointer = body;
+  }
   for (uint32_t i = 0; i < binary->probes.probes.count; i++) {
     const ProbeBody *body = binary->probes.probes.items[i].body;
     if (body->descriptor)
-      add_built(catalogue, body->function, body->descriptor->name,
+      add_built(catalogue, body->descriptor->guid, body->descriptor->name,
                 catalogue->profile->kind.probes ? body->descriptor->checksum : 0);
   }
   return true;
@@ -80,12 +88,9 @@ static Guid origin_of(const Symbol *function) {
 
 /* A function may have been compiled and then optimised away, probes and all. */
 static const Built *find_built(Catalogue *catalogue, Guid guid) {
-  for (uint32_t i = 0; catalogue->profile->kind.probes && i < catalogue->binaries->count; i++) {
-    const ProbeDescriptor *descriptor =
-        probe_table_descriptor(&catalogue->binaries->items[i].probes, guid);
-    if (descriptor)
-      add_built(catalogue, guid, descriptor->name, descriptor->checksum);
-  }
+  const ProbeDescriptor *body = map_pointer(&catalogue->compiled, guid);
+  if (body)
+    add_built(catalogue, guid, body->name, body->checksum);
   return map_pointer(&catalogue->built, guid);
 }
 
@@ -140,7 +145,7 @@ static int compare_fits(const void *a, const void *b) {
 bool fit_measure(Arena *arena, const Census *census, const BinaryList *binaries, Fit *fit,
                  Error *error) {
   const Profile *profile = census->profile;
-  Catalogue catalogue = {.arena = arena, .profile = profile, .binaries = binaries};
+  Catalogue catalogue = {.arena = arena, .profile = profile};
   for (uint32_t i = 0; i < profile->symbols.count; i++)
     map_slot(arena, &catalogue.known, origin_of(profile->symbols.items[i]));
   for (uint32_t i = 0; i < profile->binary_symbols.count; i++)

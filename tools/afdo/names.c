@@ -102,7 +102,8 @@ static bool is_symbol(Str symbol, Str wanted) {
     return false;
   Str rest = {symbol.data + wanted.length, symbol.length - wanted.length};
   return !rest.length || str_starts_with(rest, ".__uniq.") || str_starts_with(rest, ".llvm.") ||
-         str_starts_with(rest, ".part.") || str_starts_with(rest, ".cold");
+         str_starts_with(rest, ".__body.") || str_starts_with(rest, ".part.") ||
+         str_starts_with(rest, ".cold");
 }
 
 static void find_symbols(Names *names, const Census *census, Str wanted, RankedFunctions *found) {

@@ -209,33 +209,44 @@ typedef struct SymbolQueue {
 typedef struct SymbolIndex {
   const Binary *binary;
   Map queues; /* by the GUID of the name */
+  Map placed; /* a set of that GUID and an address */
 } SymbolIndex;
 
-static bool next_symbol(void *self, Guid name, uint64_t *address) {
+/* A tool that moves code after the link leaves the notes' addresses as they were. */
+static bool next_symbol(void *self, Guid name, const FunctionNote *note, uint64_t *address) {
   SymbolIndex *index = self;
   SymbolQueue *queue = map_pointer(&index->queues, name);
-  if (!queue || queue->next == queue->functions.count)
+  if (note && map_find(&index->placed, key_extend(name, note->address))) {
+    *address = note->address;
+    queue->next++;
+    return true;
+  }
+  if (!queue || queue->next >= queue->functions.count || (note && note->is_replaceable))
     return false;
   *address = index->binary->functions.items[queue->functions.items[queue->next++]].start;
   return true;
 }
 
 static bool read_probes(Binary *binary, Error *error) {
-  Str probes, descriptors;
-  if (!binary_section(binary, ".pseudo_probe", &probes, error) ||
-      !binary_section(binary, ".pseudo_probe_desc", &descriptors, error))
+  ProbeSections sections;
+  if (!binary_section(binary, ".pseudo_probe", &sections.probes, error) ||
+      !binary_section(binary, ".pseudo_probe_desc", &sections.descriptors, error) ||
+      !binary_section(binary, UNITS_SECTION, &sections.units, error) ||
+      !binary_section(binary, NOTES_SECTION, &sections.notes, error))
     return false;
   Arena scratch = {0};
   SymbolIndex index = {.binary = binary};
-  for (uint32_t i = 0; probes.length && i < binary->functions.count; i++) {
-    MapValue *slot = map_slot(&scratch, &index.queues, name_guid(binary->functions.items[i].name));
+  for (uint32_t i = 0; sections.probes.length && i < binary->functions.count; i++) {
+    Guid name = name_guid(binary->functions.items[i].name);
+    map_slot(&scratch, &index.placed, key_extend(name, binary->functions.items[i].start));
+    MapValue *slot = map_slot(&scratch, &index.queues, name);
     if (!slot->pointer)
       slot->pointer = NEW(&scratch, SymbolQueue);
     SymbolQueue *queue = slot->pointer;
     vec_push(&scratch, &queue->functions, i);
   }
-  bool read = probe_table_read(&binary->arena, probes, descriptors, next_symbol, &index,
-                               &binary->probes, error);
+  bool read =
+      probe_table_read(&binary->arena, sections, next_symbol, &index, &binary->probes, error);
   arena_free(&scratch);
   return read || fail_within(error, "%s", binary->path);
 }

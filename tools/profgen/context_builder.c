@@ -1,5 +1,7 @@
 #include "tools/profgen/context_builder.h"
 
+#include "tools/profgen/body_names.h"
+
 enum { MAX_DEPTH = MAX_CONTEXT_DEPTH / 2 };
 
 /* A call in a context. With no context, the callee's is its base profile. */
@@ -27,7 +29,7 @@ static Node *enter(ContextBuilder *builder, CallPoint call, const ProbeBody *bod
   if (!body->descriptor)
     return NULL;
   Profile *profile = builder->profile;
-  const Symbol *function = profile_symbol(profile, body->function, body->descriptor->name);
+  const Symbol *function = profile_symbol(profile, body->descriptor->guid, body->descriptor->name);
   if (!call.site) /* the compiler has merged the code of two calls, and lost their probes */
     call.context = NULL;
   if (call.context) {
@@ -97,8 +99,8 @@ static bool is_stray(const ContextBuilder *builder, Address function, const Prob
   Place place = place_of(builder->binaries, function);
   if (!body->has_sentinel || !place.function)
     return false;
-  Guid host = name_guid(name_canonical(place.function->name));
-  return host != body->function && map_find(&place.binary->probes.descriptors, host);
+  Str host = name_canonical(place.function->name);
+  return !body_is_of(body, host) && map_find(&place.binary->probes.descriptors, name_guid(host));
 }
 
 Node *context_of(ContextBuilder *builder, uint32_t stack, Address function, const ProbeBody *body) {

@@ -1,6 +1,7 @@
 #include "tools/profgen/probe_profile.h"
 
 #include "support/count.h"
+#include "tools/profgen/body_names.h"
 
 enum { ENTRY_PROBE = 1 };
 
@@ -75,8 +76,9 @@ static void count_guard(Attributor *attributor, const PlacedProbe *probe, uint64
   if (!caller)
     return;
   Profile *profile = attributor->profile;
-  Node *target = node_child(profile, caller, (Location){body->site, 0},
-                            profile_symbol(profile, body->function, body->descriptor->name));
+  Node *target =
+      node_child(profile, caller, (Location){body->site, 0},
+                 profile_symbol(profile, body->descriptor->guid, body->descriptor->name));
   target->checksum = body->descriptor->checksum;
   Record *record = node_record(&profile->arena, target, (Location){probe->id, 0});
   record->count = count_add(record->count, count);
@@ -122,9 +124,10 @@ static const Symbol *callee_at(Attributor *attributor, Address target) {
   const ProbeBody *body = probe_table_outer_body(table, place.address, place.function->end);
   /* With a sentinel, the first probe may be a stray one of an inlinee. */
   if (!body || !body->descriptor ||
-      (body->has_sentinel && map_find(&table->descriptors, name_guid(name))))
+      (body->has_sentinel && !body_is_of(body, name) &&
+       map_find(&table->descriptors, name_guid(name))))
     return profile_symbol_named(attributor->profile, name);
-  return profile_symbol(attributor->profile, body->function, body->descriptor->name);
+  return profile_symbol(attributor->profile, body->descriptor->guid, body->descriptor->name);
 }
 
 static void count_call(Attributor *attributor, uint64_t address, const Step *step) {

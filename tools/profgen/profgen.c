@@ -4,6 +4,7 @@
 #include "support/count.h"
 #include "tools/profgen/call_probes.h"
 #include "tools/profgen/line_profile.h"
+#include "tools/profgen/symbol_list.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,6 +46,7 @@ static uint32_t take_binary(Profgen *profgen, Binary *binary) {
   Error error;
   if (!recover_call_probes(binary, &error))
     profgen_warn(profgen, "%s; so its profile has no calls between functions", error.message);
+  body_names_assign(&profgen->body_names, binary);
   return binaries_add(&profgen->binaries, binary);
 }
 
@@ -191,6 +193,7 @@ static void finish_probes(Profgen *profgen, Profile *profile) {
   if (!profile->kind.flow_sensitive)
     profile_reshape(profile,
                     (Shape){LAYOUT_CONTEXT, summary_count_at(&profile->summary, TRIM_CUTOFF), {0}});
+  body_names_list_idle(&profgen->body_names, profile);
   if (profgen->probes.undescribed)
     profgen_warn(profgen,
                  "%.1f%% of the samples were left out: their functions have no probe "
@@ -220,52 +223,6 @@ static bool finish_lines(Profgen *profgen, Profile *profile, Error *error) {
                  100 * (double)lines.unlocated / ((double)lines.unlocated + (double)lines.located),
                  lines.advice);
   return done;
-}
-
-static void list_symbol(Profile *profile, Arena *scratch, Map *listed, Str name) {
-  if (map_slot(scratch, listed, name_hash(name))->number++)
-    return;
-  name = str_copy(&profile->arena, name);
-  vec_push(&profile->arena, &profile->binary_symbols, name);
-}
-
-static bool is_mentioned(const Profile *profile, Str name) {
-  return map_find(&profile->symbol_by_guid, name_guid(name_canonical(name)));
-}
-
-/* The list says that a function without samples never ran. That is not known of one that the linker
- * has folded into another, which did. */
-static void hide_folded(const Profile *profile, const Binary *binary, Arena *scratch, Map *listed) {
-  for (uint32_t f = 0; f < binary->functions.count; f++) {
-    const Function *function = &binary->functions.items[f];
-    const Str *names = &binary->function_names.items[function->first_name];
-    bool ran = false;
-    for (uint32_t i = 0; function->name_count > 1 && i < function->name_count; i++)
-      ran |= is_mentioned(profile, names[i]);
-    for (uint32_t i = 0; ran && i < function->name_count; i++)
-      if (!is_mentioned(profile, names[i]))
-        map_slot(scratch, listed, name_hash(name_canonical(names[i])))->number++;
-  }
-}
-
-/* A function that was inlined everywhere has no symbol, but its probes show that it was there. */
-static void add_symbol_list(const Profgen *profgen, Profile *profile) {
-  Arena scratch = {0};
-  Map listed = {0}, bodies = {0};
-  for (uint32_t b = 0; b < profgen->binaries.all.count; b++) {
-    const Binary *binary = profgen->binaries.all.items[b];
-    if (binary_has_probes(binary) != profile->kind.probes)
-      continue;
-    hide_folded(profile, binary, &scratch, &listed);
-    for (uint32_t i = 0; i < binary->function_names.count; i++)
-      list_symbol(profile, &scratch, &listed, name_canonical(binary->function_names.items[i]));
-    for (uint32_t i = 0; i < binary->probes.probes.count; i++) {
-      const ProbeBody *body = binary->probes.probes.items[i].body;
-      if (body->descriptor && !map_slot(&scratch, &bodies, body->function)->number++)
-        list_symbol(profile, &scratch, &listed, body->descriptor->name);
-    }
-  }
-  arena_free(&scratch);
 }
 
 void profgen_warn_of_bogus_branches(Profgen *profgen) {
@@ -325,7 +282,7 @@ bool profgen_finish(Profgen *profgen, Profile *profile, Error *error) {
     return false;
   if (!profile->summary.total_count)
     return profgen_fail_without_samples(profgen, error);
-  add_symbol_list(profgen, profile);
+  symbol_list_add(&profgen->binaries, profile);
   judge_quality(profgen, profile);
   return true;
 }

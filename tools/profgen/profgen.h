@@ -5,6 +5,7 @@
 #ifndef AFDO_TOOLS_PROFGEN_PROFGEN_H
 #define AFDO_TOOLS_PROFGEN_PROFGEN_H
 
+#include "tools/profgen/body_names.h"
 #include "tools/profgen/probe_profile.h"
 #include "tools/profgen/unwinder.h"
 
@@ -16,6 +17,7 @@ typedef struct SampleObserver {
 
 typedef struct Profgen {
   Binaries binaries;
+  BodyNames body_names;
   Unwinder unwinder;
   ProbeAttribution probes;
   SampleObserver observer; /* may be zero */
