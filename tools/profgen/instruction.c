@@ -1,6 +1,7 @@
 #include "tools/profgen/instruction.h"
 
 #include "support/cursor.h"
+#include "tools/profgen/thunks.h"
 
 #include <Zydis/Zydis.h>
 
@@ -70,7 +71,35 @@ static Instruction decode_aarch64(Str code, uint64_t address) {
   return (Instruction){FLOW_ONWARD, 4, 0};
 }
 
+/* -mlvi-cfi returns by `pop %reg; lfence; jmp *%reg`. This is asked at the jump. */
+static bool is_fenced_return(const Binary *binary, uint64_t address, Str jump) {
+  enum { POP = 0x58, MODRM_JUMP = 0xe0, REGISTER_MASK = 7 };
+  bool is_high = str_take_prefix(&jump, "\x41"); /* r8 to r15 */
+  if (!str_take_prefix(&jump, "\xff") || !jump.length ||
+      ((uint8_t)jump.data[0] & ~REGISTER_MASK) != MODRM_JUMP)
+    return false;
+  const char before[] = {
+      '\x41', (char)(POP | (jump.data[0] & REGISTER_MASK)), '\x0f', '\xae', '\xe8', 0};
+  Str expected = str_from(before + !is_high);
+  return str_starts_with(binary_code_at(binary, address - expected.length), expected.data);
+}
+
+static Instruction see_through_thunk(const Binary *binary, uint64_t address, Instruction branch) {
+  const Function *target = binary_function_at(binary, branch.target);
+  ThunkKind kind = thunk_kind(binary, target);
+  if (kind == THUNK_NONE || binary_is_within(binary, target, address))
+    return branch;
+  bool returns = kind == THUNK_RETURN && branch.flow == FLOW_JUMP;
+  return (Instruction){returns ? FLOW_RETURN : branch.flow, branch.length, 0};
+}
+
 Instruction instruction_at(const Binary *binary, uint64_t address) {
   Str code = binary_code_at(binary, address);
-  return binary->machine == EM_AARCH64 ? decode_aarch64(code, address) : decode_x86(code, address);
+  bool is_x86 = binary->machine == EM_X86_64;
+  Instruction instruction = is_x86 ? decode_x86(code, address) : decode_aarch64(code, address);
+  if (instruction.target)
+    return see_through_thunk(binary, address, instruction);
+  if (is_x86 && instruction.flow == FLOW_JUMP && is_fenced_return(binary, address, code))
+    instruction.flow = FLOW_RETURN;
+  return instruction;
 }

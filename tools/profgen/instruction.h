@@ -20,6 +20,7 @@ typedef struct Instruction {
   uint64_t target; /* of a direct branch; otherwise 0 */
 } Instruction;
 
+/* A branch to a thunk is given as what it stands for: an indirect branch, or a return. */
 Instruction instruction_at(const Binary *binary, uint64_t address);
 
 #endif

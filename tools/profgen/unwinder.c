@@ -2,6 +2,7 @@
 
 #include "support/count.h"
 #include "tools/profgen/instruction.h"
+#include "tools/profgen/thunks.h"
 
 /* What undoing a branch does to the stack. */
 typedef enum Undo {
@@ -17,10 +18,15 @@ typedef struct Effect {
   Address return_address;
   bool from_ours; /* in a function of one of the binaries */
   bool from_has_probes;
+  bool from_thunk, to_thunk;
 } Effect;
 
 static bool has_contexts(Place place) {
   return place.function && binary_has_probes(place.binary);
+}
+
+static bool is_in_thunk(Place place) {
+  return thunk_kind(place.binary, place.function) != THUNK_NONE;
 }
 
 static Undo undo_of(Place from, Place to, Instruction instruction) {
@@ -37,7 +43,8 @@ static Undo undo_of(Place from, Place to, Instruction instruction) {
     return UNDO_BOGUS;
   if (instruction.flow == FLOW_CALL || instruction.flow == FLOW_ONWARD)
     return UNDO_CALL;
-  return instruction.flow == FLOW_RETURN ? UNDO_RETURN : UNDO_NOTHING;
+  /* A return that has come only as far as its thunk has not left its frame. */
+  return instruction.flow == FLOW_RETURN && !is_in_thunk(to) ? UNDO_RETURN : UNDO_NOTHING;
 }
 
 static const Effect *effect_of(Unwinder *unwinder, Branch branch) {
@@ -51,7 +58,11 @@ static const Effect *effect_of(Unwinder *unwinder, Branch branch) {
         to = place_of(unwinder->binaries, branch.to);
   Instruction instruction =
       from.function ? instruction_at(from.binary, from.address) : (Instruction){0};
-  *effect = (Effect){undo_of(from, to, instruction), 0, from.function, has_contexts(from)};
+  *effect = (Effect){.undo = undo_of(from, to, instruction),
+                     .from_ours = from.function,
+                     .from_has_probes = has_contexts(from),
+                     .from_thunk = is_in_thunk(from),
+                     .to_thunk = is_in_thunk(to)};
   if (effect->undo == UNDO_CALL)
     effect->return_address = branch.from + (instruction.flow == FLOW_CALL ? instruction.length : 0);
   else if (effect->undo == UNDO_RETURN && to.function)
@@ -112,7 +123,8 @@ static void start_stack(Unwinder *unwinder, const Sample *sample) {
       leaf.function != place_of(unwinder->binaries, sample->branches[0].to).function)
     return;
   for (uint32_t i = sample->frame_count; i-- > 0;)
-    push(unwinder, sample->frames[i]);
+    if (i || !is_in_thunk(place_of(unwinder->binaries, sample->frames[0]))) /* a retpoline's own */
+      push(unwinder, sample->frames[i]);
   if (!leaf.function && top_is(unwinder, 0))
     unwinder->frames.count--; /* those frames are one with the leaf */
 }
@@ -146,8 +158,19 @@ static void add_leaf(Unwinder *unwinder, const Sample *sample) {
     return; /* how far the newest range went is not known */
   }
   Place place = place_of(unwinder->binaries, step.start);
-  if (place.function)
+  if (place.function && (unwinder->for_layout || !is_in_thunk(place)))
     add(unwinder, step, has_contexts(place));
+}
+
+/* Goes back from a branch out of a thunk to the one that led into it, or to the sample's end. A
+ * thunk has no source, but it does need a place in a layout. */
+static uint32_t skip_thunk(Unwinder *unwinder, const Sample *sample, uint32_t i) {
+  for (; i < sample->branch_count && effect_of(unwinder, sample->branches[i])->from_thunk; i++) {
+    Address from = sample->branches[i].from;
+    if (unwinder->for_layout)
+      add(unwinder, (Step){.start = from, .end = from, .kind = STEP_RANGE, .count = 1}, false);
+  }
+  return i;
 }
 
 void unwinder_add_sample(Unwinder *unwinder, const Sample *sample) {
@@ -160,6 +183,17 @@ void unwinder_add_sample(Unwinder *unwinder, const Sample *sample) {
     if (!branch.from && !branch.to)
       continue;
     const Effect *effect = effect_of(unwinder, branch);
+    if (effect->from_thunk) {
+      i = skip_thunk(unwinder, sample, i);
+      if (i == sample->branch_count)
+        return;
+      branch.from = sample->branches[i].from;
+      if (!effect_of(unwinder, sample->branches[i])->to_thunk) { /* entries were lost */
+        branch.to = sample->branches[i].to;
+        unwinder->frames.count = 0;
+      }
+      effect = effect_of(unwinder, branch);
+    }
     if (!undo(unwinder, effect) && !(may_lack_a_frame && effect->undo == UNDO_CALL))
       unwinder->frames.count = 0;
     may_lack_a_frame &= effect->undo == UNDO_NOTHING;
@@ -172,7 +206,8 @@ void unwinder_add_sample(Unwinder *unwinder, const Sample *sample) {
     Address start = i + 1 < sample->branch_count ? sample->branches[i + 1].to : sample->start;
     bool has_range = sample->is_trace || i + 1 < sample->branch_count;
     bool is_bogus = has_range && !sample->is_trace && !is_valid_range(unwinder, start, branch.from);
-    add(unwinder, (Step){is_bogus ? 0 : start, branch.from, branch.to, 0, STEP_BRANCH, 1},
+    Address target = effect->to_thunk ? 0 : branch.to;
+    add(unwinder, (Step){is_bogus ? 0 : start, branch.from, target, 0, STEP_BRANCH, 1},
         effect->from_has_probes);
     if (is_bogus) {
       unwinder->bogus_count++;
@@ -183,7 +218,8 @@ void unwinder_add_sample(Unwinder *unwinder, const Sample *sample) {
 
 void unwinder_add_step(Unwinder *unwinder, Step step) {
   Place place = place_of(unwinder->binaries, step.end);
-  if (!place.function)
+  /* A branch out of a thunk still says that its target was entered. */
+  if (!place.function || (step.kind != STEP_BRANCH && !unwinder->for_layout && is_in_thunk(place)))
     return;
   bool is_bogus = step.kind == STEP_BRANCH
                       ? effect_of(unwinder, (Branch){step.end, step.target})->undo == UNDO_BOGUS
@@ -191,6 +227,8 @@ void unwinder_add_step(Unwinder *unwinder, Step step) {
   if (step.kind != STEP_POINT)
     unwinder->branch_count = count_add(unwinder->branch_count, step.count);
   unwinder->frames.count = 0;
+  if (!unwinder->for_layout && is_in_thunk(place_of(unwinder->binaries, step.target)))
+    step.target = 0; /* the sums do not say which way out was this call's */
   if (is_bogus)
     unwinder->bogus_count = count_add(unwinder->bogus_count, step.count);
   else

@@ -2,7 +2,9 @@
  *
  * A sample has the stack of one moment. Going back through its branches, a return means that the
  * stack had one more frame before, and a call that it had one fewer. A context ends at code that is
- * not in a binary with probes, as no compiler could inline across that. */
+ * not in a binary with probes, as no compiler could inline across that.
+ *
+ * The branches into, within and out of a thunk are joined into the one that they stand for. */
 #ifndef AFDO_TOOLS_PROFGEN_UNWINDER_H
 #define AFDO_TOOLS_PROFGEN_UNWINDER_H
 
