@@ -26,6 +26,7 @@
 #include "pass/survey.h"
 #include "pass/units.h"
 #include "pass/warnings.h"
+#include "profile/coroutines.h"
 #include "profile/stale/recovery.h"
 
 /* Where the back end would fail on them, they cannot wait for a link that may lack the plugin. */
@@ -213,6 +214,7 @@ static bool read_profile(Loader *loader, const ProfileChoice *choice, Error *err
   arena_free(&scratch);
   if (recovery.is_foreign)
     samples_disown(loader);
+  coroutine_join_parts(&loader->profile);
   if (read)
     dump_profile(&loader->dumps, "2-matched.txt", &loader->profile);
   return read;

@@ -5,6 +5,7 @@
 #include "pass/imports.h"
 #include "pass/ir_probe.h"
 #include "pass/places.h"
+#include "profile/coroutines.h"
 
 /* Constructors are called through aliases. LLVM resolves those too, but only after we have run. */
 static void resolve_alias(LLVMValueRef call) {
@@ -20,6 +21,8 @@ static void survey_definition(Loader *loader, LLVMValueRef function) {
       map_slot(&loader->arena, &loader->definition_by_guid, function_guid(loader, function));
   if (!slot->pointer)
     slot->pointer = function;
+  if (ir_has_attribute(function, "presplitcoroutine"))
+    coroutine_select_parts(&loader->selection, ir_profile_name(function));
   FOR_EACH_IN_FUNCTION (instruction, function)
     if (ir_is_call(instruction))
       resolve_alias(instruction);

@@ -1,6 +1,6 @@
 add_library(afdo_profile STATIC
   builder.c call_tree.c census.c contexts.c copies.c filter.c flow_sensitive.c lines.c llvm_overlap.c merge.c
-  overlap.c profile.c ranking.c reshape.c size_limit.c sum.c summary.c versions.c
+  coroutines.c overlap.c profile.c ranking.c reshape.c size_limit.c sum.c summary.c versions.c
   formats/extbinary_index.c formats/extbinary_reader.c formats/extbinary_sections.c
   formats/extbinary_skim.c formats/extbinary_tables.c formats/extbinary_writer.c formats/formats.c
   formats/gcov_reader.c formats/gcov_writer.c formats/reading.c formats/remapping_rules.c

@@ -1,5 +1,6 @@
 #include "tools/profgen/debug_info.h"
 
+#include "profile/coroutines.h"
 #include "support/count.h"
 #include "tools/profgen/line_rows.h"
 
@@ -313,6 +314,14 @@ static Str name_in_gcc(const DebugInfo *info, uint64_t function, Str described) 
   return str_take_until(&name, ".");
 }
 
+/* LLVM 19 describes each part of a coroutine by the coroutine's name. */
+static Str name_in_llvm(const DebugInfo *info, uint64_t function, Str described) {
+  const Function *symbol = binary_function_at(info->binary, function);
+  return symbol && str_equal(coroutine_of_part(symbol->name), described)
+             ? name_canonical(symbol->name)
+             : described;
+}
+
 bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, SourcePlace *place) {
   Piece *piece = map_pointer(&info->pieces, function);
   const LineRow *row = piece ? row_at(info, piece, address) : NULL;
@@ -334,7 +343,8 @@ bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, Sou
       at.discriminator = discriminator_base(at.discriminator);
     vec_push(&info->arena, &place->frames, (SourceFrame){scope->name, at});
   }
-  if (!described->unit->is_llvm)
-    place->frames.items[0].function = name_in_gcc(info, function, place->frames.items[0].function);
+  Str *outermost = &place->frames.items[0].function;
+  *outermost = described->unit->is_llvm ? name_in_llvm(info, function, *outermost)
+                                        : name_in_gcc(info, function, *outermost);
   return true;
 }

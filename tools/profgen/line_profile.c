@@ -1,5 +1,6 @@
 #include "tools/profgen/line_profile.h"
 
+#include "profile/coroutines.h"
 #include "support/count.h"
 #include "tools/profgen/debug_info.h"
 #include "tools/profgen/instruction.h"
@@ -157,5 +158,6 @@ bool attribute_to_lines(LineAttribution *attribution, const Binaries *binaries, 
     attribution->advice = advice_for(&attributor.info);
   }
   debug_info_close(&attributor.info);
+  coroutine_join_parts(&attribution->profile);
   return opened;
 }
