@@ -51,12 +51,11 @@ static bool parse_location(Str text, Location *at, Error *error) {
 
 static bool parse_symbol(Parser *parser, Str name, const Symbol **symbol) {
   name = str_trim(name);
-  if (!name.length)
-    return fail(parser->error, "a function's name is missing");
   uint64_t hash = name_hash(name);
   CachedName *cached = &parser->names->slots[hash & (parser->names->count - 1)];
   if (cached->hash != hash || !cached->symbol) {
-    /* No function's name is a number: this is how MD5 names are written as text. */
+    /* No function's name is a number: this is how MD5 names are written as text. LLVM also writes
+     * an empty name, which is GUID 0 here as in extbinary. */
     Guid guid = 0;
     bool is_md5 = str_to_number(name, UINT64_MAX, &guid);
     *cached = (CachedName){hash, builder_symbol(parser->builder, guid, is_md5 ? (Str){0} : name)};
@@ -75,18 +74,35 @@ static bool push_frame(Parser *parser, Location site, Str name) {
   return true;
 }
 
-/* main:3 @ parse:7.1 @ next */
+/* LLVM takes a missing number for 0, and a line above the function's first as a negative one. */
+static bool read_call_site(Str text, Location *site) {
+  bool is_negative = str_take_prefix(&text, "-");
+  Str line = str_take_until(&text, ".");
+  uint64_t id = 0, discriminator = 0;
+  if (((line.length || is_negative) && !str_to_number(line, UINT32_MAX, &id)) ||
+      (text.length && !str_to_number(text, UINT32_MAX, &discriminator)))
+    return false;
+  *site = (Location){(uint32_t)(is_negative ? 0 - id : id), (uint32_t)discriminator};
+  return true;
+}
+
+/* main:3 @ parse:7.1 @ next. A caller may lack its call site, and the last frame may have one,
+ * which means nothing. */
 static bool parse_context(Parser *parser, Str frames) {
   for (Location site = {0};;) {
     size_t length = frames.length;
     Str frame = str_take_until(&frames, " @ "), name, location;
-    if (frame.length == length)
-      return push_frame(parser, site, frame);
-    if (!str_split_last(frame, ':', &name, &location))
-      return fail(parser->error, "the frame '%.*s' has no call site", STR_EXCERPT(frame));
-    if (!push_frame(parser, site, name) ||
-        !parse_location(str_trim(location), &site, parser->error))
+    Location next = {0};
+    bool is_last = frame.length == length, has_colon = str_split_last(frame, ':', &name, &location);
+    bool has_site = has_colon && read_call_site(str_trim(location), &next);
+    if (has_colon && !has_site && !is_last && !str_contains(frame, "::"))
+      return fail(parser->error, "expected a location such as 3 or 3.1, found '%.*s'",
+                  STR_EXCERPT(location));
+    if (!push_frame(parser, site, has_site ? name : frame))
       return false;
+    if (is_last)
+      return true;
+    site = next;
   }
 }
 
@@ -191,6 +207,8 @@ static bool take_target(Parser *parser, Str *text, CallTarget *target) {
     if (!text->length)
       return fail(parser->error, "expected 'callee:count', found '%.*s'", STR_EXCERPT(rest));
   Str name = {rest.data, (size_t)(count.data - 1 - rest.data)};
+  if (!name.length)
+    return fail(parser->error, "a function's name is missing");
   return parse_symbol(parser, name, &target->callee) &&
          parse_count(count, &target->count, parser->error);
 }

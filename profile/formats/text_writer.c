@@ -145,6 +145,13 @@ static void write_body(Writer *writer, const Node *node, unsigned indent) {
   }
 }
 
+/* A reader drops a call site from the last frame, so a name such as f:1 needs one to drop. */
+static bool may_end_in_call_site(Str name) {
+  Str before, after;
+  return name.length && str_split_last(name, ':', &before, &after) &&
+         (!str_trim(after).length || strchr("-.0123456789", str_trim(after).data[0]));
+}
+
 static void write_context(Writer *writer, Node *node) {
   context_frames(&writer->scratch, node, &writer->frames);
   buffer_byte(writer->out, '[');
@@ -156,6 +163,8 @@ static void write_context(Writer *writer, Node *node) {
     }
     write_symbol(writer, writer->frames.items[i]->function, AS_FRAME);
   }
+  if (may_end_in_call_site(node->function->name))
+    buffer_text(writer->out, ":0");
   buffer_byte(writer->out, ']');
 }
 
