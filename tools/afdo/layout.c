@@ -115,8 +115,10 @@ static bool write_files(Request *request, const Activity *activity, Error *error
 }
 
 static bool lay_out(Request *request, Profgen *profgen, Activity *activity, Error *error) {
-  if (!profgen_add_binary(profgen, request->binary, request->debug_file, error) ||
-      !activity_start(activity, &profgen->binaries, error))
+  if (!profgen_add_binary(profgen, request->binary, request->debug_file, error))
+    return false;
+  activity_start(activity, &profgen->binaries);
+  if (request->clusters && !activity_read_block_map(activity, error))
     return false;
   if (request->clusters && !activity->map.blocks.count)
     return fail(error,

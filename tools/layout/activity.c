@@ -3,16 +3,19 @@
 #include "support/count.h"
 #include "tools/profgen/instruction.h"
 
-bool activity_start(Activity *activity, const Binaries *binaries, Error *error) {
-  Binary *binary = binaries_get(binaries, 1);
-  *activity = (Activity){.binaries = binaries, .binary = binary};
+void activity_start(Activity *activity, const Binaries *binaries) {
+  *activity = (Activity){.binaries = binaries, .binary = binaries_get(binaries, 1)};
+  activity->work = NEW_ARRAY(&activity->arena, uint64_t, activity->binary->functions.count);
+}
+
+bool activity_read_block_map(Activity *activity, Error *error) {
+  Binary *binary = binaries_get(activity->binaries, 1);
   Arena *arena = &activity->arena;
   Str section;
   if (!binary_section(binary, BLOCK_MAP_SECTION, &section, error))
     return false;
   if (!block_map_read(arena, section, &activity->map, error))
     return fail_within(error, "%s", binary->path);
-  activity->work = NEW_ARRAY(arena, uint64_t, binary->functions.count);
   activity->ran = NEW_ARRAY(arena, bool, activity->map.blocks.count);
   return true;
 }

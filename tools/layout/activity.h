@@ -25,8 +25,11 @@ typedef struct Activity {
   Map call_by_ends, edge_by_ends;
 } Activity;
 
-/* It is of the first binary. The caller frees the arena, after a failure too. */
-bool activity_start(Activity *activity, const Binaries *binaries, Error *error);
+/* It is of the first binary. The caller frees the arena. */
+void activity_start(Activity *activity, const Binaries *binaries);
+
+/* Without this, the activity is by function only. */
+bool activity_read_block_map(Activity *activity, Error *error);
 
 /* Notes the functions that a sample shows for the first time. `self` is the Activity. */
 void activity_observe(void *self, const Sample *sample);
