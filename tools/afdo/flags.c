@@ -69,7 +69,36 @@ static void add_word(Buffer *out, const char *word, char separator) {
   }
 }
 
-static void write_words(Buffer *out, const Recipe *recipe, CompilerKind kind, Form form) {
+/* clang takes -Wl for an input, so a step without -c that should only precompile a header would
+ * link as well. Behind -Xarch_host it is no input, and from clang 22 still reaches the linker.
+ *
+ * ccache moves -Wl and Meson's checks drop it, which leaves -Xarch_host with the word after it. So
+ * there is only one -Wl, and what follows can be spared: -fuse-ld, a second time. */
+static Words hide_linker_inputs(Arena *arena, const Words *link) {
+  const char *joined = "", *linker = NULL;
+  Words words = {0};
+  for (uint32_t i = 0; i < link->count; i++) {
+    Str word = str_from(link->items[i]);
+    if (str_starts_with(word, "-fuse-ld="))
+      linker = word.data;
+    if (str_take_prefix(&word, "-Wl,"))
+      joined = arena_printf(arena, "%s,%s", joined, word.data);
+    else
+      vec_push(arena, &words, word.data);
+  }
+  if (!*joined || !linker)
+    return *link;
+  words_add(arena, &words, "-Xarch_host");
+  words_add(arena, &words, "-Wl%s", joined);
+  words_add(arena, &words, "%s", linker);
+  return words;
+}
+
+static void write_words(Buffer *out, const Recipe *recipe, const Compiler *compiler, Form form) {
+  CompilerKind kind = compiler->kind;
+  Words link = kind == COMPILER_CLANG && compiler->llvm->major >= 22 && form != FORM_LINK
+                   ? hide_linker_inputs(out->arena, &recipe->link)
+                   : recipe->link;
   char separator = form == FORM_CONFIG ? '\n' : ' ';
   if (form == FORM_CONFIG)
     buffer_text(out, "# Written by 'afdo flags'. Use it as: clang --config=./FILE\n");
@@ -79,9 +108,9 @@ static void write_words(Buffer *out, const Recipe *recipe, CompilerKind kind, Fo
     add_word(out, "-Qunused-arguments", separator);
   for (uint32_t i = 0; form != FORM_LINK && i < recipe->compile.count; i++)
     add_word(out, recipe->compile.items[i], separator);
-  for (uint32_t i = 0; form != FORM_COMPILE && i < recipe->link.count; i++)
-    if (form == FORM_LINK || !words_have(&recipe->compile, recipe->link.items[i]))
-      add_word(out, recipe->link.items[i], separator);
+  for (uint32_t i = 0; form != FORM_COMPILE && i < link.count; i++)
+    if (form == FORM_LINK || !words_have(&recipe->compile, link.items[i]))
+      add_word(out, link.items[i], separator);
 }
 
 static void write_list(Json *json, const char *key, const Words *words) {
@@ -119,7 +148,7 @@ static int print_flags(Arena *arena, const Command *command, const Wishes *wishe
   if (form == FORM_JSON)
     write_json(&out, &recipe, &wishes->compiler);
   else
-    write_words(&out, &recipe, wishes->compiler.kind, form);
+    write_words(&out, &recipe, &wishes->compiler, form);
   printf("%.*s\n", STR_ARG(buffer_contents(&out)));
   return EXIT_DONE;
 }
