@@ -11,8 +11,12 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PseudoProbe.h>
+#include <llvm/MC/MCContext.h>
+#include <llvm/MC/MCSectionELF.h>
 #include <llvm/MC/MCStreamer.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Target/TargetLoweringObjectFile.h>
+#include <llvm/Target/TargetMachine.h>
 
 #include <mutex>
 
@@ -113,6 +117,95 @@ public:
   void endModule() override {}
 };
 
+// Where LLVM puts exception tables. With none, it writes them to the current section.
+struct TableSection : MCObjectFileInfo {
+  static void set(const AsmPrinter &printer, MCSection *section) {
+    MCObjectFileInfo &sections = *printer.TM.getObjFileLowering();
+    sections.*&TableSection::LSDASection = section;
+  }
+};
+
+// Makes a linker keep, drop and fold the pieces of a split function as one, with relocations that
+// change no byte:
+//
+//     other pieces --> first piece --> exception table --> the piece with the landing pads
+//
+// - lld folds pieces of equal code without looking at their unwind rules, which come from the frame
+//   that the first piece has made. With the first arrow, they are equal only if those are.
+// - The last arrow is LLVM's, and keeps a dead function if its table is a root of --gc-sections.
+//   For gold that is any section named .gcc_except_table*, and for lld any table outside a group.
+//   So the table gets another name and a group, and lives by the second arrow.
+class PieceBinder : public AsmPrinterHandler {
+  AsmPrinter &printer;
+  MCSection *usual_tables = nullptr; // while LLVM is without it
+  MCSymbol *start = nullptr;         // none if the function is whole
+  MCSymbol *table = nullptr;         // none if it has no landing pads either
+
+  MCSymbol *label_here() {
+    MCSymbol *label = printer.OutContext.createTempSymbol();
+    printer.OutStreamer->emitLabel(label);
+    return label;
+  }
+
+  // LLVM 22 would put a label in the symbol table, and mold would leave it there. But text cannot
+  // tell apart sections of one name.
+  void refer_to(const MCSymbol *label, MCSection &section) {
+    const MCSymbol *target =
+        printer.OutStreamer->hasRawTextSupport() ? label : section.getBeginSymbol();
+    const MCExpr *from = MCSymbolRefExpr::create(label_here(), printer.OutContext);
+    const MCExpr *to = MCSymbolRefExpr::create(target, printer.OutContext);
+#if LLVM_VERSION_MAJOR >= 22
+    printer.OutStreamer->emitRelocDirective(*from, "BFD_RELOC_NONE", to);
+#else
+    printer.OutStreamer->emitRelocDirective(*from, "BFD_RELOC_NONE", to, {},
+                                            printer.getSubtargetInfo());
+#endif
+  }
+
+  MCSection *section_for_table(const MachineFunction &function) {
+    const auto &code = static_cast<const MCSectionELF &>(*function.getSection());
+    StringRef name = printer.CurrentFnSym->getName();
+    return printer.OutContext.getELFSection(
+        ".rodata.except_table." + name, ELF::SHT_PROGBITS, ELF::SHF_ALLOC | ELF::SHF_GROUP, 0,
+        code.getGroup() ? code.getGroup()->getName() : name, code.isComdat());
+  }
+
+  void restore_tables() {
+    if (usual_tables)
+      TableSection::set(printer, std::exchange(usual_tables, nullptr));
+  }
+
+public:
+  explicit PieceBinder(AsmPrinter &printer) : printer(printer) {}
+
+  void beginFunction(const MachineFunction *function) override {
+    restore_tables();
+    start = table = nullptr;
+    if (printer.OutContext.getObjectFileType() != MCContext::IsELF ||
+        function->front().sameSection(&function->back()))
+      return;
+    start = label_here();
+    if (function->getLandingPads().empty())
+      return;
+    table = printer.createTempSymbol("except_table");
+    refer_to(table, *section_for_table(*function));
+  }
+  void beginBasicBlockSection(const MachineBasicBlock &block) override {
+    if (start && !block.isEntryBlock())
+      refer_to(start, *block.getParent()->getSection());
+  }
+  // LLVM writes the table next.
+  void endFunction(const MachineFunction *function) override {
+    if (!table)
+      return;
+    usual_tables = printer.getObjFileLowering().getLSDASection();
+    TableSection::set(printer, nullptr);
+    printer.OutStreamer->switchSection(section_for_table(*function));
+    printer.OutStreamer->emitLabel(table);
+  }
+  void endModule() override { restore_tables(); }
+};
+
 // A plugin is never handed the printer, but it may take the place of the target's constructor.
 enum Architecture : uint8_t { X86_64, AARCH64, ARCHITECTURE_COUNT };
 Target originals[ARCHITECTURE_COUNT];
@@ -120,10 +213,11 @@ Target originals[ARCHITECTURE_COUNT];
 template <Architecture architecture>
 AsmPrinter *make_printer(TargetMachine &machine, std::unique_ptr<MCStreamer> &&streamer) {
   AsmPrinter *printer = originals[architecture].createAsmPrinter(machine, std::move(streamer));
-  if (!printer)
-    return nullptr;
-  printer->addAsmPrinterHandler(std::make_unique<Mender>(*printer));
-  shim_print_notes(*printer);
+  if (printer) {
+    printer->addAsmPrinterHandler(std::make_unique<Mender>(*printer));
+    printer->addAsmPrinterHandler(std::make_unique<PieceBinder>(*printer));
+    shim_print_notes(*printer);
+  }
   return printer;
 }
 
