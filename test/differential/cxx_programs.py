@@ -7,6 +7,8 @@ They end because every function that calls spends fuel. `note` hashes the order 
 import random
 from pathlib import Path
 
+import link_hazards
+
 FILES = ["a.cpp", "b.cpp"]
 # The second base needs thunks, and the virtual one needs offsets from the vtable.
 CLASSES = {"A": "Base", "B": "Other, Base", "C": "virtual Base", "D": "A"}
@@ -64,6 +66,10 @@ static U run() {
     try { note(roots[i % (sizeof roots / sizeof *roots)](i * 2654435761u >> 7, i)); }
     catch (Error &e) { note(e.x); }
     catch (U x) { note(~x); }
+  }
+  for (U i = 0; i < 128; i++) {
+    note(hazards_0(trace, i));
+    note(hazards_1(trace, i));
   }
   return trace;
 }
@@ -167,7 +173,7 @@ def function_body(key, callees, edits, is_method=False):
     return "\n".join(["{ if (--fuel < 0) return x;", *statements, ending, "}\n"])
 
 
-def program(seed, edits):
+def program(seed, edits, dead):
     rng = random.Random(f"c++ {seed}")
     count = 3 if seed < 100 else 5  # the seeds that lit runs must be quick
     names = [f"{'old' if edits and edits.random() < 0.15 else 'f'}{n}" for n in range(count)]
@@ -198,6 +204,7 @@ def program(seed, edits):
     files["b.cpp"] += f"Base *make(U x) {{ switch (x) {{ {cases}}} return nullptr; }}\n"
     files["b.cpp"] += "Base *objects[4] = {make(0), make(1), make(2), make(3)};\n"
     files["b.cpp"] += f"Function table[4] = {{local, {', '.join(rng.sample(names, 3))}}};\n"
+    header += link_hazards.add(random.Random(f"hazards {seed}"), files, bool(edits), dead)
     files["a.cpp"] += f"static const Function roots[] = {{local, {', '.join(names)}}};\n" + RUN
     files["a.cpp"] += Path(__file__).with_name("main.inc").read_text()
     return {"shared.h": header + shared} | {
@@ -205,6 +212,9 @@ def program(seed, edits):
     }
 
 
-def generate(seed):
-    """Yield one program: its files, and those of an older version of it."""
-    yield program(seed, None), program(seed, random.Random(f"edits {seed}"))
+def generate(seed, dead):
+    """Yield one program: its files, and those of an older version of it.
+
+    `dead` is for link_hazards.add.
+    """
+    yield program(seed, None, dead), program(seed, random.Random(f"edits {seed}"), dead)

@@ -1,13 +1,15 @@
 """Check that random programs, built with any profile, print what they print at -O0.
 
-A seed decides the program, its profile and the flags. Any 27 seeds in a row have every combination
-of profile, inliner and LTO mode. afdo, clang, lld, llvm-nm and csmith are taken from PATH.
+A seed decides the program, its profile, the flags and the linker. Any 27 seeds in a row have every
+combination of profile, inliner and LTO mode. afdo, clang, the linkers, nm and csmith are taken from
+PATH.
 """
 
 import argparse
 import collections
 import functools
 import json
+import multiprocessing
 import os
 import random
 import shlex
@@ -56,8 +58,10 @@ COMPILER_FLAGS = [
     ["-fno-omit-frame-pointer"],
     ["-fprofile-sample-accurate"],
     ["-fcf-protection"],
-    ["-Wl,--gc-sections"],
 ]
+# lld is rare here, as LTO and layout files need it anyway.
+LINKERS = ["lld"] + ["bfd", "gold", "mold"] * 3
+ONE_THREAD = {"lld": ["-Wl,--threads=1"], "mold": ["-Wl,--no-threads,--no-fork"]}
 
 # In seconds of CPU time, so that a busy machine gives the same verdicts.
 REFERENCE_LIMIT, STEP_LIMIT = 0.05, 60
@@ -98,10 +102,32 @@ class Trial:
         self.drops_probes = not self.extras and rng.random() < 0.25
         self.compiler = ["clang", "-I/usr/include/csmith"] if self.is_c else ["clang++"]
         self.sources, self.expected, self.cold_pieces = [], None, 0
+        self.bitcode = None  # the flags that the objects in new/ were compiled with
+        self.choose_linking(random.Random(f"linker {seed}"))
+
+    def choose_linking(self, rng):
+        has_lto = self.lto != "no-lto"
+        needs_lld = has_lto or "layout" in self.extras or "old-layout" in self.extras
+        self.linker = "lld" if needs_lld else rng.choice(LINKERS)
+        self.collects = rng.random() < 0.7
+        self.folds = self.linker != "bfd" and rng.random() < 0.7
+        # A profile of folded code cannot tell the twins apart, so it is the weaker test of guards.
+        self.folds_training = self.folds and rng.random() < 0.5
+        self.flags += [f"-fuse-ld={self.linker}", *ONE_THREAD.get(self.linker, [])]
+        self.flags += ["-Wl,--gc-sections"] * self.collects
+        if self.folds and has_lto and rng.random() < 0.5:  # lets hot code fold with cold
+            self.flags += ["-Wl,-z,nokeep-text-section-prefix"]
+        if rng.random() < 0.5:  # lets vtables fold too
+            self.flags += ["-fdata-sections"] + ["-fno-rtti"] * (not self.is_c)
+        # Without LTO, a guard would keep its dead target, which is a known limit.
+        self.dead = None
+        if self.profile == "stale" or "old-layout" in self.extras:
+            self.dead = "pointer" if has_lto else "call" if self.collects else None
 
     def __str__(self):
         words = ["csmith" if self.is_c else "c++", self.profile, self.inliner, self.lto]
-        return f"seed {self.seed} ({', '.join(words + self.extras)})"
+        words += [*self.extras, self.linker] + ["gc"] * self.collects + ["icf"] * self.folds
+        return f"seed {self.seed} ({', '.join(words)})"
 
     def run(self, *command, inside="."):
         line = shlex.join(command)
@@ -138,31 +164,57 @@ class Trial:
 
     def compile(self, version, output, *flags):
         """Both versions have the same file names, as the names of static functions hash them."""
+        inputs = self.sources
+        folds = self.folds_training if output == "training" else self.folds
         flags = "-Wno-everything", "-Wbackend-plugin", *flags
-        self.run(*self.compiler, *flags, *self.sources, "-o", f"../{output}", inside=version)
+        flags += ("-Wl,--icf=safe",) * (folds and output != "reference")
+        if self.lto != "no-lto" and "layout" in self.extras and output in ("mapped", "laid-out"):
+            inputs = self.compile_once(flags)
+        self.run(*self.compiler, *flags, *inputs, "-o", f"../{output}", inside=version)
+
+    def compile_once(self, flags):
+        """With LTO, a new layout needs only a new link."""
+        flags = [flag for flag in flags if not flag.startswith("-Wl,")]
+        if flags != self.bitcode:
+            for source in self.sources:  # one at a time, clang starts no second process
+                self.run(*self.compiler, *flags, "-c", source, inside="new")
+            self.bitcode = flags
+        return [str(Path(source).with_suffix(".o")) for source in self.sources]
 
     def afdo_flags(self, *wishes):
         wishes += (*LTO_MODES[self.lto], *(f"--option={option}" for option in self.options))
         if "flow-sensitive" in self.extras:
             wishes += ("--flow-sensitive",)
         flags = shlex.split(self.run("afdo", "flags", *wishes, f"--llvm={llvm_major()}", "clang"))
-        return flags + ["-Wl,--threads=1"] * (self.lto != "no-lto") + VERIFY + self.flags
+        return flags + VERIFY + self.flags
 
     def expect(self, *command):
         output = self.run(*command)
         if output != self.expected:
             raise Failure(f"{shlex.join(command)}\nprints {output!r}, not {self.expected!r}")
 
+    def decisions(self):
+        for path in sorted((self.folder / "decisions").iterdir()):
+            for function in json.loads(path.read_text())["functions"]:
+                yield path.name, function
+
+    def expect_fresh(self):
+        for record, function in self.decisions():
+            if function.get("stale") or "profiled_name" in function:
+                state = "renamed" if "profiled_name" in function else "stale"
+                raise Failure(f"{record}: {function['name']} is {state}, under a true profile")
+
     def train(self):
         """Write true.afdo, which for a stale profile is true of the old version."""
         version = "old" if self.profile == "stale" else "new"
         if "lines" in self.extras:
-            flags = ["-gline-tables-only", "-fdebug-info-for-profiling", *self.flags]
+            flags = ["-gline-tables-only", "-fdebug-info-for-profiling", "-ffunction-sections"]
+            flags += self.flags
             if "flow-sensitive" in self.extras:
                 flags += ["-mllvm=-enable-fs-discriminator", "-mllvm=-improved-fs-discriminator"]
         else:
             flags = self.afdo_flags()
-        self.compile(version, "training", *flags)
+        self.compile(version, "training", "-DTRAINING", *flags)
         check = self.run if version == "old" else self.expect
         check("afdo", "record", "--exact", "-o", "true.afdo", "--", "./training")
 
@@ -172,7 +224,7 @@ class Trial:
         layouts = [[]] * 6 + [["--layout=nested"]] * 3 + [["--layout=flat"]]
         if self.profile == "absurd":
             text = self.run("afdo", "merge", "--layout=context", "--format=text", "-o-", source)
-            symbols = self.run("llvm-nm", "--just-symbol-name", "training").split()
+            symbols = self.run("nm", "--just-symbols", "training").split()
             symbols = [symbol.partition("@")[0] for symbol in symbols]
             source = "absurd.txt"
             (self.folder / source).write_text(absurd.scramble(self.rng, text, symbols))
@@ -187,7 +239,9 @@ class Trial:
         flags = self.afdo_flags(*wishes, *["--option=probes=none"] * self.drops_probes)
         self.compile("new", name, *flags, *self.more_flags)
         self.expect(f"./{name}")
-        self.cold_pieces = self.run("llvm-nm", name).count(".cold\n")
+        self.cold_pieces = self.run("nm", name).count(".cold\n")
+        if self.profile == "true" and "lines" not in self.extras:
+            self.expect_fresh()
         if self.drops_probes:  # such a binary cannot be recorded
             return
         exact = ["--exact", "-o", f"{name}.afdo", f"--perf-data={name}.data"]
@@ -220,18 +274,22 @@ class Trial:
     def tally(self):
         """Count what the profile made the plugin do."""
         tally = collections.Counter(split=self.cold_pieces)
-        for path in (self.folder / "decisions").iterdir():
-            for function in json.loads(path.read_text())["functions"]:
-                tally["stale"] += bool(function.get("stale"))
-                tally.update(v["action"] for v in function.get("verdicts", []) if v["done"])
+        for _, function in self.decisions():
+            tally["stale"] += bool(function.get("stale"))
+            tally.update(v["action"] for v in function.get("verdicts", []) if v["done"])
         return tally
 
     def choose_program(self):
         """Some of csmith's programs never end. The next one takes the place of such a program."""
-        for new, old in (c_programs if self.is_c else cxx_programs).generate(self.seed):
+        if self.is_c:
+            programs = c_programs.generate(self.seed)
+        else:
+            programs = cxx_programs.generate(self.seed, self.dead)
+        flags = ["-O0", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--gc-sections"]
+        for new, old in programs:
             self.write("new", new)
             self.write("old", old)
-            self.compile("new", "reference", "-O0", "-fuse-ld=lld")
+            self.compile("new", "reference", *flags, *ONE_THREAD["lld"])
             if not (self.is_c and runs_long(self.folder / "reference")):
                 break
         self.expected = self.run("./reference")
@@ -258,32 +316,39 @@ def describe(tally):
     return ", ".join(f"{tally[key]} {word}" for key, word in words.items())
 
 
+def run_seed(arguments, seed):
+    """Return its tally, and what to print."""
+    folder = arguments.work.resolve() / f"seed-{seed}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    trial = Trial(seed, folder, arguments.flag)
+    try:
+        tally = trial.perform()
+    except Failure as failure:
+        again = [sys.executable, sys.argv[0], f"--seeds={seed}"]
+        again += [f"--flag={flag}" for flag in arguments.flag]
+        lines = f"{trial}: FAILED", failure, f"files: {folder}", f"to repeat: {shlex.join(again)}"
+        return {"failed": 1}, "\n".join(map(str, lines))
+    if not arguments.keep:
+        shutil.rmtree(folder)
+    return {**tally, "passed": 1}, f"{trial}: {describe(tally)}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=seed_range, required=True, metavar="A-B")
     parser.add_argument("--work", type=Path, default=Path(), help="where each seed's folder goes")
     parser.add_argument("--keep", action="store_true", help="keep the folders of passes too")
     parser.add_argument("--flag", action="append", default=[], help="for builds with a profile")
+    parser.add_argument("--jobs", type=int, default=1, metavar="N", help="seeds to run at once")
     arguments = parser.parse_args()
+    if arguments.jobs < 1:
+        parser.error("--jobs must be at least 1")
     total = collections.Counter()
-    for seed in arguments.seeds:
-        folder = arguments.work.resolve() / f"seed-{seed}"
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        trial = Trial(seed, folder, arguments.flag)
-        try:
-            tally = trial.perform()
-        except Failure as failure:
-            total["failed"] += 1
-            again = [sys.executable, sys.argv[0], f"--seeds={seed}"]
-            again += [f"--flag={flag}" for flag in arguments.flag]
-            print(f"{trial}: FAILED\n{failure}\nfiles: {folder}")
-            print(f"to repeat: {shlex.join(again)}", flush=True)
-            continue
-        total.update(tally, passed=1)
-        print(f"{trial}: {describe(tally)}", flush=True)
-        if not arguments.keep:
-            shutil.rmtree(folder)
+    with multiprocessing.Pool(arguments.jobs) as pool:
+        for tally, report in pool.imap(functools.partial(run_seed, arguments), arguments.seeds):
+            total.update(tally)
+            print(report, flush=True)
     print(f"{total['passed']} passed, {total['failed']} failed; {describe(total)}")
     return 1 if total["failed"] else 0
 
