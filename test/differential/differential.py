@@ -249,6 +249,14 @@ class Trial:
         sampled = ["--sampler=software", "--period=1", "-o", "sampled.afdo"]
         self.expect("afdo", "record", *sampled, "--", f"./{name}", str(SAMPLED_MILLISECONDS))
 
+    def folded_functions(self, binary):
+        names = collections.defaultdict(set)
+        for line in self.run("nm", "--defined-only", binary).splitlines() if self.folds else []:
+            address, kind, name = line.split()
+            if kind in "tTW":
+                names[address].add(name.partition(".")[0])
+        return {name for group in names.values() if len(group) > 1 for name in group}
+
     def lay_out(self):
         files = LAYOUT_FILES
         self.build_and_check("mapped", "--block-map")
@@ -258,6 +266,12 @@ class Trial:
         # ran before a throw loses its callers, back to wherever its sample starts. And one build
         # may fold away a block that has only probes.
         profiles = "mapped.afdo", "laid-out.afdo"
+        # Folded code has the probes of whichever function the layout puts first.
+        folded = self.folded_functions("mapped") | self.folded_functions("laid-out")
+        if folded:
+            pattern = f"--exclude-function=^({'|'.join(sorted(folded))})($|[.])"
+            for profile in profiles:
+                self.run("afdo", "merge", pattern, "-o", profile, profile)
         figures = json.loads(self.run("afdo", "overlap", "--json", *profiles))
         if figures["alike_by_function"] < 0.999:
             overlap = self.run("afdo", "overlap", *profiles)

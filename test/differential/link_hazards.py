@@ -123,8 +123,7 @@ def dead_code(rng, files, is_old, by_pointer):
     files[other] += ONLY_IN_OLD * is_old
     target = "enter_retired" if is_old else "leaf"
     files[caller] += "U enter_retired(U, U);\n"
-    # A guard for a target in its own file is made before anything knows that the target is dead.
-    if rng.random() < 0.7 and by_pointer and caller != home:
+    if rng.random() < 0.5 and by_pointer:
         files[caller] += f"static volatile Function chosen = {target};\n"
         target = "chosen"
     files[caller] += f"__attribute__((noinline)) U serve(U x, U y) {{ return {target}(x, y); }}\n"
