@@ -9,7 +9,8 @@ typedef struct Static {
   LLVMValueRef function;
   Str stem;          /* its name without a suffix; NUL-terminated if it has none yet */
   Str name;          /* to be given */
-  bool keeps_symbol; /* as an alias, for assembly */
+  bool keeps_symbol; /* for assembly */
+  bool needs_alias;  /* for that of other code; it keeps the function alive, even if that is dead */
 } Static;
 
 typedef VEC(Static) Statics;

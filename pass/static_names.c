@@ -18,23 +18,24 @@ static bool is_symbol_byte(char byte) {
   return isalnum((unsigned char)byte) || byte == '_' || (unsigned char)byte >= 0x80;
 }
 
-static void add_words(Arena *arena, Map *words, Str text) {
+static void add_words(Arena *arena, Map *words, Str text, void *owner) {
   for (size_t start = 0, end = 0; start < text.length; start = ++end) {
     while (end < text.length && is_symbol_byte(text.data[end]))
       end++;
-    map_slot(arena, words, name_hash((Str){text.data + start, end - start}));
+    MapValue *slot = map_slot(arena, words, name_hash((Str){text.data + start, end - start}));
+    slot->pointer = !slot->pointer || slot->pointer == owner ? owner : words;
   }
 }
 
-/* A set of hashes. */
+/* By hash: the function that has the word, if just one has; otherwise some other pointer. */
 static Map words_in_assembly(Arena *arena, LLVMModuleRef module) {
   Map words = {0};
   Str text;
   text.data = LLVMGetModuleInlineAsm(module, &text.length);
-  add_words(arena, &words, text);
+  add_words(arena, &words, text, module);
   FOR_EACH_DEFINITION (function, module)
     FOR_EACH_IN_FUNCTION (instruction, function)
-      add_words(arena, &words, ir_assembly(instruction));
+      add_words(arena, &words, ir_assembly(instruction), function);
   return words;
 }
 
@@ -80,6 +81,8 @@ static Str find_statics(Arena *arena, LLVMModuleRef module, Statics *statics) {
      */
     bool is_used = shim_is_marked_used(function), is_named = map_find(&assembly, name_hash(name));
     found.keeps_symbol = is_used || is_named;
+    found.needs_alias =
+        is_used || (is_named && map_pointer(&assembly, name_hash(name)) != function);
     /* The word may be an instruction, and its wrapper may compile only where it is inlined. */
     if (!name_is_uniqued(name) && (is_used || !is_named || ir_has_attribute(function, "noinline")))
       vec_push(arena, &plain, found);
@@ -92,10 +95,11 @@ static Str find_statics(Arena *arena, LLVMModuleRef module, Statics *statics) {
 static void rename_static(const Static *renamed) {
   LLVMValueRef function = renamed->function;
   Str name = renamed->name;
-  LLVMSetValueName2(function, name.data, name.length);
+  if (renamed->needs_alias || !renamed->keeps_symbol)
+    LLVMSetValueName2(function, name.data, name.length);
   if (LLVMGetSubprogram(function))
     shim_set_linkage_name(LLVMGetSubprogram(function), str_to_shim(name));
-  if (!renamed->keeps_symbol)
+  if (!renamed->needs_alias)
     return;
   LLVMValueRef alias =
       LLVMAddAlias2(LLVMGetGlobalParent(function), LLVMGlobalGetValueType(function),

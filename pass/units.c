@@ -43,7 +43,9 @@ static BodyKind kind_of(LLVMValueRef function) {
   if (linkage == LLVMLinkOnceODRLinkage || linkage == LLVMWeakODRLinkage ||
       linkage == LLVMAvailableExternallyLinkage || name_has_module(ir_name(function)))
     return BODY_SHARED;
-  return linkage == LLVMExternalLinkage ? BODY_EXTERNAL : BODY_OWN;
+  if (ir_is_local(function))
+    return BODY_LOCAL;
+  return linkage == LLVMExternalLinkage ? BODY_EXTERNAL : BODY_WEAK;
 }
 
 typedef struct Guess {

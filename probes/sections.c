@@ -35,13 +35,23 @@ typedef struct Reader {
   VEC(ProbeBody *) record;  /* the bodies of the record being read */
 } Reader;
 
+static ProbeDescriptor *body_in(const Reader *reader, uint64_t unit, Guid function) {
+  return map_pointer(&reader->bodies, key_extend(unit, function));
+}
+
 /* An inlinee's probes that have lost their inline stack make records of their own. All records of
- * one symbol come together, by rising GUID; after that, the name is another symbol's. */
+ * one symbol come together, by rising GUID; after that, the name is another symbol's. So it is too
+ * if only the next one's unit has the function, under a name for that body. */
 static void place_record(Reader *reader) {
-  if (reader->symbol != reader->last_symbol || reader->function <= reader->last_function) {
-    NoteQueue *queue = map_pointer(&reader->notes, reader->symbol);
-    reader->note =
-        queue && queue->next < queue->notes.count ? queue->notes.items[queue->next++] : NULL;
+  NoteQueue *queue = map_pointer(&reader->notes, reader->symbol);
+  const FunctionNote *next =
+      queue && queue->next < queue->notes.count ? queue->notes.items[queue->next] : NULL;
+  if (reader->symbol != reader->last_symbol || reader->function <= reader->last_function ||
+      (next && reader->note && body_in(reader, next->unit, reader->function) &&
+       !body_in(reader, reader->note->unit, reader->function))) {
+    reader->note = next;
+    if (next)
+      queue->next++;
     reader->has_address =
         reader->find(reader->self, reader->symbol, reader->note, &reader->symbol_address);
   }
@@ -119,13 +129,11 @@ static void describe_record(Reader *reader) {
                         ? map_number(&reader->inlinee_units,
                                      inlinee_key(note, body->caller->function, body->function))
                         : 0;
-    ProbeDescriptor *descriptor =
-        map_pointer(&reader->bodies, key_extend(unit ? unit : note->unit, body->function));
+    ProbeDescriptor *descriptor = body_in(reader, unit ? unit : note->unit, body->function);
     if (!descriptor)
       continue;
     body->descriptor = descriptor;
-    descriptor->is_inlined |= body->caller && reader->has_address;
-    descriptor->is_emitted |= !body->caller && reader->has_address;
+    descriptor->has_code |= reader->has_address;
   }
   reader->record.count = 0;
 }

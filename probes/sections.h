@@ -13,7 +13,7 @@ typedef struct ProbeDescriptor {
   Guid guid;             /* of that name */
   const ProbeUnit *unit; /* the first that has it; NULL if the binary does not say */
   BodyKind kind;
-  bool is_emitted, is_inlined; /* it has code, as a function of its own or within another */
+  bool has_code;
   bool ambiguous; /* different functions have this name, and nothing tells which this is */
 } ProbeDescriptor;
 

@@ -15,12 +15,14 @@
 #include "support/vec.h"
 
 #define UNITS_SECTION ".afdo_units"
-#define NOTES_SECTION ".afdo_functions"
+/* Of few other names does gold allow the address of a function that it has dropped. */
+#define NOTES_SECTION ".pdr.afdo"
 
 typedef enum BodyKind {
-  BODY_OWN,      /* static or weak: each unit's is a body of its own */
-  BODY_EXTERNAL, /* likewise, and no other in its binary can have its symbol */
-  BODY_SHARED,   /* an inline function or the like: copies with one checksum are one body */
+  BODY_EXTERNAL,
+  BODY_WEAK,
+  BODY_SHARED, /* an inline function or the like: copies with one checksum are one body */
+  BODY_LOCAL,
 } BodyKind;
 
 typedef struct UnitBody {

@@ -39,20 +39,29 @@ static void assign(Arena *arena, BodyNames *names, ProbeDescriptor *body) {
     vec_push(arena, &names->shared, list);
 }
 
-enum { STRONGEST_CLAIM = 3 };
-
-static int claim_to_name(const ProbeDescriptor *body) {
-  if (body->kind == BODY_EXTERNAL)
-    return STRONGEST_CLAIM;
-  return body->is_emitted ? 2 : body->is_inlined;
+/* The first of a name's bodies keeps the name. Neither the order of the link nor inlining may
+ * decide which that is, or the profiles of two builds would not add up. */
+static int compare_claims(const void *a, const void *b) {
+  const ProbeDescriptor *x = *(ProbeDescriptor *const *)a, *y = *(ProbeDescriptor *const *)b;
+  if (x->kind != y->kind)
+    return ORDER(x->kind, y->kind);
+  if (x->kind == BODY_WEAK && x->has_code != y->has_code)
+    return ORDER(y->has_code, x->has_code);
+  if (x->kind != BODY_SHARED && x->unit->identity != y->unit->identity)
+    return ORDER(x->unit->identity, y->unit->identity);
+  return x->checksum != y->checksum ? ORDER(x->checksum, y->checksum) : ORDER(x->guid, y->guid);
 }
 
 void body_names_assign(BodyNames *names, Binary *binary) {
-  const ProbeTable *table = &binary->probes;
-  for (int claim = STRONGEST_CLAIM; claim >= 0; claim--)
-    for (uint32_t i = 0; i < table->bodies.count; i++)
-      if (table->bodies.items[i]->unit && claim_to_name(table->bodies.items[i]) == claim)
-        assign(&binary->arena, names, table->bodies.items[i]);
+  Arena scratch = {0};
+  VEC(ProbeDescriptor *) bodies = {0};
+  for (uint32_t i = 0; i < binary->probes.bodies.count; i++)
+    if (binary->probes.bodies.items[i]->unit)
+      vec_push(&scratch, &bodies, binary->probes.bodies.items[i]);
+  vec_sort(&bodies, compare_claims);
+  for (uint32_t i = 0; i < bodies.count; i++)
+    assign(&binary->arena, names, bodies.items[i]);
+  arena_free(&scratch);
 }
 
 void body_names_list_idle(const BodyNames *names, Profile *profile) {
@@ -61,7 +70,7 @@ void body_names_list_idle(const BodyNames *names, Profile *profile) {
     bool ran = false;
     for (uint32_t i = 0; i < list->bodies.count; i++)
       ran |= map_find(&profile->symbol_by_guid, list->bodies.items[i]->guid) != NULL;
-    for (uint32_t i = 1; ran && i < list->bodies.count; i++) {
+    for (uint32_t i = 0; ran && i < list->bodies.count; i++) {
       const ProbeDescriptor *body = list->bodies.items[i];
       Node *root = profile_root(profile, profile_symbol(profile, body->guid, body->name));
       root->checksum = body->checksum;

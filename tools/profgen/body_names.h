@@ -1,7 +1,7 @@
 /* Gives each body of a function a name of its own in the profile, so that each keeps its samples.
  *
  * Nearly every name has one body. Of several, one keeps the name, for the callers that know no
- * other: the one that the linker chose, if any. The others get name_with_body(), with a tag that
+ * other: the external one, if there is one. The others get name_with_body(), with a tag that
  * their own compile can work out again. */
 #ifndef AFDO_TOOLS_PROFGEN_BODY_NAMES_H
 #define AFDO_TOOLS_PROFGEN_BODY_NAMES_H
@@ -21,7 +21,7 @@ typedef struct BodyNames {
 /* Changes the names and the GUIDs in the binary's descriptors. */
 void body_names_assign(BodyNames *names, Binary *binary);
 
-/* Where one body of a name ran, gives each tagged one an entry, if only an empty one. That tells
+/* Where one body of a name ran, gives each an entry, if only an empty one. That tells
  * its compile that the name's samples are another's, and not those of an older version. */
 void body_names_list_idle(const BodyNames *names, Profile *profile);
 
