@@ -18,6 +18,7 @@ function(afdo_add_llvm llvm_config)
     profile_choice.c pruning.c remapping.c remarks.c samples.c sections.c settings.c splitting.c
     dead_code.c dispatch.c frame_budget.c imports.c promotion.c units.c shim/notes.cpp
     startup.c static_names.c survey.c vtables.c warnings.c
+    merging.c switch_tables.c vector_loops.c shim/loops.cpp
     shim/debug_info.cpp shim/diagnostics.cpp shim/fatal.cpp shim/flags.cpp shim/manglings.cpp
     shim/printer.cpp shim/registration.cpp shim/symbols.cpp shim/transforms.cpp)
   set_target_properties(afdo_plugin_${major} PROPERTIES

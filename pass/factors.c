@@ -21,18 +21,6 @@ typedef struct Original {
   double frequency;
 } Original;
 
-/* The same for all copies of one inlined call, whatever their factors. */
-static uint64_t frame_key(LLVMMetadataRef location) {
-  uint64_t key = 0;
-  while (location) {
-    key = key_extend(key, key_of(shim_location_subprogram(location)));
-    location = LLVMDILocationGetInlinedAt(location);
-    Probe call;
-    key = key_extend(key, ir_location_probe(location, &call) ? call.id : key_of(location));
-  }
-  return key;
-}
-
 static void update_function(Arena *arena, ShimAnalyses *analyses, LLVMValueRef function) {
   Map originals = {0};
   VEC(Copy) copies = {0};
@@ -40,7 +28,7 @@ static void update_function(Arena *arena, ShimAnalyses *analyses, LLVMValueRef f
     Probe probe;
     if (!ir_read_probe(instruction, &probe))
       continue;
-    uint64_t key = key_extend(frame_key(LLVMInstructionGetDebugLoc(instruction)), probe.id);
+    uint64_t key = key_extend(ir_frame_key(LLVMInstructionGetDebugLoc(instruction)), probe.id);
     key = key_extend(key, probe.kind == PROBE_BLOCK ? ir_block_probe_owner(instruction) : 0);
     MapValue *slot = map_slot(arena, &originals, key);
     if (!slot->pointer)

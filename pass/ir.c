@@ -188,6 +188,11 @@ bool ir_call_has_attribute(LLVMValueRef call, const char *name) {
   return LLVMGetCallSiteEnumAttribute(call, WHOLE_FUNCTION, attribute_kind(name));
 }
 
+void ir_add_call_attribute(LLVMValueRef call, const char *name) {
+  LLVMAddCallSiteAttribute(call, WHOLE_FUNCTION,
+                           LLVMCreateEnumAttribute(ir_context(call), attribute_kind(name), 0));
+}
+
 bool ir_call_has_bundle(LLVMValueRef call, const char *tag) {
   bool found = false;
   for (unsigned i = 0; i < LLVMGetNumOperandBundles(call); i++) {

@@ -98,6 +98,7 @@ void ir_set_attribute_value(LLVMValueRef function, const char *name, Str value);
 
 /* One of LLVM's own attributes, on the call itself. */
 bool ir_call_has_attribute(LLVMValueRef call, const char *name);
+void ir_add_call_attribute(LLVMValueRef call, const char *name);
 
 bool ir_call_has_bundle(LLVMValueRef call, const char *tag);
 

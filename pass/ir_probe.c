@@ -1,5 +1,7 @@
 #include "pass/ir_probe.h"
 
+#include "support/map.h"
+
 static const char INTRINSIC[] = "llvm.pseudoprobe";
 
 enum { OPERAND_GUID, OPERAND_ID, OPERAND_ATTRIBUTES, OPERAND_FACTOR, OPERAND_COUNT };
@@ -39,6 +41,17 @@ LLVMMetadataRef ir_context_location(LLVMMetadataRef location) {
   return location;
 }
 
+uint64_t ir_frame_key(LLVMMetadataRef location) {
+  uint64_t key = 0;
+  while (location) {
+    key = key_extend(key, key_of(shim_location_subprogram(location)));
+    location = LLVMDILocationGetInlinedAt(location);
+    Probe call;
+    key = key_extend(key, ir_location_probe(location, &call) ? call.id : key_of(location));
+  }
+  return key;
+}
+
 bool ir_read_probe(LLVMValueRef instruction, Probe *probe) {
   if (ir_is_call(instruction))
     return ir_location_probe(LLVMInstructionGetDebugLoc(instruction), probe);
@@ -59,6 +72,12 @@ void ir_set_probe_factor(LLVMValueRef instruction, double factor) {
   uint32_t old = shim_discriminator(location), changed = discriminator_with_factor(old, factor);
   if (changed != old)
     LLVMInstructionSetDebugLoc(instruction, shim_with_discriminator(location, changed));
+}
+
+void ir_tag_block_probe(LLVMValueRef instruction, uint32_t tag) {
+  uint8_t attributes = (uint8_t)operand(instruction, OPERAND_ATTRIBUTES);
+  LLVMSetOperand(instruction, OPERAND_ATTRIBUTES,
+                 constant(ir_context(instruction), 32, tag << 8 | attributes));
 }
 
 LLVMValueRef ir_build_block_probe(LLVMBuilderRef builder, LLVMModuleRef module, Guid function,

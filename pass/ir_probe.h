@@ -24,6 +24,13 @@ bool ir_location_probe(LLVMMetadataRef location, Probe *probe);
  */
 LLVMMetadataRef ir_context_location(LLVMMetadataRef location);
 
+/* Stands for an inline stack. It is the same for all copies of one inlined call, whatever their
+ * factors, but differs from run to run. */
+uint64_t ir_frame_key(LLVMMetadataRef location);
+
+/* Puts a number in the bits of a probe's attributes that no object file has room for. */
+void ir_tag_block_probe(LLVMValueRef instruction, uint32_t tag);
+
 /* The instruction must carry a probe. */
 void ir_set_probe_factor(LLVMValueRef instruction, double factor);
 

@@ -294,6 +294,8 @@ static bool prune(const PassRun *run, const ProfileChoice *choice) {
     return true;
   }
   bool is_time = choice->path ? !run->pipeline->holding_back : !phase_is_link(run->pipeline->phase);
+  if (is_time || run->pipeline->holding_back)
+    pruning_announce(run->module, (KeptProbes)kept->number);
   if (is_time)
     prune_probes(run->module, (KeptProbes)kept->number);
   return is_time;

@@ -29,7 +29,8 @@ static bool could_become_loop(LLVMValueRef instruction, LLVMValueRef function) {
          LLVMGetTailCallKind(instruction) != LLVMTailCallKindNoTail;
 }
 
-bool pass_protect_musttail(LLVMValueRef function) {
+bool pass_protect_musttail(const FunctionRun *run) {
+  LLVMValueRef function = run->function;
   if (!must_leave_for_another(function))
     return false;
   bool changed = false;

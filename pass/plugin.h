@@ -48,9 +48,19 @@ bool pass_update_factors(const PassRun *run);
 bool pass_choose_sections(const PassRun *run);
 bool pass_mark_blocks(const PassRun *run);
 bool pass_dump_counts(const PassRun *run);
+bool pass_tag_probes(const PassRun *run);
 
-/* A pass over one function. It changes no edge. */
-bool pass_protect_musttail(LLVMValueRef function);
+typedef struct FunctionRun {
+  LLVMValueRef function;
+  ShimFunctionAnalyses *analyses;
+  Phase phase;
+  bool vectorizes; /* the pipeline is of a level that does */
+} FunctionRun;
+
+/* The passes over one function. They change no edge. */
+bool pass_protect_musttail(const FunctionRun *run);
+bool pass_prune_probes(const FunctionRun *run);
+bool pass_forbid_merging(const FunctionRun *run);
 
 /* The name of an option's flag, without the dash, and its help. NULL past the last option. */
 const char *option_flag(unsigned index);

@@ -1,12 +1,22 @@
-/* A probe adds no instruction, but it keeps its block alive. So LLVM cannot turn nested conditions
- * into selects, and a loop around them is not vectorised. Where the branches are hard to predict,
- * that costs more than a profile gains. Such blocks lose their probes. With no count, they get even
- * weights in the next build, which again asks for selects. */
+/* A probe adds no instruction, but it keeps its block alive. Where LLVM would have done away with
+ * the block, that can cost more than a profile gains. So three kinds of block lose their probes:
+ *
+ * - The light arms of nested conditions that are hard to predict, which then become selects. With
+ *   no count, they get even weights in the next build, which again asks for selects.
+ * - The cases of a switch that can be a lookup table.
+ * - With a profile, the conditional blocks of a loop that can be vectorised.
+ *
+ * The first go when the profile has been loaded for the last time. The others show their form only
+ * after inlining and clean-up, so the afdo-prune pass looks for them among LLVM's own passes. It
+ * does so before a link too: a loop that missed the vectoriser there would be unrolled for good. */
 #include "pass/pruning.h"
 
 #include "pass/descriptors.h"
 #include "pass/ir_probe.h"
 #include "pass/metadata.h"
+#include "pass/plugin.h"
+#include "pass/switch_tables.h"
+#include "pass/vector_loops.h"
 #include "support/map.h"
 
 /* LLVM speculates about as many instructions. For stb_image, shares of 2% and 10% gave one speed.
@@ -27,13 +37,18 @@ static bool is_light(LLVMBasicBlockRef block) {
   return LLVMGetInstructionOpcode(terminator) == LLVMBr;
 }
 
-static void erase_probes(LLVMBasicBlockRef block) {
+/* Returns whether there were any. */
+static bool erase_probes(LLVMBasicBlockRef block) {
+  bool found = false;
   for (LLVMValueRef next, instruction = LLVMGetFirstInstruction(block); instruction;
        instruction = next) {
     next = LLVMGetNextInstruction(instruction);
-    if (ir_is_block_probe(instruction))
+    if (ir_is_block_probe(instruction)) {
       LLVMInstructionEraseFromParent(instruction);
+      found = true;
+    }
   }
+  return found;
 }
 
 /* The light arms of each unbiased branch, and the light blocks in which those meet. */
@@ -82,4 +97,67 @@ void prune_probes(LLVMModuleRef module, KeptProbes kept) {
         erase_probes(block);
     descriptors_erase(module); /* without them, the back end emits no call probes either */
   }
+}
+
+static const char KEPT_ATTRIBUTE[] = "afdo-probes";
+static const char *const KEPT_WORDS[] = {
+    [PROBES_SPARSE] = "sparse", [PROBES_ALL] = "all", [PROBES_NONE] = "none"};
+
+void pruning_announce(LLVMModuleRef module, KeptProbes kept) {
+  FOR_EACH_DEFINITION (function, module)
+    LLVMAddTargetDependentFunctionAttr(function, KEPT_ATTRIBUTE, KEPT_WORDS[kept]);
+}
+
+bool pruning_kept_probes(LLVMValueRef function, KeptProbes *kept) {
+  Str word = ir_attribute_value(function, KEPT_ATTRIBUTE);
+  for (*kept = 0; *kept < COUNT_OF(KEPT_WORDS); ++*kept)
+    if (str_is(word, KEPT_WORDS[*kept]))
+      return true;
+  return false;
+}
+
+/* Cases that still have code keep their probes, as LLVM may yet inline into it or fail to sink it.
+ * But a full LTO link sinks code and makes tables in one pass, and the calls that were held back
+ * for it could not be sunk before. */
+static bool prune_switch(Arena *arena, Phase phase, LLVMBasicBlockRef block) {
+  SwitchTable table = switch_table_find(arena, block);
+  if (table.has_code && !(table.has_call && phase == PHASE_FULL_LINK))
+    return false;
+  bool changed = false;
+  for (uint32_t i = 0; i < table.arms.count; i++)
+    changed |= erase_probes(table.arms.items[i]);
+  return changed;
+}
+
+static bool prune_loop(const ShimLoop *loop) {
+  VectorLoop kind = loop->block_count > 1 ? vector_loop_kind(loop) : VECTOR_LOOP_NONE;
+  bool changed = false;
+  for (size_t i = 0; i < loop->block_count && kind != VECTOR_LOOP_NONE; i++) {
+    LLVMBasicBlockRef block = loop->blocks[i];
+    /* The vectoriser takes any probe for a store, which a search must not have. */
+    if (kind == VECTOR_LOOP_SEARCH || !shim_loop_always_runs(loop, block))
+      changed |= erase_probes(block);
+  }
+  return changed;
+}
+
+bool pass_prune_probes(const FunctionRun *run) {
+  KeptProbes kept;
+  if (!pruning_kept_probes(run->function, &kept) || kept == PROBES_ALL)
+    return false;
+  Arena arena = {0};
+  uint64_t entries;
+  bool wants_vectors = run->vectorizes && LLVMCountBasicBlocks(run->function) > 2 &&
+                       module_summary_kind(LLVMGetGlobalParent(run->function)) == SUMMARY_SAMPLES &&
+                       (!function_entry_count(&arena, run->function, &entries) || entries);
+  bool changed = false;
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(run->function); block;
+       block = LLVMGetNextBasicBlock(block)) {
+    ShimLoop loop;
+    changed |= prune_switch(&arena, run->phase, block);
+    if (wants_vectors && shim_innermost_loop(run->analyses, block, &loop))
+      changed |= prune_loop(&loop);
+  }
+  arena_free(&arena);
+  return changed;
 }

@@ -71,6 +71,15 @@ void pad_pieces(MachineFunction &function) {
   }
 }
 
+// The tags that kept probes from being merged are above the one byte that the format has.
+void remove_tags(MachineFunction &function) {
+  enum : uint8_t { ATTRIBUTES = 3 };
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &probe : block)
+      if (probe.isPseudoProbe())
+        probe.getOperand(ATTRIBUTES).setImm(probe.getOperand(ATTRIBUTES).getImm() & UINT8_MAX);
+}
+
 // As text, a block probe is printed with its discriminator, but without the attribute that makes
 // the assembler expect one. An object file gets that attribute unasked.
 void announce_discriminators(MachineFunction &function) {
@@ -104,6 +113,8 @@ public:
       announce_discriminators(const_cast<MachineFunction &>(*function));
     const Module *module = function->getFunction().getParent();
     whole = module->getNamedMetadata(PseudoProbeDescMetadataName) ? printer.CurrentFnSym : nullptr;
+    if (whole)
+      remove_tags(const_cast<MachineFunction &>(*function));
   }
   void beginBasicBlockSection(const MachineBasicBlock &block) override {
     if (whole && !block.isEntryBlock())

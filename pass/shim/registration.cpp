@@ -29,6 +29,16 @@ constexpr PassKind FACTORS{"afdo-factors", pass_update_factors};
 constexpr PassKind SECTIONS{"afdo-sections", pass_choose_sections};
 constexpr PassKind MARK{"afdo-mark", pass_mark_blocks};
 constexpr PassKind COUNTS{"afdo-counts", pass_dump_counts};
+constexpr PassKind TAG{"afdo-tag", pass_tag_probes};
+
+struct FunctionPassKind {
+  StringLiteral name;
+  bool (*run)(const FunctionRun *);
+};
+
+constexpr FunctionPassKind MUSTTAIL{"afdo-musttail", pass_protect_musttail};
+constexpr FunctionPassKind PRUNE{"afdo-prune", pass_prune_probes};
+constexpr FunctionPassKind NOMERGE{"afdo-nomerge", pass_forbid_merging};
 
 // What one PassBuilder is doing. Hosts give each thread its own, but opt can string several default
 // pipelines together.
@@ -67,12 +77,23 @@ template <const PassKind &kind> struct AfdoPass : PassInfoMixin<AfdoPass<kind>> 
   }
 };
 
-struct MusttailPass : PassInfoMixin<MusttailPass> {
-  static StringRef name() { return "afdo-musttail"; }
+template <const FunctionPassKind &kind>
+struct AfdoFunctionPass : PassInfoMixin<AfdoFunctionPass<kind>> {
+  std::shared_ptr<Builder> builder;
+  const Pipeline *pipeline = nullptr; // none if the user named the pass
+  bool vectorizes = true;
 
-  static PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
-    return pass_protect_musttail(wrap(&function)) ? PreservedAnalyses::allInSet<CFGAnalyses>()
-                                                  : PreservedAnalyses::all();
+  AfdoFunctionPass() = default;
+  AfdoFunctionPass(const std::shared_ptr<Builder> &builder, OptimizationLevel level)
+      : builder(builder), pipeline(&builder->latest()),
+        vectorizes(level.getSpeedupLevel() > 1 && level != OptimizationLevel::Oz) {}
+
+  static StringRef name() { return kind.name; }
+
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
+    FunctionRun run{wrap(&function), reinterpret_cast<ShimFunctionAnalyses *>(&analyses),
+                    pipeline ? pipeline->phase : PHASE_COMPILE, vectorizes};
+    return kind.run(&run) ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
 
@@ -91,6 +112,8 @@ bool parse_pass(StringRef text, ModulePassManager &passes, ArrayRef<PassBuilder:
     passes.addPass(AfdoPass<FACTORS>(""));
   else if (text == SECTIONS.name)
     passes.addPass(AfdoPass<SECTIONS>(""));
+  else if (text == TAG.name)
+    passes.addPass(AfdoPass<TAG>(""));
   else if (text == MARK.name)
     passes.addPass(AfdoPass<MARK>(""));
   else if (auto parameters = parameters_of(LOAD, text))
@@ -104,9 +127,15 @@ bool parse_pass(StringRef text, ModulePassManager &passes, ArrayRef<PassBuilder:
 
 bool parse_function_pass(StringRef text, FunctionPassManager &passes,
                          ArrayRef<PassBuilder::PipelineElement>) {
-  if (text == MusttailPass::name())
-    passes.addPass(MusttailPass());
-  return text == MusttailPass::name();
+  if (text == MUSTTAIL.name)
+    passes.addPass(AfdoFunctionPass<MUSTTAIL>());
+  else if (text == PRUNE.name)
+    passes.addPass(AfdoFunctionPass<PRUNE>());
+  else if (text == NOMERGE.name)
+    passes.addPass(AfdoFunctionPass<NOMERGE>());
+  else
+    return false;
+  return true;
 }
 
 // The phase of a pipeline that starts from source, given its passes up to the last extension point.
@@ -129,6 +158,12 @@ Phase compile_phase(ModulePassManager &passes, OptimizationLevel level) {
 }
 #endif
 
+// Those that prepare for the back end.
+void add_last_passes(ModulePassManager &passes, const std::shared_ptr<Builder> &builder) {
+  passes.addPass(AfdoPass<TAG>(builder));
+  passes.addPass(AfdoPass<SECTIONS>(builder));
+}
+
 void add_extensions(PassBuilder &host, const std::shared_ptr<Builder> &builder) {
   host.registerPipelineStartEPCallback([=](ModulePassManager &passes, OptimizationLevel level) {
     builder->begin(PHASE_COMPILE, level);
@@ -146,8 +181,17 @@ void add_extensions(PassBuilder &host, const std::shared_ptr<Builder> &builder) 
         builder->begin(PHASE_FULL_LINK, level);
         passes.addPass(AfdoPass<LOAD>(builder));
       });
-  host.registerPeepholeEPCallback(
-      [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(MusttailPass()); });
+  host.registerPeepholeEPCallback([=](FunctionPassManager &passes, OptimizationLevel level) {
+    passes.addPass(AfdoFunctionPass<MUSTTAIL>(builder, level));
+    passes.addPass(AfdoFunctionPass<PRUNE>(builder, level));
+    if (builder->latest().phase == PHASE_FULL_LINK) // which lacks the next extension point
+      passes.addPass(AfdoFunctionPass<NOMERGE>(builder, level));
+  });
+  // After inlining, and just before the first pass that merges code.
+  host.registerScalarOptimizerLateEPCallback(
+      [=](FunctionPassManager &passes, OptimizationLevel level) {
+        passes.addPass(AfdoFunctionPass<NOMERGE>(builder, level));
+      });
   host.registerOptimizerLastEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel level, auto... phase) {
         Pipeline &pipeline = builder->latest();
@@ -157,12 +201,10 @@ void add_extensions(PassBuilder &host, const std::shared_ptr<Builder> &builder) 
         if (!pipeline.fat)
           passes.addPass(AfdoPass<FACTORS>(builder));
         if (pipeline.fat || !phase_is_prelink(pipeline.phase))
-          passes.addPass(AfdoPass<SECTIONS>(builder));
+          add_last_passes(passes, builder);
       });
   host.registerFullLinkTimeOptimizationLastEPCallback(
-      [=](ModulePassManager &passes, OptimizationLevel) {
-        passes.addPass(AfdoPass<SECTIONS>(builder));
-      });
+      [=](ModulePassManager &passes, OptimizationLevel) { add_last_passes(passes, builder); });
 }
 
 void register_callbacks(PassBuilder &host) {

@@ -12,6 +12,7 @@ extern "C" {
 #endif
 
 typedef struct ShimAnalyses ShimAnalyses;
+typedef struct ShimFunctionAnalyses ShimFunctionAnalyses;
 
 typedef struct ShimText {
   const char *data;
@@ -57,6 +58,36 @@ LLVMValueRef shim_block_address(LLVMBasicBlockRef block);
  * keeps and orders them as it does those probes. */
 void shim_add_module_note(LLVMModuleRef module, const char *section, ShimText bytes);
 void shim_set_function_note(LLVMValueRef function, const char *section, ShimText bytes);
+
+/* The value that leads to a successor of a switch, other than the first. It must fit. */
+int64_t shim_case_value(LLVMValueRef choice, unsigned successor);
+
+/* Loops. */
+
+typedef struct ShimLoop {
+  ShimFunctionAnalyses *analyses;
+  void *handle;
+  const LLVMBasicBlockRef *blocks; /* the header comes first */
+  size_t block_count;
+} ShimLoop;
+
+/* Returns false unless the block heads an innermost loop, with one way in and one way back. */
+bool shim_innermost_loop(ShimFunctionAnalyses *analyses, LLVMBasicBlockRef header, ShimLoop *loop);
+
+bool shim_loop_contains(const ShimLoop *loop, LLVMBasicBlockRef block);
+bool shim_loop_always_runs(const ShimLoop *loop, LLVMBasicBlockRef block); /* in each iteration */
+bool shim_loop_has_trip_count(const ShimLoop *loop);
+bool shim_loop_has_induction(const ShimLoop *loop, LLVMValueRef phi);
+
+/* By a pragma, or for the first because it has been vectorised. */
+bool shim_loop_forbids_vectors(const ShimLoop *loop);
+bool shim_loop_demands_vectors(const ShimLoop *loop);
+
+/* What this LLVM's vectoriser can do: load past an early exit, run the loads and stores of several
+ * iterations together, and make a call for several. */
+bool shim_loop_can_read_ahead(const ShimLoop *loop, LLVMValueRef load);
+bool shim_loop_can_widen_accesses(const ShimLoop *loop);
+bool shim_loop_can_widen_call(const ShimLoop *loop, LLVMValueRef call);
 
 /* Debug information. */
 

@@ -60,6 +60,12 @@ uint64_t shim_alloca_bytes(LLVMValueRef alloca) {
   return size ? size->getKnownMinValue() : UINT64_MAX;
 }
 
+int64_t shim_case_value(LLVMValueRef choice, unsigned successor) {
+  return (unwrap<SwitchInst>(choice)->case_begin() + (successor - 1))
+      ->getCaseValue()
+      ->getSExtValue();
+}
+
 LLVMValueRef shim_pointer_base(LLVMValueRef load, int64_t *offset) {
   auto *instruction = unwrap<LoadInst>(load);
   return wrap(GetPointerBaseWithConstantOffset(instruction->getPointerOperand(), *offset,
