@@ -13,14 +13,14 @@ function(afdo_add_llvm llvm_config)
   # LLVM's symbols come from the host at load time: linking libLLVM could bring in a second copy.
   add_library(afdo_plugin_${major} MODULE
     adoption.c annotate.c back_end.c bodies.c carried_edits.c counts_dump.c counts_mark.c
-    decision_record.c descriptors.c dumps.c factors.c forced_calls.c frames.c host.c insert.c ir.c
-    ir_probe.c load.c locations.c metadata.c musttail.c new_code.c options.c pipeline.c places.c
-    profile_choice.c pruning.c remapping.c remarks.c samples.c sections.c settings.c splitting.c
-    dead_code.c dispatch.c frame_budget.c imports.c promotion.c units.c shim/notes.cpp
-    startup.c static_names.c survey.c vtables.c warnings.c
-    merging.c switch_tables.c vector_loops.c shim/loops.cpp
-    shim/debug_info.cpp shim/diagnostics.cpp shim/fatal.cpp shim/flags.cpp shim/manglings.cpp
-    shim/printer.cpp shim/registration.cpp shim/symbols.cpp shim/transforms.cpp)
+    dead_code.c decision_record.c descriptors.c dispatch.c dumps.c factors.c forced_calls.c
+    frame_budget.c frames.c host.c imports.c insert.c ir.c ir_probe.c load.c locations.c merging.c
+    metadata.c musttail.c new_code.c options.c pipeline.c places.c profile_choice.c promotion.c
+    pruning.c remapping.c remarks.c samples.c sections.c settings.c splitting.c startup.c
+    static_names.c survey.c switch_tables.c units.c vector_loops.c vtables.c warnings.c
+    shim/debug_info.cpp shim/diagnostics.cpp shim/fatal.cpp shim/flags.cpp shim/loops.cpp
+    shim/manglings.cpp shim/notes.cpp shim/printer.cpp shim/registration.cpp shim/symbols.cpp
+    shim/transforms.cpp)
   set_target_properties(afdo_plugin_${major} PROPERTIES
     OUTPUT_NAME afdo PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${folder}
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
