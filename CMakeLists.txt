@@ -16,7 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-include_directories(${PROJECT_SOURCE_DIR})
+include(layers.cmake)
 add_compile_definitions(_GNU_SOURCE AFDO_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra "$<$<COMPILE_LANGUAGE:C>:-Wshadow;-Wmissing-prototypes>")
 if(AFDO_WERROR)

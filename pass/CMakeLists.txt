@@ -1,3 +1,4 @@
+include_directories(${PROJECT_SOURCE_DIR})
 # The C is the same for every LLVM, but each version's headers vouch for the functions that it has.
 function(afdo_add_llvm llvm_config)
   foreach(query version includedir bindir libdir)
@@ -27,7 +28,7 @@ function(afdo_add_llvm llvm_config)
   # Lazy binding lets the plugin get as far as checking the host's version.
   target_link_options(afdo_plugin_${major} PRIVATE
     LINKER:-z,lazy "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-  target_link_libraries(afdo_plugin_${major} PRIVATE afdo_inliner ${CMAKE_DL_LIBS})
+  target_link_libraries(afdo_plugin_${major} PRIVATE afdo_infer afdo_inliner afdo_stale ${CMAKE_DL_LIBS})
 
   add_executable(afdo_backend_${major} shim/thin_backend.cpp)
   set_target_properties(afdo_backend_${major} PROPERTIES

@@ -1,12 +1,12 @@
 #include "pass/back_end.h"
 
 #include "pass/warnings.h"
-#include "profile/flow_sensitive.h"
+#include "profile/formats/flow_sensitive.h"
 
 static const char FILE_OPTION[] = "fs-profile-file";
 
 static const char *obstacle(const Loader *loader, const ProfileChoice *choice) {
-  const char *fault = back_end_obstacle(&loader->profile, &choice->file);
+  const char *fault = flow_sensitive_obstacle(&loader->profile, &choice->file);
   /* The option is the process's, and other threads are generating code by now. */
   if (!fault && loader->run->pipeline->phase == PHASE_THIN_BACKEND)
     return "the link must name it, as 'afdo flags --flow-sensitive --profile' does";

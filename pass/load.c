@@ -26,7 +26,7 @@
 #include "pass/survey.h"
 #include "pass/units.h"
 #include "pass/warnings.h"
-#include "profile/coroutines.h"
+#include "profile/stale/coroutines.h"
 #include "profile/stale/recovery.h"
 
 /* Where the back end would fail on them, they cannot wait for a link that may lack the plugin. */

@@ -5,7 +5,7 @@
 #include "pass/imports.h"
 #include "pass/ir_probe.h"
 #include "pass/places.h"
-#include "profile/coroutines.h"
+#include "profile/stale/coroutines.h"
 
 /* Constructors are called through aliases. LLVM resolves those too, but only after we have run. */
 static void resolve_alias(LLVMValueRef call) {

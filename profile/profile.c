@@ -54,6 +54,20 @@ Node *profile_root(Profile *profile, const Symbol *function) {
   return slot->pointer;
 }
 
+uint64_t profile_context_entries(const Profile *profile, const Node *node) {
+  if (!node->sampled)
+    return 0;
+  if (profile->kind.probes)
+    return node_entry_count(node);
+  if (node->head)
+    return node->head;
+  const Record *record = node->body.count ? &node->body.items[0] : NULL;
+  const Node *child = node->children.count ? node->children.items[0] : NULL;
+  if (child && (!record || location_compare(child->site, record->at) < 0))
+    return profile_context_entries(profile, child);
+  return record ? record->count : 0;
+}
+
 int location_compare(Location a, Location b) {
   return a.id != b.id ? ORDER(a.id, b.id) : ORDER(a.discriminator, b.discriminator);
 }

@@ -159,6 +159,9 @@ uint64_t node_entry_count(const Node *node);
  * any samples. */
 uint64_t node_first_count(const Node *node);
 
+/* How often the context was entered. Without probes, that is an estimate for an inlinee. */
+uint64_t profile_context_entries(const Profile *profile, const Node *node);
+
 int location_compare(Location a, Location b);
 
 /* By name; by GUID where names are missing. */

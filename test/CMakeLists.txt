@@ -1,3 +1,6 @@
+# A test may look into any layer.
+include_directories(${PROJECT_SOURCE_DIR})
+
 # The tests are not part of `all`: building the product needs none of their libraries.
 foreach(major tools IN ZIP_LISTS AFDO_LLVM_MAJORS AFDO_LLVM_BINDIRS)
   if(major EQUAL LLVM_VERSION_MAJOR)
@@ -22,7 +25,7 @@ foreach(source ${units})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} EXCLUDE_FROM_ALL ${source} unit/unit.c)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
-  target_link_libraries(${name} PRIVATE afdo_inliner afdo_layout ${CMOCKA_LIBRARY} ${GLPK_LIBRARY})
+  target_link_libraries(${name} PRIVATE afdo_infer afdo_inliner afdo_layout ${CMOCKA_LIBRARY} ${GLPK_LIBRARY})
   add_dependencies(unit-tests ${name})
 endforeach()
 

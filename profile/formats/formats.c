@@ -1,8 +1,8 @@
 #include "profile/formats/formats.h"
 
-#include "profile/formats/extbinary.h"
-#include "profile/formats/gcov.h"
-#include "profile/formats/text.h"
+#include "profile/formats/extbinary/extbinary.h"
+#include "profile/formats/gcov/gcov.h"
+#include "profile/formats/text/text.h"
 
 bool profile_parse(Profile *profile, const char *path, const InputFile *file, const Selection *only,
                    Error *error) {

@@ -1,8 +1,8 @@
 #include "profile/formats/reading.h"
 
-#include "profile/formats/extbinary.h"
-#include "profile/formats/gcov.h"
-#include "profile/formats/text.h"
+#include "profile/formats/extbinary/extbinary.h"
+#include "profile/formats/gcov/gcov.h"
+#include "profile/formats/text/text.h"
 #include "support/compress.h"
 #include "support/text.h"
 

@@ -2,7 +2,7 @@
 #ifndef AFDO_PROFILE_FORMATS_READING_H
 #define AFDO_PROFILE_FORMATS_READING_H
 
-#include "profile/builder.h"
+#include "profile/formats/builder.h"
 #include "profile/formats/selection.h"
 
 typedef struct Reading {

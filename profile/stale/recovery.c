@@ -1,6 +1,6 @@
 #include "profile/stale/recovery.h"
 
-#include "profile/flow_sensitive.h"
+#include "profile/formats/flow_sensitive.h"
 #include "profile/stale/gcc_names.h"
 #include "profile/stale/membership.h"
 #include "profile/stale/renames.h"

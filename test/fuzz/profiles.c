@@ -1,6 +1,6 @@
 /* Profiles are read whole and in part. What was read is written, and must then be readable. */
-#include "profile/formats/extbinary.h"
-#include "profile/formats/gcov.h"
+#include "profile/formats/extbinary/extbinary.h"
+#include "profile/formats/gcov/gcov.h"
 #include "test/fuzz/fuzz.h"
 
 /* The seeds' function `leaf` has it. */

@@ -1,9 +1,9 @@
 /* The laws of whole profiles, on random ones of every kind. */
 #include "test/unit/unit.h"
 
+#include "profile/edit/sum.h"
 #include "profile/formats/formats.h"
 #include "profile/merge.h"
-#include "profile/sum.h"
 
 enum { FUNCTIONS = 8, LOCATIONS = 5 };
 

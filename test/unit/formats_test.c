@@ -1,6 +1,6 @@
 #include "test/unit/unit.h"
 
-#include "profile/formats/extbinary.h"
+#include "profile/formats/extbinary/extbinary.h"
 
 #include <string.h>
 

@@ -1,3 +1,4 @@
+include_directories(${PROJECT_SOURCE_DIR})
 add_executable(afdo
   backend.c bitcode.c check.c child.c clang_jobs.c command.c compiler.c convert.c demangle.c fit.c
   flags.c generate.c hardware.c inputs.c installation.c layout.c listing.c main.c merge.c

@@ -1,4 +1,4 @@
-#include "profile/copies.h"
+#include "profile/analysis/copies.h"
 #include "tools/afdo/fit.h"
 #include "tools/afdo/listing.h"
 
@@ -24,17 +24,17 @@ typedef struct Check {
   double min_fit;                /* in percent */
   bool needs_enough;
   Profile profile;
-  Census census;
+  FunctionTotals totals;
   Fit fit;
   uint64_t shortfall;
 } Check;
 
 static double share(const Check *check, Total samples) {
-  return total_share(samples, check->census.samples);
+  return total_share(samples, check->totals.samples);
 }
 
 static bool fits(const Check *check) {
-  return 100 * (double)check->fit.fitting >= check->min_fit * (double)check->census.samples;
+  return 100 * (double)check->fit.fitting >= check->min_fit * (double)check->totals.samples;
 }
 
 static bool passes(const Check *check) {
@@ -113,7 +113,7 @@ static void print_json(Check *check) {
   json_fraction(json, "min_fit", check->min_fit / 100);
   json_bool(json, "other_program", is_foreign(check));
   json_text(json, "kind", str_from(check->profile.kind.probes ? "probes" : "lines"));
-  json_number(json, "samples", total_as_count(check->census.samples));
+  json_number(json, "samples", total_as_count(check->totals.samples));
   json_number(json, "hot_count", summary_hot_count(&check->profile.summary));
   json_bool(json, "enough_samples", check->shortfall <= 1);
   for (FitKind kind = FIT_RENAMED; kind < FIT_KINDS; kind++) {
@@ -166,12 +166,12 @@ static int check_profile(Check *check, const char *path) {
   if (done) {
     names_recover(&check->profile);
     profile_remove_copies(&check->profile);
-    check->census = census_take(&listing->arena, &check->profile);
+    check->totals = function_totals_make(&listing->arena, &check->profile);
     const Summary *summary = &check->profile.summary;
     check->shortfall = summary_run_shortfall(summary_hot_count(summary), summary->total_count,
                                              check->profile.kind.probes);
-    done = (check->census.samples || fail(&error, "%s: all its counts are zero", path)) &&
-           fit_measure(&listing->arena, &check->census, &check->binaries, &check->fit, &error);
+    done = (check->totals.samples || fail(&error, "%s: all its counts are zero", path)) &&
+           fit_measure(&listing->arena, &check->totals, &check->binaries, &check->fit, &error);
   }
   if (done)
     (listing->as_json ? print_json : print_text)(check);

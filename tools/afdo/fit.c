@@ -1,6 +1,6 @@
 #include "tools/afdo/fit.h"
 
-#include "profile/ranking.h"
+#include "profile/analysis/ranking.h"
 #include "profile/stale/renames.h"
 #include "support/cursor.h"
 #include "tools/profgen/body_names.h"
@@ -142,9 +142,9 @@ static int compare_fits(const void *a, const void *b) {
                                   : symbol_compare(x->function, y->function);
 }
 
-bool fit_measure(Arena *arena, const Census *census, const BinaryList *binaries, Fit *fit,
+bool fit_measure(Arena *arena, const FunctionTotals *totals, const BinaryList *binaries, Fit *fit,
                  Error *error) {
-  const Profile *profile = census->profile;
+  const Profile *profile = totals->profile;
   Catalogue catalogue = {.arena = arena, .profile = profile};
   for (uint32_t i = 0; i < profile->symbols.count; i++)
     map_slot(arena, &catalogue.known, origin_of(profile->symbols.items[i]));
@@ -155,7 +155,7 @@ bool fit_measure(Arena *arena, const Census *census, const BinaryList *binaries,
       return false;
 
   *fit = (Fit){0};
-  RankedFunctions ranked = rank_functions(arena, census, UINT32_MAX);
+  RankedFunctions ranked = rank_functions(arena, totals, UINT32_MAX);
   for (uint32_t i = 0; i < ranked.count; i++)
     judge(&catalogue, ranked.items[i], fit);
   vec_sort(&fit->functions[FIT_STALE], compare_fits);

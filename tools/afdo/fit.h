@@ -2,7 +2,7 @@
 #ifndef AFDO_TOOLS_AFDO_FIT_H
 #define AFDO_TOOLS_AFDO_FIT_H
 
-#include "profile/census.h"
+#include "profile/analysis/function_totals.h"
 #include "tools/profgen/binary.h"
 
 typedef VEC(Binary) BinaryList;
@@ -26,7 +26,7 @@ typedef struct Fit {
 
 /* A line-based profile has no checksums, so nothing in it is ever stale. The result points into the
  * profile and the binaries. */
-bool fit_measure(Arena *arena, const Census *census, const BinaryList *binaries, Fit *fit,
+bool fit_measure(Arena *arena, const FunctionTotals *totals, const BinaryList *binaries, Fit *fit,
                  Error *error);
 
 #endif

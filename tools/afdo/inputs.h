@@ -2,7 +2,7 @@
 #ifndef AFDO_TOOLS_AFDO_INPUTS_H
 #define AFDO_TOOLS_AFDO_INPUTS_H
 
-#include "profile/sum.h"
+#include "profile/edit/sum.h"
 
 typedef struct Inputs {
   Arena *arena;

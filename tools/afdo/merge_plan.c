@@ -1,7 +1,7 @@
 #include "tools/afdo/merge_plan.h"
 
-#include "profile/filter.h"
-#include "profile/size_limit.h"
+#include "profile/edit/filter.h"
+#include "profile/edit/size_limit.h"
 #include "support/count.h"
 #include "tools/afdo/command.h"
 

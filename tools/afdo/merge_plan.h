@@ -2,9 +2,9 @@
 #ifndef AFDO_TOOLS_AFDO_MERGE_PLAN_H
 #define AFDO_TOOLS_AFDO_MERGE_PLAN_H
 
+#include "profile/edit/reshape.h"
+#include "profile/edit/sum.h"
 #include "profile/formats/formats.h"
-#include "profile/reshape.h"
-#include "profile/sum.h"
 
 #include <regex.h>
 

@@ -90,10 +90,11 @@ void names_json(Names *names, Json *json, const Symbol *symbol) {
   json_text(json, "guid", str_from(guid)); /* as text, since many parsers would round it */
 }
 
-static void find_guid(Names *names, const Census *census, Guid guid, RankedFunctions *found) {
-  const Symbol *symbol = map_pointer(&census->profile->symbol_by_guid, guid);
+static void find_guid(Names *names, const FunctionTotals *totals, Guid guid,
+                      RankedFunctions *found) {
+  const Symbol *symbol = map_pointer(&totals->profile->symbol_by_guid, guid);
   if (symbol && !found->count)
-    vec_push(&names->arena, found, &census->functions[symbol->number]);
+    vec_push(&names->arena, found, &totals->functions[symbol->number]);
 }
 
 /* Whether `wanted` is the symbol, or that without some of its suffixes. */
@@ -106,19 +107,21 @@ static bool is_symbol(Str symbol, Str wanted) {
          str_starts_with(rest, ".cold");
 }
 
-static void find_symbols(Names *names, const Census *census, Str wanted, RankedFunctions *found) {
-  for (uint32_t i = 0; i < census->profile->symbols.count; i++)
-    if (is_symbol(census->functions[i].function->name, wanted))
-      vec_push(&names->arena, found, &census->functions[i]);
+static void find_symbols(Names *names, const FunctionTotals *totals, Str wanted,
+                         RankedFunctions *found) {
+  for (uint32_t i = 0; i < totals->profile->symbols.count; i++)
+    if (is_symbol(totals->functions[i].function->name, wanted))
+      vec_push(&names->arena, found, &totals->functions[i]);
 }
 
-static void find_names(Names *names, const Census *census, Str wanted, RankedFunctions *found) {
-  names_prepare(names, census->profile);
+static void find_names(Names *names, const FunctionTotals *totals, Str wanted,
+                       RankedFunctions *found) {
+  names_prepare(names, totals->profile);
   Buffer scratch = {.arena = &names->arena};
   Fit best = FIT_UNQUALIFIED;
   found->count = 0;
-  for (uint32_t i = 0; i < census->profile->symbols.count; i++) {
-    const Symbol *symbol = census->functions[i].function;
+  for (uint32_t i = 0; i < totals->profile->symbols.count; i++) {
+    const Symbol *symbol = totals->functions[i].function;
     Fit fit = is_symbol(symbol->name, wanted)
                   ? FIT_WHOLE
                   : signature_fit(name_of(names, symbol)->demangled, wanted, &scratch);
@@ -127,16 +130,17 @@ static void find_names(Names *names, const Census *census, Str wanted, RankedFun
       found->count = 0;
     }
     if (fit == best)
-      vec_push(&names->arena, found, &census->functions[i]);
+      vec_push(&names->arena, found, &totals->functions[i]);
   }
 }
 
-static bool explain_absence(Names *names, const Census *census, const char *wanted, Error *error) {
+static bool explain_absence(Names *names, const FunctionTotals *totals, const char *wanted,
+                            Error *error) {
   Buffer hint = {.arena = &names->arena};
   Best similar =
       best_start(&names->arena, sizeof(FunctionSamples *), compare_functions_by_heat, SUGGESTIONS);
-  for (uint32_t i = 0; i < census->profile->symbols.count; i++) {
-    const FunctionSamples *function = &census->functions[i];
+  for (uint32_t i = 0; i < totals->profile->symbols.count; i++) {
+    const FunctionSamples *function = &totals->functions[i];
     if (function->function->name.length &&
         str_contains(name_of(names, function->function)->demangled, wanted))
       best_offer(&similar, (const void *)&function);
@@ -146,27 +150,27 @@ static bool explain_absence(Names *names, const Census *census, const char *want
     buffer_text(&hint, i ? "; " : "; similar names: ");
     buffer_text(&hint, names_label(names, ((const FunctionSamples **)similar.items)[i]->function));
   }
-  if (has_md5_names(census->profile))
+  if (has_md5_names(totals->profile))
     buffer_text(&hint,
                 "; the profile has MD5 names, which only the whole symbol or the GUID finds");
   return fail(error, "no function is named '%s'%.*s", wanted, STR_ARG(buffer_contents(&hint)));
 }
 
-bool names_find(Names *names, const Census *census, const char *wanted, RankedFunctions *found,
-                Error *error) {
+bool names_find(Names *names, const FunctionTotals *totals, const char *wanted,
+                RankedFunctions *found, Error *error) {
   Str text = str_from(wanted);
   Guid guid;
   *found = (RankedFunctions){0};
   if (str_to_number(text, UINT64_MAX, &guid) ||
       (str_starts_with(text, "0x") && str_to_hex(text, &guid)))
-    find_guid(names, census, guid, found);
+    find_guid(names, totals, guid, found);
   /* A mangled symbol is no other function's name, so nothing need be demangled for it. */
   if (!found->count && (str_starts_with(text, "_Z") || str_starts_with(text, "_R")))
-    find_symbols(names, census, text, found);
+    find_symbols(names, totals, text, found);
   if (!found->count)
-    find_names(names, census, text, found);
-  find_guid(names, census, name_guid(text), found);
-  find_guid(names, census, name_guid(name_canonical(text)), found);
+    find_names(names, totals, text, found);
+  find_guid(names, totals, name_guid(text), found);
+  find_guid(names, totals, name_guid(name_canonical(text)), found);
   vec_sort(found, compare_functions_by_heat);
-  return found->count || explain_absence(names, census, wanted, error);
+  return found->count || explain_absence(names, totals, wanted, error);
 }

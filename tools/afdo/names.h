@@ -2,7 +2,7 @@
 #ifndef AFDO_TOOLS_AFDO_NAMES_H
 #define AFDO_TOOLS_AFDO_NAMES_H
 
-#include "profile/ranking.h"
+#include "profile/analysis/ranking.h"
 #include "support/error.h"
 #include "support/json.h"
 #include "tools/afdo/demangle.h"
@@ -31,7 +31,7 @@ const char *names_label(Names *names, const Symbol *symbol);
 void names_json(Names *names, Json *json, const Symbol *symbol);
 
 /* The functions that `wanted` may mean, the hottest first. Fails if there is none. */
-bool names_find(Names *names, const Census *census, const char *wanted, RankedFunctions *found,
-                Error *error);
+bool names_find(Names *names, const FunctionTotals *totals, const char *wanted,
+                RankedFunctions *found, Error *error);
 
 #endif

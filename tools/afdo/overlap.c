@@ -1,4 +1,4 @@
-#include "profile/overlap.h"
+#include "profile/analysis/overlap.h"
 #include "support/text.h"
 #include "tools/afdo/listing.h"
 
@@ -52,11 +52,12 @@ static void print_text(Listing *listing, const Overlap *overlap, const char *con
     printf("%.3f%% alike, with each function's contexts added up, since the layouts differ\n\n",
            100 * overlap->alike);
   for (int i = 0; i < 2; i++) {
-    const Census *census = &overlap->census[i];
+    const FunctionTotals *totals = &overlap->totals[i];
     printf("  %-6s  %s: %s layout, samples %" PRIu64 ", functions %" PRIu32 ", contexts %" PRIu64
            "\n",
-           SIDES[i], text_printable(&listing->arena, str_from(paths[i])), census_layout(census),
-           total_as_count(census->samples), census->function_count, census->context_count);
+           SIDES[i], text_printable(&listing->arena, str_from(paths[i])),
+           function_totals_layout(totals), total_as_count(totals->samples), totals->function_count,
+           totals->context_count);
   }
   if (overlap->changed_count)
     printf("\nThe code has changed: the checksums differ for %" PRIu32 " of the functions, with "
@@ -119,13 +120,13 @@ static void print_json(Listing *listing, const Overlap *overlap, const char *con
   json_bool(json, "same_layout", overlap->same_layout);
   json_number(json, "changed_functions", overlap->changed_count);
   for (int i = 0; i < 2; i++) {
-    const Census *census = &overlap->census[i];
+    const FunctionTotals *totals = &overlap->totals[i];
     json_open(json, SIDES[i], '{');
     json_text(json, "path", str_from(paths[i]));
-    json_text(json, "layout", str_from(census_layout(census)));
-    json_number(json, "samples", total_as_count(census->samples));
-    json_number(json, "functions", census->function_count);
-    json_number(json, "contexts", census->context_count);
+    json_text(json, "layout", str_from(function_totals_layout(totals)));
+    json_number(json, "samples", total_as_count(totals->samples));
+    json_number(json, "functions", totals->function_count);
+    json_number(json, "contexts", totals->context_count);
     json_fraction(json, "changed_share", overlap->changed_share[i]);
     json_close(json, '}');
   }

@@ -1,6 +1,6 @@
 #include "tools/afdo/recipe.h"
 
-#include "profile/flow_sensitive.h"
+#include "profile/formats/flow_sensitive.h"
 #include "profile/formats/formats.h"
 #include "support/file.h"
 
@@ -209,7 +209,7 @@ static bool take_profile(Draft *draft, Error *error) {
   Profile profile = {0};
   bool valid = profile_parse(&profile, draft->profile, &file, &(Selection){0}, error);
   draft->kind = profile.kind;
-  draft->fits_back_end = profile.kind.flow_sensitive && !back_end_obstacle(&profile, &file);
+  draft->fits_back_end = profile.kind.flow_sensitive && !flow_sensitive_obstacle(&profile, &file);
   profile_free(&profile);
   file_close(&file);
   return valid;

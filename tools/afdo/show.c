@@ -1,4 +1,4 @@
-#include "profile/copies.h"
+#include "profile/analysis/copies.h"
 #include "tools/afdo/views.h"
 
 #include <getopt.h>
@@ -12,28 +12,29 @@ typedef struct Request {
   bool folded;
 } Request;
 
-static void show_overview(Listing *listing, const Census *census) {
+static void show_overview(Listing *listing, const FunctionTotals *totals) {
   Arena *arena = &listing->arena;
-  Overview overview = {rank_functions(arena, census, listing->limit),
-                       rank_contexts(arena, census, listing->limit),
-                       rank_calls(arena, census, listing->limit)};
-  (listing->as_json ? overview_json : print_overview)(listing, census, &overview);
+  Overview overview = {rank_functions(arena, totals, listing->limit),
+                       rank_contexts(arena, totals, listing->limit),
+                       rank_calls(arena, totals, listing->limit)};
+  (listing->as_json ? overview_json : print_overview)(listing, totals, &overview);
 }
 
-static void show_function(Listing *listing, const Census *census, const FunctionSamples *function,
-                          Calls callers) {
+static void show_function(Listing *listing, const FunctionTotals *totals,
+                          const FunctionSamples *function, Calls callers) {
   Arena arena = {0};
   FunctionView view = {.function = function,
                        .callers = callers,
                        .contexts = rank_contexts_of(&arena, function, listing->limit),
                        .tree = call_tree(&arena, function, listing->limit)};
-  function_blocks(&arena, census, function, false, &view.blocks);
-  function_calls(&arena, census, function, &view.calls);
-  (listing->as_json ? function_json : print_function)(listing, census, &view);
+  function_blocks(&arena, totals, function, false, &view.blocks);
+  function_calls(&arena, totals, function, &view.calls);
+  (listing->as_json ? function_json : print_function)(listing, totals, &view);
   arena_free(&arena);
 }
 
-static void show_functions(Listing *listing, const Census *census, RankedFunctions functions) {
+static void show_functions(Listing *listing, const FunctionTotals *totals,
+                           RankedFunctions functions) {
   uint32_t matches = functions.count;
   if (functions.count > listing->limit)
     functions.count = listing->limit;
@@ -45,11 +46,11 @@ static void show_functions(Listing *listing, const Census *census, RankedFunctio
            " follow. A symbol or a GUID selects one.\n",
            matches, functions.count);
   }
-  const Calls *callers = rank_callers(&listing->arena, census, &functions, listing->limit);
+  const Calls *callers = rank_callers(&listing->arena, totals, &functions, listing->limit);
   for (uint32_t i = 0; i < functions.count; i++) {
     if (!listing->as_json && matches > 1)
       putchar('\n');
-    show_function(listing, census, functions.items[i], callers[i]);
+    show_function(listing, totals, functions.items[i], callers[i]);
   }
   if (listing->as_json)
     json_close(&listing->json, ']');
@@ -58,9 +59,9 @@ static void show_functions(Listing *listing, const Census *census, RankedFunctio
 static bool show(Listing *listing, Profile *profile, Request request, Error *error) {
   names_recover(profile);
   profile_remove_copies(profile);
-  Census census = census_take(&listing->arena, profile);
+  FunctionTotals totals = function_totals_make(&listing->arena, profile);
   RankedFunctions found = {0};
-  if (request.function && !names_find(&listing->names, &census, request.function, &found, error))
+  if (request.function && !names_find(&listing->names, &totals, request.function, &found, error))
     return fail_within(error, "%s", request.path);
   if (request.folded) {
     print_folded(listing, profile, &found);
@@ -68,12 +69,12 @@ static bool show(Listing *listing, Profile *profile, Request request, Error *err
   }
   if (listing->as_json) {
     json_open(&listing->json, NULL, '{');
-    summary_json(listing, &census);
+    summary_json(listing, &totals);
   }
   if (request.function)
-    show_functions(listing, &census, found);
+    show_functions(listing, &totals, found);
   else
-    show_overview(listing, &census);
+    show_overview(listing, &totals);
   if (listing->as_json)
     listing_close_object(listing);
   return true;

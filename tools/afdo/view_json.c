@@ -10,26 +10,26 @@ static void location_json(Json *json, const char *key, Location at) {
   json_close(json, '}');
 }
 
-static void samples_json(Json *json, const Census *census, Total self, Total inclusive) {
+static void samples_json(Json *json, const FunctionTotals *totals, Total self, Total inclusive) {
   json_number(json, "self", total_as_count(self));
-  json_fraction(json, "self_share", total_share(self, census->samples));
+  json_fraction(json, "self_share", total_share(self, totals->samples));
   json_number(json, "inclusive", total_as_count(inclusive));
-  json_fraction(json, "inclusive_share", total_share(inclusive, census->samples));
+  json_fraction(json, "inclusive_share", total_share(inclusive, totals->samples));
 }
 
-void summary_json(Listing *listing, const Census *census) {
+void summary_json(Listing *listing, const FunctionTotals *totals) {
   Json *json = &listing->json;
-  const Profile *profile = census->profile;
+  const Profile *profile = totals->profile;
   json_open(json, "summary", '{');
   json_text(json, "kind", str_from(profile->kind.probes ? "probes" : "lines"));
-  json_text(json, "layout", str_from(census_layout(census)));
+  json_text(json, "layout", str_from(function_totals_layout(totals)));
   json_bool(json, "preinlined", profile->kind.preinlined);
   json_bool(json, "partial", profile->kind.partial);
   json_bool(json, "flow_sensitive", profile->kind.flow_sensitive);
-  json_number(json, "samples", total_as_count(census->samples));
-  json_number(json, "functions", census->function_count);
-  json_number(json, "contexts", census->context_count);
-  json_number(json, "depth", census->depth);
+  json_number(json, "samples", total_as_count(totals->samples));
+  json_number(json, "functions", totals->function_count);
+  json_number(json, "contexts", totals->context_count);
+  json_number(json, "depth", totals->depth);
   json_number(json, "blocks", profile->summary.record_count);
   json_number(json, "max_count", profile->summary.max_count);
   json_number(json, "hot_count", summary_hot_count(&profile->summary));
@@ -46,10 +46,11 @@ void summary_json(Listing *listing, const Census *census) {
   listing_close_object(listing);
 }
 
-static void figures_json(Listing *listing, const Census *census, const FunctionSamples *function) {
+static void figures_json(Listing *listing, const FunctionTotals *totals,
+                         const FunctionSamples *function) {
   Json *json = &listing->json;
   names_json(&listing->names, json, function->function);
-  samples_json(json, census, function->self, function->inclusive);
+  samples_json(json, totals, function->self, function->inclusive);
   json_number(json, "entries", function->entries);
   json_number(json, "context_count", function->context_count);
   if (function->checksum) {
@@ -70,14 +71,15 @@ static void frames_json(Listing *listing, const Node *node, const Node *callee) 
   listing_close_object(listing);
 }
 
-static void contexts_json(Listing *listing, const Census *census, const RankedContexts *contexts) {
+static void contexts_json(Listing *listing, const FunctionTotals *totals,
+                          const RankedContexts *contexts) {
   Json *json = &listing->json;
   json_open(json, "contexts", '[');
   for (uint32_t i = 0; i < contexts->count; i++) {
     const RankedContext *context = &contexts->items[i];
     json_open(json, NULL, '{');
-    samples_json(json, census, context->self, context->inclusive);
-    json_number(json, "entries", context_entries(census->profile, context->node));
+    samples_json(json, totals, context->self, context->inclusive);
+    json_number(json, "entries", profile_context_entries(totals->profile, context->node));
     json_open(json, "frames", '[');
     frames_json(listing, context->node, NULL);
     json_close(json, ']');
@@ -108,22 +110,22 @@ static void calls_json(Listing *listing, const char *key, const Calls *calls) {
   json_close(json, ']');
 }
 
-void overview_json(Listing *listing, const Census *census, const Overview *overview) {
+void overview_json(Listing *listing, const FunctionTotals *totals, const Overview *overview) {
   Json *json = &listing->json;
   json_open(json, "functions", '[');
   for (uint32_t i = 0; i < overview->functions.count; i++) {
     json_open(json, NULL, '{');
-    figures_json(listing, census, overview->functions.items[i]);
+    figures_json(listing, totals, overview->functions.items[i]);
     listing_close_object(listing);
   }
   json_close(json, ']');
-  contexts_json(listing, census, &overview->contexts);
+  contexts_json(listing, totals, &overview->contexts);
   calls_json(listing, "call_targets", &overview->calls.all);
   calls_json(listing, "indirect_call_targets", &overview->calls.indirect);
 }
 
 /* A list with depths, since a tree may be deeper than parsers let objects nest. */
-static void branch_json(Listing *listing, const Census *census, const Branch *branch,
+static void branch_json(Listing *listing, const FunctionTotals *totals, const Branch *branch,
                         uint32_t depth) {
   Json *json = &listing->json;
   json_open(json, NULL, '{');
@@ -131,21 +133,21 @@ static void branch_json(Listing *listing, const Census *census, const Branch *br
   if (depth)
     location_json(json, "site", branch->site);
   names_json(&listing->names, json, branch->function);
-  samples_json(json, census, branch->self, branch->inclusive);
+  samples_json(json, totals, branch->self, branch->inclusive);
   json_number(json, "omitted", branch->child_count - branch->shown_count);
   listing_close_object(listing);
   for (uint32_t i = 0; i < branch->shown_count; i++)
-    branch_json(listing, census, &branch->children[i], depth + 1);
+    branch_json(listing, totals, &branch->children[i], depth + 1);
 }
 
-void function_json(Listing *listing, const Census *census, const FunctionView *view) {
+void function_json(Listing *listing, const FunctionTotals *totals, const FunctionView *view) {
   Json *json = &listing->json;
   json_open(json, NULL, '{');
-  figures_json(listing, census, view->function);
+  figures_json(listing, totals, view->function);
   calls_json(listing, "callers", &view->callers);
-  contexts_json(listing, census, &view->contexts);
+  contexts_json(listing, totals, &view->contexts);
   json_open(json, "tree", '[');
-  branch_json(listing, census, &view->tree, 0);
+  branch_json(listing, totals, &view->tree, 0);
   json_close(json, ']');
   calls_json(listing, "call_targets", &view->calls);
   json_open(json, "blocks", '[');

@@ -9,13 +9,13 @@ enum { INNER_FRAMES = 3 };
 
 typedef struct Page {
   Listing *listing;
-  const Census *census;
+  const FunctionTotals *totals;
   int width; /* of a column of counts */
 } Page;
 
-static Page start_page(Listing *listing, const Census *census) {
-  int digits = snprintf(NULL, 0, "%" PRIu64, total_as_count(census->samples));
-  return (Page){listing, census, digits > 9 ? digits : 9};
+static Page start_page(Listing *listing, const FunctionTotals *totals) {
+  int digits = snprintf(NULL, 0, "%" PRIu64, total_as_count(totals->samples));
+  return (Page){listing, totals, digits > 9 ? digits : 9};
 }
 
 static const char *label(const Page *page, const Symbol *symbol) {
@@ -34,8 +34,8 @@ static void print_count(const Page *page, Total count, Total whole) {
 }
 
 static void print_samples(const Page *page, Total self, Total inclusive) {
-  print_count(page, self, page->census->samples);
-  print_count(page, inclusive, page->census->samples);
+  print_count(page, self, page->totals->samples);
+  print_count(page, inclusive, page->totals->samples);
 }
 
 static void print_heading(const Page *page, const char *title, const char *rest) {
@@ -43,21 +43,21 @@ static void print_heading(const Page *page, const char *title, const char *rest)
          "", rest);
 }
 
-static void print_summary(const Census *census) {
-  const Profile *profile = census->profile;
+static void print_summary(const FunctionTotals *totals) {
+  const Profile *profile = totals->profile;
   const Summary *summary = &profile->summary;
   printf("Kind       %s, %s layout%s%s%s\n", profile->kind.probes ? "probe-based" : "line-based",
-         census_layout(census),
+         function_totals_layout(totals),
          profile->kind.preinlined && profile->kind.layout == LAYOUT_CONTEXT ? ", pre-inlined" : "",
          profile->kind.partial ? ", partial" : "",
          profile->kind.flow_sensitive ? ", flow-sensitive" : "");
-  printf("Samples    %" PRIu64 "\n", total_as_count(census->samples));
-  printf("Functions  %" PRIu32 "\n", census->function_count);
-  printf("Contexts   %" PRIu64 ", at most %" PRIu32 " deep\n", census->context_count,
-         census->depth);
+  printf("Samples    %" PRIu64 "\n", total_as_count(totals->samples));
+  printf("Functions  %" PRIu32 "\n", totals->function_count);
+  printf("Contexts   %" PRIu64 ", at most %" PRIu32 " deep\n", totals->context_count,
+         totals->depth);
   printf("Blocks     %" PRIu64 ", the largest count %" PRIu64 "\n", summary->record_count,
          summary->max_count);
-  for (uint32_t i = 0; census->samples && i < summary->entries.count; i++) {
+  for (uint32_t i = 0; totals->samples && i < summary->entries.count; i++) {
     SummaryEntry entry = summary->entries.items[i];
     if (entry.cutoff == CUTOFF_SCALE / 2 || entry.cutoff == CUTOFF_SCALE / 10 * 9 ||
         entry.cutoff == HOT_CUTOFF)
@@ -125,11 +125,11 @@ static void print_calls(const Page *page, const char *title, const Calls *calls)
   }
 }
 
-void print_overview(Listing *listing, const Census *census, const Overview *overview) {
-  Page page = start_page(listing, census);
-  print_summary(census);
+void print_overview(Listing *listing, const FunctionTotals *totals, const Overview *overview) {
+  Page page = start_page(listing, totals);
+  print_summary(totals);
   print_functions(&page, &overview->functions);
-  if (census->depth > 1) /* or they are the functions again */
+  if (totals->depth > 1) /* or they are the functions again */
     print_contexts(&page, "Hottest contexts", &overview->contexts);
   print_calls(&page, "Hottest call targets", &overview->calls.all);
   print_calls(&page, "Hottest targets of sites that have several", &overview->calls.indirect);
@@ -150,7 +150,7 @@ static void print_branch(const Page *page, const Branch *branch, int depth) {
   }
   if (hidden) {
     printf("  %*s", page->width + 8, "");
-    print_count(page, hidden, page->census->samples);
+    print_count(page, hidden, page->totals->samples);
     printf("  %*s(%" PRIu32 " more)\n", 2 * depth + 2, "",
            branch->child_count - branch->shown_count);
   }
@@ -159,7 +159,7 @@ static void print_branch(const Page *page, const Branch *branch, int depth) {
 static void print_blocks(const Page *page, const FunctionView *view) {
   if (view->blocks.count)
     printf("\nBlocks\n  %*s %7s  %s\n", page->width, "count", "of self",
-           page->census->profile->kind.probes ? "probe" : "line offset");
+           page->totals->profile->kind.probes ? "probe" : "line offset");
   for (uint32_t i = 0; i < view->blocks.count; i++) {
     print_count(page, view->blocks.items[i].samples, view->function->self);
     fputs("  ", stdout);
@@ -168,8 +168,8 @@ static void print_blocks(const Page *page, const FunctionView *view) {
   }
 }
 
-void print_function(Listing *listing, const Census *census, const FunctionView *view) {
-  Page page = start_page(listing, census);
+void print_function(Listing *listing, const FunctionTotals *totals, const FunctionView *view) {
+  Page page = start_page(listing, totals);
   const FunctionSamples *function = view->function;
   const Symbol *symbol = function->function;
   printf("Function   %s\n", label(&page, symbol));
@@ -179,9 +179,9 @@ void print_function(Listing *listing, const Census *census, const FunctionView *
   if (function->checksum)
     printf("Checksum   %" PRIu64 "\n", function->checksum);
   printf("Samples    %" PRIu64 " (%.2f%%), inclusive %" PRIu64 " (%.2f%%)\n",
-         total_as_count(function->self), 100 * total_share(function->self, census->samples),
+         total_as_count(function->self), 100 * total_share(function->self, totals->samples),
          total_as_count(function->inclusive),
-         100 * total_share(function->inclusive, census->samples));
+         100 * total_share(function->inclusive, totals->samples));
   printf("Entries    %" PRIu64 "\nContexts   %" PRIu32 "\n", function->entries,
          function->context_count);
   print_calls(&page, "Callers", &view->callers);

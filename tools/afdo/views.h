@@ -2,7 +2,7 @@
 #ifndef AFDO_TOOLS_AFDO_VIEWS_H
 #define AFDO_TOOLS_AFDO_VIEWS_H
 
-#include "profile/call_tree.h"
+#include "profile/analysis/call_tree.h"
 #include "tools/afdo/listing.h"
 
 typedef struct Overview {
@@ -20,13 +20,13 @@ typedef struct FunctionView {
   Calls calls;
 } FunctionView;
 
-void print_overview(Listing *listing, const Census *census, const Overview *overview);
-void print_function(Listing *listing, const Census *census, const FunctionView *view);
+void print_overview(Listing *listing, const FunctionTotals *totals, const Overview *overview);
+void print_function(Listing *listing, const FunctionTotals *totals, const FunctionView *view);
 
 /* The first two write members of an object that is open, and the last an element of an array. */
-void summary_json(Listing *listing, const Census *census);
-void overview_json(Listing *listing, const Census *census, const Overview *overview);
-void function_json(Listing *listing, const Census *census, const FunctionView *view);
+void summary_json(Listing *listing, const FunctionTotals *totals);
+void overview_json(Listing *listing, const FunctionTotals *totals, const Overview *overview);
+void function_json(Listing *listing, const FunctionTotals *totals, const FunctionView *view);
 
 /* Prints every stack, or if there are `functions`, those that pass through one of them. */
 void print_folded(Listing *listing, const Profile *profile, const RankedFunctions *functions);

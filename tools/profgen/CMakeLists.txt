@@ -1,3 +1,4 @@
+include_directories(${PROJECT_SOURCE_DIR})
 find_library(ELF_LIBRARY elf REQUIRED)
 find_library(DW_LIBRARY dw REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
@@ -9,4 +10,4 @@ add_library(afdo_profgen STATIC
   readers/channel_reader.c readers/perf_data.c readers/perf_records.c readers/perf_script.c
   readers/processes.c readers/recording.c readers/simpleperf.c readers/stream.c)
 target_link_libraries(afdo_profgen PUBLIC
-  afdo_probes afdo_profile ${ELF_LIBRARY} ${DW_LIBRARY} ${ZSTD_LIBRARY} ${ZYDIS_LIBRARY})
+  afdo_edit afdo_probes afdo_stale ${ELF_LIBRARY} ${DW_LIBRARY} ${ZSTD_LIBRARY} ${ZYDIS_LIBRARY})

@@ -1,6 +1,6 @@
 #include "tools/profgen/debug_info.h"
 
-#include "profile/coroutines.h"
+#include "profile/stale/coroutines.h"
 #include "support/count.h"
 #include "tools/profgen/line_rows.h"
 

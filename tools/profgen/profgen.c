@@ -1,6 +1,6 @@
 #include "tools/profgen/profgen.h"
 
-#include "profile/reshape.h"
+#include "profile/edit/reshape.h"
 #include "support/count.h"
 #include "tools/profgen/call_probes.h"
 #include "tools/profgen/line_profile.h"

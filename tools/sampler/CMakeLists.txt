@@ -1,3 +1,4 @@
+include_directories(${PROJECT_SOURCE_DIR})
 enable_language(ASM)
 
 # A guest in the recorded program, so never sanitized. Its dispatcher runs between two of that

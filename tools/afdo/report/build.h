@@ -5,7 +5,7 @@
 #ifndef AFDO_TOOLS_AFDO_REPORT_BUILD_H
 #define AFDO_TOOLS_AFDO_REPORT_BUILD_H
 
-#include "profile/census.h"
+#include "profile/analysis/function_totals.h"
 #include "tools/afdo/report/history.h"
 
 typedef struct Function {

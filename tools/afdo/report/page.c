@@ -2,7 +2,7 @@
  * and referred to by its index, which keeps a large build's page small. */
 #include "tools/afdo/report/page.h"
 
-#include "profile/copies.h"
+#include "profile/analysis/copies.h"
 #include "support/text.h"
 #include "tools/afdo/report/flame.h"
 

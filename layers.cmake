@@ -1,0 +1,37 @@
+# A layer is a library made of one folder's sources. It can include its own headers and those of the
+# layers that it uses, and no others: no include path has the root of the tree. Instead each layer
+# gets a folder of one-line headers that lead to its own.
+
+# afdo_layer_headers(TARGET SCOPE FOLDER...)
+function(afdo_layer_headers target scope)
+  set(root ${PROJECT_BINARY_DIR}/layers/${target})
+  list(TRANSFORM ARGN APPEND /*.h OUTPUT_VARIABLE patterns)
+  file(GLOB headers CONFIGURE_DEPENDS ${patterns})
+  foreach(header ${headers})
+    cmake_path(NORMAL_PATH header)
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${header})
+    file(CONFIGURE OUTPUT ${root}/${name} CONTENT "#include \"@header@\"\n" @ONLY)
+  endforeach()
+  target_include_directories(${target} ${scope} ${root})
+endfunction()
+
+# afdo_layer(TARGET [OBJECT] [FOLDERS FOLDER...] [USES LIBRARY...])
+# The folders are relative to the current one, which is the default. A new file needs no entry here.
+function(afdo_layer target)
+  cmake_parse_arguments(PARSE_ARGV 1 layer OBJECT "" "FOLDERS;USES")
+  if(NOT layer_FOLDERS)
+    set(layer_FOLDERS .)
+  endif()
+  list(TRANSFORM layer_FOLDERS PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  foreach(folder ${layer_FOLDERS})
+    file(GLOB found CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp ${folder}/*.S)
+    list(APPEND sources ${found})
+  endforeach()
+  if(layer_OBJECT)
+    add_library(${target} OBJECT ${sources})
+  else()
+    add_library(${target} STATIC ${sources})
+  endif()
+  afdo_layer_headers(${target} PUBLIC ${layer_FOLDERS})
+  target_link_libraries(${target} PUBLIC ${layer_USES})
+endfunction()
