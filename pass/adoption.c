@@ -142,7 +142,7 @@ static Map read_evidence(const Search *search, const char *path) {
   Inquiry inquiry = {.arena = search->arena};
   Selection selection = {.arena = search->arena};
   VEC(Evidence *) all = {0};
-  Guid source = units_source(search->module);
+  Guid source = units_source(search->module).name;
   provenance_ask(&selection, str_from(PROVENANCE_IS_LISTED));
   for (uint32_t f = 0; f < search->families.count; f++) {
     const Family *family = search->families.items[f];

@@ -11,31 +11,83 @@
 static const char LLVM_LIMIT[] = "inline-max-stacksize", OURS[] = "afdo-frame-limit";
 
 enum {
-  /* An iterator or a closure is in memory only until the calls that use it are inlined. */
+  /* An iterator or a closure is in memory only until the calls that use it are inlined. Some of
+   * those calls will stay, so a part of its size counts all the same. */
   MAX_REGISTER_BYTES = 32,
+  REGISTER_DIVISOR = 8,
+  MAX_ESCAPE_DEPTH = 64,
   RECURSION_DIVISOR = 4,
 };
 
-/* Those of up to `least` bytes are left out. A size that is not constant counts as endless. */
-static uint64_t variable_bytes(LLVMValueRef function, uint64_t least) {
-  uint64_t sum = 0;
-  FOR_EACH_IN_FUNCTION (variable, function) {
-    uint64_t bytes = LLVMIsAAllocaInst(variable) ? shim_alloca_bytes(variable) : 0;
-    sum = count_add(sum, bytes > least ? bytes : 0);
-  }
-  return sum;
+static bool escapes(Loader *loader, LLVMValueRef pointer, unsigned depth);
+
+static bool escapes_by_call(Loader *loader, LLVMValueRef call, LLVMValueRef pointer,
+                            unsigned depth) {
+  LLVMValueRef callee = ir_direct_callee(call);
+  if (!callee || LLVMIsDeclaration(callee) || ir_has_attribute(callee, "noinline"))
+    return true;
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+    if (LLVMGetOperand(call, i) == pointer &&
+        (i >= LLVMCountParams(callee) || escapes(loader, LLVMGetParam(callee, i), depth)))
+      return true;
+  return false;
 }
 
-/* Such a recursion may be endless, as its calls become jumps. One variable whose address is taken
- * would make them calls again. */
-static bool may_recurse_by_jumps(LLVMValueRef function) {
-  if (variable_bytes(function, 0))
-    return false;
+/* A pointer that is put in another local object, as in a closure, is taken to stay with that. */
+static bool is_local_object(LLVMValueRef place) {
+  while (LLVMIsAGetElementPtrInst(place))
+    place = LLVMGetOperand(place, 0);
+  return LLVMIsAAllocaInst(place) || LLVMIsAArgument(place);
+}
+
+/* Whether the address reaches code that no inlining brings into the function. */
+static bool escapes(Loader *loader, LLVMValueRef pointer, unsigned depth) {
+  enum { STAYS = 1, ESCAPES };
+  /* Parameters outlast the inliner's changes, and the walks through them are the long ones. */
+  Map *known = LLVMIsAArgument(pointer) ? &loader->escaping_parameters : NULL;
+  if (known && map_find(known, key_of(pointer)))
+    return map_number(known, key_of(pointer)) == ESCAPES;
+  if (known)
+    map_slot(&loader->arena, known, key_of(pointer))->number = STAYS;
+  bool found = depth == MAX_ESCAPE_DEPTH;
+  for (LLVMUseRef use = LLVMGetFirstUse(pointer); use && !found; use = LLVMGetNextUse(use)) {
+    LLVMValueRef user = LLVMGetUser(use);
+    if (LLVMIsAGetElementPtrInst(user))
+      found = escapes(loader, user, depth + 1);
+    else if (LLVMIsAStoreInst(user))
+      found = LLVMGetOperand(user, 0) == pointer && !is_local_object(LLVMGetOperand(user, 1));
+    else if (LLVMIsAInstruction(user) && ir_is_call(user))
+      found = escapes_by_call(loader, user, pointer, depth + 1);
+  }
+  if (known && found)
+    map_slot(&loader->arena, known, key_of(pointer))->number = ESCAPES;
+  return found;
+}
+
+typedef struct Variables {
+  uint64_t in_memory; /* a size that is not constant counts as endless */
+  uint64_t in_registers;
+} Variables;
+
+static Variables variable_bytes(Loader *loader, LLVMValueRef function) {
+  Variables sums = {0};
+  FOR_EACH_IN_FUNCTION (variable, function) {
+    if (!LLVMIsAAllocaInst(variable))
+      continue;
+    uint64_t bytes = shim_alloca_bytes(variable);
+    uint64_t *sum = bytes > MAX_REGISTER_BYTES || escapes(loader, variable, 0) ? &sums.in_memory
+                                                                               : &sums.in_registers;
+    *sum = count_add(*sum, bytes);
+  }
+  return sums;
+}
+
+/* Such a recursion may be endless, as its calls become jumps. One variable in memory would make
+ * them calls again. */
+static bool may_recurse_by_jumps(Loader *loader, LLVMValueRef function) {
   FOR_EACH_IN_FUNCTION (call, function)
-    if (ir_is_call(call) && ir_is_tail_call(call) && !ir_is_musttail_call(call) &&
-        (ir_is_indirect_call(call) ||
-         LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(function)))
-      return true;
+    if (ir_is_call(call) && ir_is_tail_call(call) && !ir_is_musttail_call(call))
+      return !variable_bytes(loader, function).in_memory;
   return false;
 }
 
@@ -50,7 +102,8 @@ void frame_budget_open(Visit *visit, bool is_recursive) {
   ir_set_attribute(function, LLVM_LIMIT, false); /* it would count the small variables too */
   budget->limit = visit->loader->frame_limit;
   if (is_recursive)
-    budget->limit = may_recurse_by_jumps(function) ? 0 : budget->limit / RECURSION_DIVISOR;
+    budget->limit =
+        may_recurse_by_jumps(visit->loader, function) ? 0 : budget->limit / RECURSION_DIVISOR;
 }
 
 void frame_budget_close(Visit *visit) {
@@ -64,9 +117,9 @@ void frame_budget_close(Visit *visit) {
 
 static uint64_t growth_with(const Visit *visit, const CallSite *site) {
   const FrameBudget *budget = &visit->frame_budget;
-  return count_add(
-      map_number(&budget->growth, key_of(site->context)),
-      variable_bytes(ir_direct_callee(site->call), budget->limit ? MAX_REGISTER_BYTES : 0));
+  Variables callee = variable_bytes(visit->loader, ir_direct_callee(site->call));
+  return count_add(count_add(map_number(&budget->growth, key_of(site->context)), callee.in_memory),
+                   budget->limit ? callee.in_registers / REGISTER_DIVISOR : 0);
 }
 
 const char *frame_budget_excess(Visit *visit, const CallSite *site) {

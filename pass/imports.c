@@ -4,26 +4,32 @@
 
 #include <inttypes.h>
 
-static const char WANTED[] = "afdo.imports"; /* of !{guid}, which may repeat */
+static const char WANTED[] = "afdo.wanted",
+                  OFFERED[] = "afdo.offered"; /* of !{guid}, which may repeat */
 static const char HIDDEN[] = "afdo-hidden-targets";
 
 static const char *request_name(Arena *arena, Guid function) {
   return arena_printf(arena, "afdo.import.%016" PRIx64, function);
 }
 
-void imports_want(LLVMModuleRef module, const Guids *functions) {
-  for (uint32_t i = 0; i < functions->count; i++) {
-    LLVMMetadataRef guid =
-        ir_metadata_number(LLVMGetModuleContext(module), 64, functions->items[i]);
-    ir_add_named_metadata(module, WANTED, &guid, 1);
-  }
+static void list_request(LLVMModuleRef module, const char *list, Guid function) {
+  LLVMMetadataRef guid = ir_metadata_number(LLVMGetModuleContext(module), 64, function);
+  ir_add_named_metadata(module, list, &guid, 1);
 }
 
+void imports_want(LLVMModuleRef module, const Guids *functions) {
+  for (uint32_t i = 0; i < functions->count; i++)
+    list_request(module, WANTED, functions->items[i]);
+}
+
+/* LLVM 19 crashes when it prints a summary that lists an unknown function, as -S does. So this
+ * module has the request too, with nothing listed in it. */
 void imports_offer(Arena *arena, LLVMValueRef function, Guid guid) {
   function_list_import(arena, function, name_guid(str_from(request_name(arena, guid))));
+  list_request(LLVMGetGlobalParent(function), OFFERED, guid);
 }
 
-static void add_request(Arena *arena, LLVMModuleRef module, Guid function) {
+static void add_request(Arena *arena, LLVMModuleRef module, Guid function, bool is_wanted) {
   const char *name = request_name(arena, function);
   if (LLVMGetNamedFunction(module, name))
     return;
@@ -36,20 +42,26 @@ static void add_request(Arena *arena, LLVMModuleRef module, Guid function) {
   LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, request, ""));
   LLVMBuildRetVoid(builder);
   LLVMDisposeBuilder(builder);
-  function_list_import(arena, request, function);
+  if (is_wanted)
+    function_list_import(arena, request, function);
+}
+
+static void add_requests(LLVMModuleRef module, const char *list) {
+  Arena arena = {0};
+  Values entries = ir_named_metadata(&arena, module, list);
+  for (uint32_t i = 0; i < entries.count; i++) {
+    Values fields = ir_operands(&arena, entries.items[i]);
+    Guid function;
+    if (fields.count && ir_operand_number(fields.items[0], &function))
+      add_request(&arena, module, function, list == WANTED);
+  }
+  shim_erase_named_metadata(module, list);
+  arena_free(&arena);
 }
 
 void imports_add_requests(LLVMModuleRef module) {
-  Arena arena = {0};
-  Values wanted = ir_named_metadata(&arena, module, WANTED);
-  for (uint32_t i = 0; i < wanted.count; i++) {
-    Values fields = ir_operands(&arena, wanted.items[i]);
-    Guid function;
-    if (fields.count && ir_operand_number(fields.items[0], &function))
-      add_request(&arena, module, function);
-  }
-  shim_erase_named_metadata(module, WANTED);
-  arena_free(&arena);
+  add_requests(module, WANTED);
+  add_requests(module, OFFERED);
 }
 
 static void set_hidden(LLVMModuleRef module, bool hidden) {

@@ -205,9 +205,12 @@ static bool read_profile(Loader *loader, const ProfileChoice *choice, Error *err
     profile_free(&selected);
   }
   Arena scratch = {0};
-  Recovery recovery = {choice->path, &choice->file,  &loader->selection,
-                       {0},          &loader->edits, units_source(loader->run->module),
-                       false};
+  UnitSource source = units_source(loader->run->module);
+  Recovery recovery = {.path = choice->path,
+                       .file = &choice->file,
+                       .selection = &loader->selection,
+                       .edits = &loader->edits,
+                       .source = {source.name, source.folder_and_name}};
   if (!loader->reloading && values[OPTION_STALE].number == STALE_MATCH)
     recovery.bodies = describe_bodies(&scratch, loader);
   bool read = recover_profile(&recovery, &loader->profile, error);

@@ -30,6 +30,7 @@ typedef struct Loader {
   Map guids;          /* by function or subprogram */
   uint64_t allowance; /* of inlines and promotions */
   uint64_t frame_limit;
+  Map escaping_parameters; /* belongs to frame_budget.h */
   Dumps dumps;
   DecisionRecord *record; /* NULL unless one was asked for */
 } Loader;

@@ -51,10 +51,25 @@ static bool erase_probes(LLVMBasicBlockRef block) {
   return found;
 }
 
+/* A set. A front end puts a loop's header before its other blocks. */
+static Map find_loop_headers(Arena *arena, LLVMValueRef function) {
+  Map seen = {0}, headers = {0};
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+       block = LLVMGetNextBasicBlock(block)) {
+    map_slot(arena, &seen, key_of(block));
+    LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++)
+      if (map_find(&seen, key_of(LLVMGetSuccessor(last, i))))
+        map_slot(arena, &headers, key_of(LLVMGetSuccessor(last, i)));
+  }
+  return headers;
+}
+
 /* The light arms of each unbiased branch, and the light blocks in which those meet. */
 static void prune_function(LLVMValueRef function) {
   Arena arena = {0};
-  Map pruned = {0};
+  /* No header becomes a select, and without its count an outer loop would seem to run once. */
+  Map pruned = {0}, headers = find_loop_headers(&arena, function);
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
        block = LLVMGetNextBasicBlock(block)) {
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
@@ -65,7 +80,8 @@ static void prune_function(LLVMValueRef function) {
       continue;
     for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++) {
       LLVMBasicBlockRef arm = LLVMGetSuccessor(branch, i);
-      if (is_light(arm) && !map_slot(&arena, &pruned, key_of(arm))->number++)
+      if (is_light(arm) && !map_find(&headers, key_of(arm)) &&
+          !map_slot(&arena, &pruned, key_of(arm))->number++)
         erase_probes(arm);
     }
   }

@@ -2,7 +2,6 @@
 
 #include "pass/descriptors.h"
 #include "pass/ir_probe.h"
-#include "probes/units.h"
 #include "profile/formats/formats.h"
 
 /* A module has its own first, then those of the modules that were imported or merged. */
@@ -15,8 +14,22 @@ static Str file_name(LLVMModuleRef module) {
   return name;
 }
 
-Guid units_source(LLVMModuleRef module) {
-  return name_guid(file_name(module));
+/* The folder is that of debug information, so that -ffile-prefix-map applies. */
+UnitSource units_source(LLVMModuleRef module) {
+  Arena arena = {0};
+  UnitFile file = ir_unit_file(&arena, module);
+  Str path = file.name.length ? file.name : ir_source_file(module), folder = {"", 0}, name;
+  if (!str_starts_with(path, "/"))
+    path = str_from(arena_printf(&arena, "%.*s/%.*s", STR_ARG(file.folder), STR_ARG(path)));
+  str_split_last(path, '/', &path, &name);
+  while (str_split_last(path, '/', &path, &folder) && str_is(folder, "."))
+    continue;
+  name = file_name(module);
+  UnitSource source = {
+      name_guid(name),
+      name_guid(str_from(arena_printf(&arena, "%.*s/%.*s", STR_ARG(folder), STR_ARG(name))))};
+  arena_free(&arena);
+  return source;
 }
 
 static void keep_least_name(LLVMValueRef global, Str *least) {

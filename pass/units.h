@@ -5,6 +5,7 @@
 
 #include "pass/ir.h"
 #include "pass/plugin.h"
+#include "probes/units.h"
 
 typedef struct ProbedFunction {
   LLVMValueRef function;
@@ -23,7 +24,7 @@ void units_mark_code(LLVMModuleRef module);
 /* For just before code is generated. */
 void units_emit(LLVMModuleRef module, Phase phase);
 
-/* ProbeUnit.source, of a module that no link has touched. */
-Guid units_source(LLVMModuleRef module);
+/* For a module that no link has touched. */
+UnitSource units_source(LLVMModuleRef module);
 
 #endif

@@ -8,7 +8,8 @@ void units_write(Buffer *out, ProbeUnit *unit) {
   buffer_byte(out, VERSION);
   size_t start = out->length;
   buffer_u64(out, unit->identity);
-  buffer_u64(out, unit->source);
+  buffer_u64(out, unit->source.name);
+  buffer_u64(out, unit->source.folder_and_name);
   buffer_uleb(out, unit->bodies.count);
   for (uint32_t i = 0; i < unit->bodies.count; i++) {
     buffer_u64(out, unit->bodies.items[i].function);
@@ -46,7 +47,8 @@ bool units_read(Arena *arena, Str section, ProbeUnits *units, Error *error) {
   while (cursor_left(&cursor)) {
     check_version(&cursor);
     ProbeUnit unit = {.identity = cursor_u64(&cursor)};
-    unit.source = cursor_u64(&cursor);
+    unit.source.name = cursor_u64(&cursor);
+    unit.source.folder_and_name = cursor_u64(&cursor);
     uint32_t count = cursor_item_count(&cursor, BODY_BYTES);
     vec_reserve(arena, &unit.bodies, count);
     for (; count; count--) {

@@ -31,10 +31,16 @@ typedef struct UnitBody {
   BodyKind kind;
 } UnitBody;
 
+/* GUIDs. The first outlasts a move of the checkout, and the second tells gz/codec.c from
+ * xz/codec.c. */
+typedef struct UnitSource {
+  Guid name, folder_and_name;
+} UnitSource;
+
 typedef struct ProbeUnit {
   uint64_t key;      /* a hash of all the rest */
   uint64_t identity; /* tells it from the program's other units, and outlasts most edits */
-  Guid source;       /* of its file's name, without the folder */
+  UnitSource source;
   VEC(UnitBody) bodies;
 } ProbeUnit;
 

@@ -1,8 +1,10 @@
-// Bytes for sections of the plugin's own. They reach the printer as metadata: !{section, bytes}.
+// Bytes for sections of the plugin's own. They reach the printer as SECTION:HEX, in an attribute of
+// the function or in the module's metadata. Bitcode would end an attribute at a NUL.
 #include "pass/shim/notes.h"
 
 #include "pass/shim/shim.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/CodeGen/AsmPrinter.h>
 #include <llvm/CodeGen/AsmPrinterHandler.h>
@@ -20,13 +22,8 @@ namespace {
 
 constexpr StringLiteral NOTE = "afdo.note";
 
-MDNode *make_note(LLVMContext &context, StringRef section, ShimText bytes) {
-  return MDNode::get(context, {MDString::get(context, section),
-                               MDString::get(context, StringRef(bytes.data, bytes.length))});
-}
-
-StringRef field(const MDNode *note, unsigned index) {
-  return cast<MDString>(note->getOperand(index))->getString();
+std::string make_note(StringRef section, ShimText bytes) {
+  return section.str() + ':' + toHex(StringRef(bytes.data, bytes.length));
 }
 
 bool piece_has_probes(const MachineBasicBlock &first) {
@@ -43,8 +40,9 @@ class NoteWriter : public AsmPrinterHandler {
   const Module *module = nullptr;
 
   void write_piece(const MachineBasicBlock &first, const MCSymbol *symbol) {
-    const MDNode *note = first.getParent()->getFunction().getMetadata(NOTE);
-    if (!note || !piece_has_probes(first))
+    auto [section, bytes] =
+        first.getParent()->getFunction().getFnAttribute(NOTE).getValueAsString().split(':');
+    if (section.empty() || !piece_has_probes(first))
       return;
     MCStreamer &out = *printer.OutStreamer;
     // The symbol may come to stand for another body, and a label may not.
@@ -54,12 +52,12 @@ class NoteWriter : public AsmPrinterHandler {
     const MCSymbolELF *group = code->getGroup();
     out.pushSection();
     out.switchSection(printer.OutContext.getELFSection(
-        field(note, 0), ELF::SHT_PROGBITS, ELF::SHF_LINK_ORDER | (group ? ELF::SHF_GROUP : 0U), 0,
-        group, code->isComdat(), code->getUniqueID(),
+        section, ELF::SHT_PROGBITS, ELF::SHF_LINK_ORDER | (group ? ELF::SHF_GROUP : 0U), 0, group,
+        code->isComdat(), code->getUniqueID(),
         static_cast<const MCSymbolELF *>(code->getBeginSymbol())));
     out.emitSymbolValue(start, sizeof(uint64_t));
     out.emitInt64(MD5Hash(symbol->getName()));
-    out.emitBytes(field(note, 1));
+    out.emitBytes(fromHex(bytes));
     out.popSection();
   }
 
@@ -78,9 +76,11 @@ public:
   void endModule() override {
     const NamedMDNode *notes = module ? module->getNamedMetadata(NOTE) : nullptr;
     for (unsigned i = 0; notes && i < notes->getNumOperands(); i++) {
+      auto [section, bytes] =
+          cast<MDString>(notes->getOperand(i)->getOperand(0))->getString().split(':');
       printer.OutStreamer->switchSection(
-          printer.OutContext.getELFSection(field(notes->getOperand(i), 0), ELF::SHT_PROGBITS, 0));
-      printer.OutStreamer->emitBytes(field(notes->getOperand(i), 1));
+          printer.OutContext.getELFSection(section, ELF::SHT_PROGBITS, 0));
+      printer.OutStreamer->emitBytes(fromHex(bytes));
     }
   }
 };
@@ -88,13 +88,13 @@ public:
 } // namespace
 
 void shim_add_module_note(LLVMModuleRef module, const char *section, ShimText bytes) {
+  LLVMContext &context = unwrap(module)->getContext();
   unwrap(module)->getOrInsertNamedMetadata(NOTE)->addOperand(
-      make_note(unwrap(module)->getContext(), section, bytes));
+      MDNode::get(context, MDString::get(context, make_note(section, bytes))));
 }
 
 void shim_set_function_note(LLVMValueRef function, const char *section, ShimText bytes) {
-  unwrap<Function>(function)->setMetadata(
-      NOTE, make_note(unwrap(function)->getContext(), section, bytes));
+  unwrap<Function>(function)->addFnAttr(NOTE, make_note(section, bytes));
 }
 
 void shim_print_notes(AsmPrinter &printer) {

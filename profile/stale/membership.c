@@ -1,16 +1,14 @@
 #include "profile/stale/membership.h"
 
 #include "profile/stale/checksum.h"
-#include "profile/stale/provenance.h"
 
-void membership_ask(Selection *selection, const Bodies *bodies, Guid source) {
+void membership_ask(Selection *selection, const Bodies *bodies, Source source) {
   Arena scratch = {0};
   for (uint32_t i = 0, count = selection->functions.count; i < count; i++)
     provenance_ask(selection, provenance_existed(&scratch, selection->functions.items[i]->guid));
   for (uint32_t i = 0; i < bodies->count; i++)
     if (!bodies->items[i].is_shared)
-      provenance_ask(selection,
-                     provenance_in_source(&scratch, bodies->items[i].function.guid, source));
+      provenance_ask_source(selection, bodies->items[i].function.guid, source);
   provenance_ask(selection, str_from(PROVENANCE_IS_LISTED));
   arena_free(&scratch);
 }
@@ -18,31 +16,38 @@ void membership_ask(Selection *selection, const Bodies *bodies, Guid source) {
 typedef struct Evidence {
   Arena arena;
   const Selection *selection;
-  Guid source;
+  Source source;
   bool has_provenance;
-  bool is_own;         /* some function is surely the profiled one */
-  bool is_listed;      /* the program had some function of that name, which did not run */
-  bool has_difference; /* some function is new, or calls nothing that it called */
-  bool shares_main, shares_other;
+  bool is_own;                 /* some function is surely the profiled one */
+  bool is_listed;              /* the program had some function of that name, which did not run */
+  bool has_difference;         /* some function is new, or calls nothing that it called */
+  bool shares_other;           /* than `main` */
+  uint32_t fitting, unfitting; /* of the functions that have samples */
 } Evidence;
 
+/* An edit seldom makes a large function half or twice its size, and a stub is far smaller. */
+static bool has_kept_size(const Body *body, const Outline *old) {
+  uint32_t is = checksum_edges(body->checksum), was = checksum_edges(old->checksum);
+  return is >= TELLING_EDGES && was >= TELLING_EDGES && is < 2 * was && was < 2 * is;
+}
+
+/* Every program has a `main`, and many have it in a main.c. */
 static void compare_version(Evidence *evidence, const Body *body, const Outline *old) {
   bool is_main = str_is(body->function.name, "main"), fits = old->checksum == body->checksum;
-  bool was_here = provenance_is_found(
-      evidence->selection,
-      provenance_in_source(&evidence->arena, body->function.guid, evidence->source));
+  Whereabouts was =
+      provenance_whereabouts(evidence->selection, body->function.guid, evidence->source);
   Match match = match_probes(&evidence->arena, body, old, evidence->selection);
   bool has_other_calls = !fits && match.call_count && !match.same_call_count;
-  evidence->is_own |=
-      match.same_call_count ||
-      (fits && (!evidence->has_provenance || (!is_main && checksum_is_telling(body->checksum)))) ||
-      (was_here && !(is_main && has_other_calls)); /* many a program has a main.c */
+  evidence->is_own |= match.same_call_count || was == WAS_IN_THIS_FILE ||
+                      (was == WAS_IN_NAMESAKE_FILE && !(is_main && has_other_calls)) ||
+                      (fits && !evidence->has_provenance) || (!is_main && has_kept_size(body, old));
   evidence->has_difference |= has_other_calls;
-  evidence->shares_main |= is_main;
+  evidence->fitting += fits;
+  evidence->unfitting += !fits;
   evidence->shares_other |= !is_main;
 }
 
-Membership membership_judge(Selection *selection, const Bodies *bodies, Guid source,
+Membership membership_judge(Selection *selection, const Bodies *bodies, Source source,
                             const Profile *profile, const Outlines *outlines) {
   Evidence evidence = {.selection = selection,
                        .source = source,
@@ -66,11 +71,11 @@ Membership membership_judge(Selection *selection, const Bodies *bodies, Guid sou
       compare_version(&evidence, body, versions.items[0]);
   }
   arena_free(&evidence.arena);
-  if (evidence.is_own)
+  if (evidence.is_own || (evidence.fitting > 1 && evidence.fitting > evidence.unfitting))
     return MEMBERSHIP_MEMBER;
   /* Without provenance, any other function may just have been rewritten. */
-  if (evidence.has_difference &&
-      (evidence.shares_other ? evidence.has_provenance : evidence.shares_main))
+  if (evidence.unfitting && evidence.has_difference &&
+      (evidence.has_provenance || !evidence.shares_other))
     return MEMBERSHIP_FOREIGN;
   return evidence.is_listed ? MEMBERSHIP_MEMBER : MEMBERSHIP_UNKNOWN;
 }

@@ -7,6 +7,7 @@
 #define AFDO_PROFILE_STALE_MEMBERSHIP_H
 
 #include "profile/stale/match.h"
+#include "profile/stale/provenance.h"
 
 typedef enum Membership {
   MEMBERSHIP_UNKNOWN,
@@ -15,9 +16,9 @@ typedef enum Membership {
 } Membership;
 
 /* Before the first reading, and after it. The second also tells the selection which functions
- * existed. `source` is the GUID of the name of the module's file. */
-void membership_ask(Selection *selection, const Bodies *bodies, Guid source);
-Membership membership_judge(Selection *selection, const Bodies *bodies, Guid source,
+ * existed. */
+void membership_ask(Selection *selection, const Bodies *bodies, Source source);
+Membership membership_judge(Selection *selection, const Bodies *bodies, Source source,
                             const Profile *profile, const Outlines *outlines);
 
 #endif

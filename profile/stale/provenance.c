@@ -18,3 +18,20 @@ bool provenance_is_found(const Selection *selection, Str mark) {
   const Selected *selected = selection_find_name(selection, mark);
   return selected && selected->in_binary;
 }
+
+bool provenance_ask_source(Selection *selection, Guid function, Source source) {
+  uint32_t known = selection->functions.count;
+  provenance_ask(selection, provenance_in_source(selection->arena, function, source.name));
+  provenance_ask(selection,
+                 provenance_in_source(selection->arena, function, source.folder_and_name));
+  return selection->functions.count > known;
+}
+
+Whereabouts provenance_whereabouts(const Selection *selection, Guid function, Source source) {
+  Arena *arena = selection->arena;
+  if (provenance_is_found(selection, provenance_in_source(arena, function, source.folder_and_name)))
+    return WAS_IN_THIS_FILE;
+  return provenance_is_found(selection, provenance_in_source(arena, function, source.name))
+             ? WAS_IN_NAMESAKE_FILE
+             : WAS_ELSEWHERE;
+}

@@ -11,7 +11,12 @@
 /* The list has the marks below. */
 #define PROVENANCE_IS_LISTED "afdo.provenance"
 
-/* A function that ran was defined in this source, which is the GUID of a file's name. */
+/* The GUIDs of a file's name, and of that with the name of its folder. */
+typedef struct Source {
+  Guid name, folder_and_name;
+} Source;
+
+/* A function that ran was defined in this source. It has a mark for each of the two. */
 Str provenance_in_source(Arena *arena, Guid function, Guid source);
 
 /* A function was compiled, but the list may not call it cold: it was dropped, or folded. */
@@ -20,5 +25,11 @@ Str provenance_existed(Arena *arena, Guid function);
 /* Has the next reading look for a mark. The second says whether that has found it. */
 void provenance_ask(Selection *selection, Str mark);
 bool provenance_is_found(const Selection *selection, Str mark);
+
+typedef enum Whereabouts { WAS_ELSEWHERE, WAS_IN_NAMESAKE_FILE, WAS_IN_THIS_FILE } Whereabouts;
+
+/* The same, for both marks of a function. The first returns false if it has been asked before. */
+bool provenance_ask_source(Selection *selection, Guid function, Source source);
+Whereabouts provenance_whereabouts(const Selection *selection, Guid function, Source source);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "profile/formats/formats.h"
 #include "profile/stale/edits.h"
+#include "profile/stale/provenance.h"
 
 typedef struct Recovery {
   const char *path;
@@ -11,8 +12,8 @@ typedef struct Recovery {
   Selection *selection; /* loads what the module defines, and looks up what it declares */
   Bodies bodies;        /* the functions to match; with none, only the known edits are applied */
   Edits *edits;         /* those that are known, and then those that were found too */
-  Guid source;          /* of the name of the module's file */
-  bool is_foreign;      /* a result: the module is of another program, so nothing was matched */
+  Source source;
+  bool is_foreign; /* a result: the module is of another program, so nothing was matched */
 } Recovery;
 
 /* Fills an empty profile, which the caller frees. The file is read again only where a function may

@@ -1,6 +1,5 @@
 #include "profile/stale/renames.h"
 
-#include "profile/stale/provenance.h"
 #include "support/count.h"
 
 #include <limits.h>
@@ -25,15 +24,15 @@ static bool has_provenance(const RenameSearch *search) {
   return provenance_is_found(search->selection, str_from(PROVENANCE_IS_LISTED));
 }
 
-RenameSearch renames_start(const Bodies *bodies, Selection *selection, Edits *edits, Guid source) {
+RenameSearch renames_start(const Bodies *bodies, Selection *selection, Edits *edits,
+                           Source source) {
   RenameSearch search = {
       .bodies = bodies, .selection = selection, .edits = edits, .source = source};
   for (uint32_t i = 0; i < selection->functions.count; i++)
     map_slot(&search.arena, &search.own, selection->functions.items[i]->guid);
   for (const Body *body = bodies->items; body < bodies->items + bodies->count; body++) {
     map_slot(&search.arena, &search.body_by_guid, body->function.guid)->pointer = (void *)body;
-    if (!name_split_unique(name_without_body(body->function.name), &(Str){0}, &search.suffix))
-      search.external_count += !body->is_shared;
+    name_split_unique(name_without_body(body->function.name), &(Str){0}, &search.suffix);
     if (checksum_is_telling(body->checksum))
       selection_ask(selection, body->checksum);
   }
@@ -54,9 +53,8 @@ static Candidate *propose(RenameSearch *search, const Body *body, Symbol old) {
   const Selected *selected = selection_find(search->selection, old.guid);
   search->needs_reading |= !selected || !selected->loads;
   selection_add(search->selection, old.guid, old.name, true);
-  Str mark = provenance_in_source(arena, old.guid, search->source);
-  search->needs_reading |= has_provenance(search) && !selection_find_name(search->selection, mark);
-  provenance_ask(search->selection, mark);
+  search->needs_reading |=
+      has_provenance(search) && provenance_ask_source(search->selection, old.guid, search->source);
   return candidate;
 }
 
@@ -182,20 +180,27 @@ static bool has_like_size(const Body *body, const Outline *old) {
          edges <= 2 * old_edges + TELLING_EDGES * 2 && old_edges <= 2 * edges + TELLING_EDGES * 2;
 }
 
-/* Files in different folders have one name, so more than that must be in common. */
-static bool was_in_this_file(RenameSearch *search, const Symbol *old) {
+static bool has_same_stem(const Candidate *candidate) {
+  uint64_t stem = name_stem_hash(candidate->body->function.name);
+  return stem && stem == name_stem_hash(candidate->old.name);
+}
+
+/* A file of this name in another folder may be this one before a move, if more is in common. */
+static bool was_in_this_file(const RenameSearch *search, const Candidate *candidate) {
   Str suffix;
-  if (name_split_unique(old->name, &(Str){0}, &suffix) && str_equal(suffix, search->suffix))
+  if (name_split_unique(candidate->old.name, &(Str){0}, &suffix) &&
+      str_equal(suffix, search->suffix))
     return true;
-  return (search->is_member || search->external_count == 1) &&
-         provenance_is_found(search->selection,
-                             provenance_in_source(&search->arena, old->guid, search->source));
+  Whereabouts was = provenance_whereabouts(search->selection, candidate->old.guid, search->source);
+  return was == WAS_IN_THIS_FILE || (was == WAS_IN_NAMESAKE_FILE &&
+                                     (search->is_member || (!name_is_uniqued(candidate->old.name) &&
+                                                            has_same_stem(candidate))));
 }
 
 /* It is gone if it was in this file, or if a caller in this file now calls the new one instead. In
  * the second case alone, it may live on in its own file. */
-static int points_needed(RenameSearch *search, const Candidate *candidate) {
-  if (was_in_this_file(search, &candidate->old))
+static int points_needed(const RenameSearch *search, const Candidate *candidate) {
+  if (was_in_this_file(search, candidate))
     return candidate->calls ? WEAK : STRONG;
   if (!candidate->calls)
     return INT_MAX;
@@ -215,9 +220,7 @@ static int score(const RenameSearch *search, const Candidate *candidate, const O
   if (!has_like_size(body, old) || has_other_calls)
     return 0;
   uint32_t edges = checksum_edges(body->checksum), same_calls = match.same_call_count;
-  bool has_stem = name_stem_hash(body->function.name) &&
-                  name_stem_hash(body->function.name) == name_stem_hash(candidate->old.name);
-  int points = has_stem ? STRONG : 0;
+  int points = has_same_stem(candidate) ? STRONG : 0;
   if (is_same)
     points += edges >= RARE_EDGES ? VERY_STRONG : edges >= TELLING_EDGES ? STRONG : WEAK;
   if (same_calls && same_calls * 2 >= match.call_count)

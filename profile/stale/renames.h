@@ -11,6 +11,7 @@
 
 #include "profile/stale/checksum.h"
 #include "profile/stale/edits.h"
+#include "profile/stale/provenance.h"
 
 typedef struct Candidate {
   const Body *body;
@@ -24,18 +25,17 @@ typedef struct RenameSearch {
   const Bodies *bodies;
   Selection *selection;
   Edits *edits;
-  Guid source;             /* of the name of the module's file */
-  bool is_member;          /* the module was part of the profiled program; the caller sets this */
-  uint32_t external_count; /* of the module's definitions that are neither static nor shared */
-  Str suffix;              /* of its static functions; may be empty */
-  Map own;                 /* a set of GUIDs: all that the module defines or declares */
+  Source source;
+  bool is_member; /* the module was part of the profiled program; the caller sets this */
+  Str suffix;     /* of its static functions; may be empty */
+  Map own;        /* a set of GUIDs: all that the module defines or declares */
   Map body_by_guid, new_by_stem, candidate_by_pair, candidate_counts;
   VEC(Candidate *) candidates;
   bool needs_reading; /* the selection has grown */
 } RenameSearch;
 
 /* Call it before the first reading, which then looks up checksums. Free the arena in the end. */
-RenameSearch renames_start(const Bodies *bodies, Selection *selection, Edits *edits, Guid source);
+RenameSearch renames_start(const Bodies *bodies, Selection *selection, Edits *edits, Source source);
 
 /* Returns whether it is worth hearing all the file's names, with renames_hear() as the listener. */
 bool renames_want_names(RenameSearch *search, const Profile *profile);

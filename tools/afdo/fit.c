@@ -15,7 +15,6 @@ typedef struct Built {
 typedef struct Catalogue {
   Arena *arena;
   const Profile *profile;
-  BodyNames body_names;
   Map compiled; /* ProbeDescriptor, by GUID */
   Map known;    /* a set of GUIDs: what the profile has or lists */
   Map built;    /* Built, by GUID */
@@ -66,7 +65,6 @@ static bool add_names(Catalogue *catalogue, Binary *binary, Error *error) {
 static bool list_binary(Catalogue *catalogue, Binary *binary, Error *error) {
   if (!catalogue->profile->kind.probes && !add_names(catalogue, binary, error))
     return false;
-  body_names_assign(&catalogue->body_names, binary);
   for (uint32_t i = 0; catalogue->profile->kind.probes && i < binary->probes.bodies.count; i++) {
     ProbeDescriptor *body = binary->probes.bodies.items[i];
     if ((body->unit || !body->ambiguous) && !map_find(&catalogue->compiled, body->guid))
@@ -150,14 +148,19 @@ bool fit_measure(Arena *arena, const FunctionTotals *totals, const BinaryList *b
     map_slot(arena, &catalogue.known, origin_of(profile->symbols.items[i]));
   for (uint32_t i = 0; i < profile->binary_symbols.count; i++)
     map_slot(arena, &catalogue.known, name_guid(profile->binary_symbols.items[i]));
+  BodyNames names = {0};
   for (uint32_t i = 0; i < binaries->count; i++)
-    if (!list_binary(&catalogue, &binaries->items[i], error))
-      return false;
+    body_names_add(&names, &binaries->items[i]);
+  body_names_settle(&names, NULL);
+  bool listed = true;
+  for (uint32_t i = 0; listed && i < binaries->count; i++)
+    listed = list_binary(&catalogue, &binaries->items[i], error);
 
   *fit = (Fit){0};
   RankedFunctions ranked = rank_functions(arena, totals, UINT32_MAX);
-  for (uint32_t i = 0; i < ranked.count; i++)
+  for (uint32_t i = 0; listed && i < ranked.count; i++)
     judge(&catalogue, ranked.items[i], fit);
   vec_sort(&fit->functions[FIT_STALE], compare_fits);
-  return true;
+  arena_free(&names.arena);
+  return listed;
 }

@@ -1,82 +1,107 @@
 #include "tools/profgen/body_names.h"
 
+#include "profile/stale/edits.h"
+
+/* One body, which several binaries may have. */
+typedef VEC(ProbeDescriptor *) Copies;
+
 typedef struct NamesakeList {
-  VEC(const ProbeDescriptor *) bodies;
+  VEC(Copies *) bodies;
 } NamesakeList;
 
-/* A unit's identity outlasts edits, so that its bodies can be matched after those. */
-static Str tagged_name(Arena *arena, BodyNames *names, Str plain, const ProbeDescriptor *body) {
-  if (body->kind != BODY_SHARED) {
-    Str name = name_with_body(arena, plain, body->unit->identity);
-    if (!map_slot(arena, &names->taken, name_hash(name))->number++)
-      return name;
-  }
-  return name_with_body(arena, plain, body->checksum);
+static void set_name(ProbeDescriptor *body, Str name) {
+  if (!str_equal(name, body->name))
+    body->guid = name_guid(name);
+  body->name = name;
 }
 
 /* A binary that was built with a profile has tags in its names already. */
-static void assign(Arena *arena, BodyNames *names, ProbeDescriptor *body) {
+static void add_body(BodyNames *names, ProbeDescriptor *body) {
+  Arena *arena = &names->arena;
   Str plain = name_without_body(body->name);
   uint64_t key =
       key_extend(name_hash(plain), units_body_key(body->unit, body->checksum, body->kind));
-  const ProbeDescriptor *twin = map_pointer(&names->by_body, key);
-  if (twin) {
-    body->name = twin->name;
-    body->guid = twin->guid;
+  Copies *copies = map_pointer(&names->by_body, key);
+  if (copies) {
+    set_name(body, copies->items[0]->name);
+    vec_push(arena, copies, body);
     return;
   }
-  map_slot(arena, &names->by_body, key)->pointer = body;
+  map_slot(arena, &names->by_body, key)->pointer = copies = NEW(arena, Copies);
+  vec_push(arena, copies, body);
   MapValue *slot = map_slot(arena, &names->by_name, name_hash(plain));
   if (!slot->pointer)
     slot->pointer = NEW(arena, NamesakeList);
   NamesakeList *list = slot->pointer;
-  Str name = list->bodies.count ? tagged_name(arena, names, plain, body) : plain;
-  if (!str_equal(name, body->name))
-    body->guid = name_guid(name);
-  body->name = name;
-  vec_push(arena, &list->bodies, body);
+  set_name(body, list->bodies.count ? name_with_body(arena, plain, list->bodies.count) : plain);
+  vec_push(arena, &list->bodies, copies);
   if (list->bodies.count == 2)
     vec_push(arena, &names->shared, list);
 }
 
-/* The first of a name's bodies keeps the name. Neither the order of the link nor inlining may
- * decide which that is, or the profiles of two builds would not add up. */
+void body_names_add(BodyNames *names, Binary *binary) {
+  for (uint32_t i = 0; i < binary->probes.bodies.count; i++)
+    if (binary->probes.bodies.items[i]->unit)
+      add_body(names, binary->probes.bodies.items[i]);
+}
+
+/* The body that is most likely to have the symbol comes first. */
 static int compare_claims(const void *a, const void *b) {
-  const ProbeDescriptor *x = *(ProbeDescriptor *const *)a, *y = *(ProbeDescriptor *const *)b;
+  const ProbeDescriptor *x = (*(Copies *const *)a)->items[0], *y = (*(Copies *const *)b)->items[0];
   if (x->kind != y->kind)
     return ORDER(x->kind, y->kind);
   if (x->kind == BODY_WEAK && x->has_code != y->has_code)
     return ORDER(y->has_code, x->has_code);
   if (x->kind != BODY_SHARED && x->unit->identity != y->unit->identity)
     return ORDER(x->unit->identity, y->unit->identity);
-  return x->checksum != y->checksum ? ORDER(x->checksum, y->checksum) : ORDER(x->guid, y->guid);
+  return ORDER(x->checksum, y->checksum);
 }
 
-void body_names_assign(BodyNames *names, Binary *binary) {
-  Arena scratch = {0};
-  VEC(ProbeDescriptor *) bodies = {0};
-  for (uint32_t i = 0; i < binary->probes.bodies.count; i++)
-    if (binary->probes.bodies.items[i]->unit)
-      vec_push(&scratch, &bodies, binary->probes.bodies.items[i]);
-  vec_sort(&bodies, compare_claims);
-  for (uint32_t i = 0; i < bodies.count; i++)
-    assign(&binary->arena, names, bodies.items[i]);
-  arena_free(&scratch);
+/* A unit's identity outlasts edits, so that its body can be matched after those. The plain name is
+ * for no external function that has a rival: a profile of the rival's program alone has it too. */
+static Str final_name(Arena *arena, const NamesakeList *list, uint32_t index) {
+  const ProbeDescriptor *body = list->bodies.items[index]->items[0];
+  const ProbeDescriptor *neighbour = list->bodies.items[index ? index - 1 : 1]->items[0];
+  Str plain = name_without_body(body->name);
+  if (!index && body->kind != BODY_LOCAL && neighbour->kind != BODY_EXTERNAL)
+    return plain;
+  bool is_taken = index && neighbour->unit->identity == body->unit->identity;
+  return name_with_body(
+      arena, plain, body->kind == BODY_SHARED || is_taken ? body->checksum : body->unit->identity);
 }
 
-void body_names_list_idle(const BodyNames *names, Profile *profile) {
+static bool any_ran(const NamesakeList *list, const Profile *profile) {
+  for (uint32_t i = 0; i < list->bodies.count; i++)
+    if (map_find(&profile->symbol_by_guid, list->bodies.items[i]->items[0]->guid))
+      return true;
+  return false;
+}
+
+void body_names_settle(BodyNames *names, Profile *profile) {
+  Arena *arena = &names->arena;
+  Edits edits = {.arena = arena};
+  Selection none = {.arena = arena};
   for (uint32_t n = 0; n < names->shared.count; n++) {
-    const NamesakeList *list = names->shared.items[n];
-    bool ran = false;
-    for (uint32_t i = 0; i < list->bodies.count; i++)
-      ran |= map_find(&profile->symbol_by_guid, list->bodies.items[i]->guid) != NULL;
-    for (uint32_t i = 0; ran && i < list->bodies.count; i++) {
-      const ProbeDescriptor *body = list->bodies.items[i];
-      Node *root = profile_root(profile, profile_symbol(profile, body->guid, body->name));
+    NamesakeList *list = names->shared.items[n];
+    bool ran = profile && any_ran(list, profile);
+    vec_sort(&list->bodies, compare_claims);
+    for (uint32_t i = 0; i < list->bodies.count; i++) {
+      const Copies *copies = list->bodies.items[i];
+      const ProbeDescriptor *body = copies->items[0];
+      Symbol old = {body->guid, body->name, 0};
+      Str name = final_name(arena, list, i);
+      for (uint32_t c = 0; c < copies->count; c++)
+        set_name(copies->items[c], name);
+      if (!ran)
+        continue;
+      Node *root = profile_root(profile, profile_symbol(profile, old.guid, old.name));
       root->checksum = body->checksum;
       root->sampled = true;
+      edits_add_rename(&edits, &none, (Rename){old, {body->guid, name, 0}});
     }
   }
+  if (edits.renames.count)
+    edits_apply(&edits, &none, profile);
 }
 
 bool body_is_of(const ProbeBody *body, Str name) {

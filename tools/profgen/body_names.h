@@ -1,29 +1,31 @@
 /* Gives each body of a function a name of its own in the profile, so that each keeps its samples.
  *
- * Nearly every name has one body. Of several, one keeps the name, for the callers that know no
- * other: the external one, if there is one. The others get name_with_body(), with a tag that
- * their own compile can work out again. */
+ * Nearly every name has one body. Several get name_with_body(), with a tag that their own compile
+ * can work out again. If other files can call one of them by its name alone, that one keeps it. The
+ * names depend on neither the order of the binaries nor how they were linked, so that profiles add
+ * up. */
 #ifndef AFDO_TOOLS_PROFGEN_BODY_NAMES_H
 #define AFDO_TOOLS_PROFGEN_BODY_NAMES_H
 
 #include "profile/profile.h"
 #include "tools/profgen/binary.h"
 
-/* For all the binaries of one profile, which it must not outlive. Start it zeroed. It lives in
- * their arenas. */
+/* For all the binaries of one profile. Start it zeroed, and free its arena after those. */
 typedef struct BodyNames {
+  Arena arena;
   Map by_name;                       /* by the hash of the plain name */
-  Map by_body;                       /* ProbeDescriptor: the first that was named */
-  Map taken;                         /* a set of the hashes of names */
+  Map by_body;                       /* the first descriptor that was met */
   VEC(struct NamesakeList *) shared; /* the names that have several bodies */
 } BodyNames;
 
-/* Changes the names and the GUIDs in the binary's descriptors. */
-void body_names_assign(BodyNames *names, Binary *binary);
+/* Gives the binary's descriptors names that tell its bodies from all those so far. */
+void body_names_add(BodyNames *names, Binary *binary);
 
-/* Where one body of a name ran, gives each an entry, if only an empty one. That tells
- * its compile that the name's samples are another's, and not those of an older version. */
-void body_names_list_idle(const BodyNames *names, Profile *profile);
+/* After the last binary, gives them their final names, in the profile too unless that is NULL.
+ * Where one body of a name ran, each gets an entry, if only an empty one. That tells its compile
+ * that the other samples are another's, and not those of an older version. Pointers into the tree
+ * die. */
+void body_names_settle(BodyNames *names, Profile *profile);
 
 /* Whether this is a body of the function that has this name. */
 bool body_is_of(const ProbeBody *body, Str name);

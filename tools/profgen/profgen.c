@@ -32,6 +32,7 @@ void profgen_free(Profgen *profgen) {
   arena_free(&profgen->probes.tail_calls.arena);
   unwinder_free(&profgen->unwinder);
   binaries_free(&profgen->binaries);
+  arena_free(&profgen->body_names.arena);
 }
 
 void profgen_warn(Profgen *profgen, const char *format, ...) {
@@ -46,7 +47,7 @@ static uint32_t take_binary(Profgen *profgen, Binary *binary) {
   Error error;
   if (!recover_call_probes(binary, &error))
     profgen_warn(profgen, "%s; so its profile has no calls between functions", error.message);
-  body_names_assign(&profgen->body_names, binary);
+  body_names_add(&profgen->body_names, binary);
   return binaries_add(&profgen->binaries, binary);
 }
 
@@ -193,7 +194,7 @@ static void finish_probes(Profgen *profgen, Profile *profile) {
   if (!profile->kind.flow_sensitive)
     profile_reshape(profile,
                     (Shape){LAYOUT_CONTEXT, summary_count_at(&profile->summary, TRIM_CUTOFF), {0}});
-  body_names_list_idle(&profgen->body_names, profile);
+  body_names_settle(&profgen->body_names, profile);
   if (profgen->probes.undescribed)
     profgen_warn(profgen,
                  "%.1f%% of the samples were left out: their functions have no probe "

@@ -62,10 +62,13 @@ static void list_provenance(Lister *lister, const ProbeTable *table) {
       continue;
     list(lister, str_from(PROVENANCE_IS_LISTED));
     bool is_unique = body->kind != BODY_SHARED || name_has_module(body->name);
-    if (is_unique && map_find(&lister->profile->symbol_by_guid, body->guid))
-      list(lister, provenance_in_source(&lister->scratch, body->guid, body->unit->source));
-    else if (is_unique && !map_find(&lister->listed, name_hash(body->name)))
+    if (is_unique && map_find(&lister->profile->symbol_by_guid, body->guid)) {
+      UnitSource source = body->unit->source;
+      list(lister, provenance_in_source(&lister->scratch, body->guid, source.name));
+      list(lister, provenance_in_source(&lister->scratch, body->guid, source.folder_and_name));
+    } else if (is_unique && !map_find(&lister->listed, name_hash(body->name))) {
       list(lister, provenance_existed(&lister->scratch, body->guid));
+    }
   }
 }
 
