@@ -12,16 +12,8 @@ function(afdo_add_llvm llvm_config)
   set(folder ${PROJECT_BINARY_DIR}/llvm-${major})
 
   # LLVM's symbols come from the host at load time: linking libLLVM could bring in a second copy.
-  add_library(afdo_plugin_${major} MODULE
-    adoption.c annotate.c back_end.c bodies.c carried_edits.c counts_dump.c counts_mark.c
-    dead_code.c decision_record.c descriptors.c dispatch.c dumps.c factors.c forced_calls.c
-    frame_budget.c frames.c host.c imports.c insert.c ir.c ir_probe.c load.c locations.c merging.c
-    metadata.c musttail.c new_code.c options.c pipeline.c places.c profile_choice.c promotion.c
-    pruning.c remapping.c remarks.c samples.c sections.c settings.c splitting.c startup.c
-    static_names.c survey.c switch_tables.c units.c vector_loops.c vtables.c warnings.c
-    shim/debug_info.cpp shim/diagnostics.cpp shim/fatal.cpp shim/flags.cpp shim/loops.cpp
-    shim/manglings.cpp shim/notes.cpp shim/printer.cpp shim/registration.cpp shim/symbols.cpp
-    shim/transforms.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c shim/*.cpp)
+  add_library(afdo_plugin_${major} MODULE ${sources})
   set_target_properties(afdo_plugin_${major} PROPERTIES
     OUTPUT_NAME afdo PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${folder}
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -30,7 +22,7 @@ function(afdo_add_llvm llvm_config)
     LINKER:-z,lazy "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
   target_link_libraries(afdo_plugin_${major} PRIVATE afdo_infer afdo_inliner afdo_stale ${CMAKE_DL_LIBS})
 
-  add_executable(afdo_backend_${major} shim/thin_backend.cpp)
+  add_executable(afdo_backend_${major} backend/thin_backend.cpp)
   set_target_properties(afdo_backend_${major} PROPERTIES
     OUTPUT_NAME afdo-backend RUNTIME_OUTPUT_DIRECTORY ${folder} ENABLE_EXPORTS ON
     CXX_VISIBILITY_PRESET default INSTALL_RPATH ${libdir})

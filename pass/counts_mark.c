@@ -1,6 +1,6 @@
 /* The afdo-mark pass. It stands in for afdo-probes where the counts of several profiles are to be
  * compared: the blocks get their probes, as names, even if the profile is line-based. */
-#include "pass/descriptors.h"
+#include "pass/ir/descriptors.h"
 #include "pass/plugin.h"
 
 typedef struct Call {

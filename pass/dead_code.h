@@ -6,7 +6,7 @@
 #ifndef AFDO_PASS_DEAD_CODE_H
 #define AFDO_PASS_DEAD_CODE_H
 
-#include "pass/ir.h"
+#include "pass/ir/ir.h"
 
 /* Whether the link could fail if the code of this indirect call named a function or a table. */
 bool dead_code_could_fail_link(LLVMValueRef call, LLVMValueRef global);

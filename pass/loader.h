@@ -3,10 +3,10 @@
 #define AFDO_PASS_LOADER_H
 
 #include "inliner/inliner.h"
-#include "pass/decision_record.h"
-#include "pass/dumps.h"
-#include "pass/ir.h"
+#include "pass/ir/ir.h"
 #include "pass/plugin.h"
+#include "pass/report/dumps.h"
+#include "pass/report/record.h"
 #include "profile/stale/edits.h"
 
 typedef struct Loader {

@@ -1,6 +1,6 @@
 #include "pass/new_code.h"
 
-#include "pass/frames.h"
+#include "pass/match/inline_stack.h"
 #include "support/count.h"
 
 /* The call heuristic of Ball and Larus: of two arms, one that alone makes a call is the rare one.

@@ -1,9 +1,9 @@
 #include "pass/pipeline.h"
 
-#include "pass/ir.h"
-#include "pass/metadata.h"
-#include "pass/options.h"
-#include "pass/settings.h"
+#include "pass/ir/ir.h"
+#include "pass/ir/prof.h"
+#include "pass/session/bitcode_options.h"
+#include "pass/session/options.h"
 
 /* LLVM's inliner takes a call's threshold from this attribute. Unlike an option, it leaves alone
  * the other modules of the process. */

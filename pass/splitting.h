@@ -2,7 +2,7 @@
 #ifndef AFDO_PASS_SPLITTING_H
 #define AFDO_PASS_SPLITTING_H
 
-#include "pass/ir.h"
+#include "pass/ir/ir.h"
 
 /* What a function's inline assembly assumes of its place. The later is the stricter. */
 typedef enum Assumption { ASSUMES_NOTHING, ASSUMES_ONE_PIECE, ASSUMES_PLAIN_TEXT } Assumption;

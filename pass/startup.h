@@ -2,7 +2,7 @@
 #ifndef AFDO_PASS_STARTUP_H
 #define AFDO_PASS_STARTUP_H
 
-#include "pass/ir.h"
+#include "pass/ir/ir.h"
 #include "pass/plugin.h"
 
 /* The constructors, the static functions that only they call, and main; but none that is hot. */

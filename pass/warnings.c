@@ -1,7 +1,7 @@
 #include "pass/warnings.h"
 
-#include "pass/descriptors.h"
-#include "pass/frames.h"
+#include "pass/ir/descriptors.h"
+#include "pass/match/inline_stack.h"
 #include "pass/pipeline.h"
 #include "pass/samples.h"
 

@@ -3,7 +3,7 @@
 #define AFDO_PASS_WARNINGS_H
 
 #include "pass/loader.h"
-#include "pass/options.h"
+#include "pass/session/options.h"
 
 void warn(const PassRun *run, const Options *options, const char *message);
 

@@ -1,5 +1,5 @@
 /* The block counts of one module, as the plugin's afdo-counts pass writes them.
- * pass/counts_dump.c has the format. */
+ * pass/report/block_counts.c has the format. */
 #ifndef AFDO_TOOLS_AFDO_ACCURACY_BLOCK_COUNTS_H
 #define AFDO_TOOLS_AFDO_ACCURACY_BLOCK_COUNTS_H
 

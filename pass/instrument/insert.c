@@ -1,0 +1,159 @@
+/* The afdo-probes pass. It must run before any other changes the CFG, or the ids and checksums
+ * would differ from LLVM's. */
+#include "pass/instrument/static_names.h"
+#include "pass/instrument/units.h"
+#include "pass/ir/descriptors.h"
+#include "pass/ir/locations.h"
+#include "pass/ir/probe.h"
+#include "pass/plugin.h"
+#include "pass/session/options.h"
+#include "pass/warnings.h"
+#include "profile/formats/formats.h"
+
+/* With -gline-tables-only, clang leaves out linkage names, and every `begin` would share a GUID. */
+static void ensure_linkage_name(LLVMValueRef function) {
+  LLVMMetadataRef subprogram = LLVMGetSubprogram(function);
+  Str symbol = ir_name(function);
+  if (subprogram && !shim_linkage_name(subprogram).length &&
+      !str_equal(symbol, ir_subprogram_name(subprogram)))
+    shim_set_linkage_name(subprogram, str_to_shim(symbol));
+}
+
+/* A probe needs some location, or it would lose its inline stack. NULL without debug information.
+ */
+static LLVMMetadataRef location_for(LLVMValueRef function, LLVMValueRef instruction) {
+  LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+  LLVMMetadataRef subprogram = LLVMGetSubprogram(function);
+  if (location || !subprogram)
+    return location;
+  return LLVMDIBuilderCreateDebugLocation(ir_context(function), 0, 0, subprogram, NULL);
+}
+
+/* Nothing may come between these and the return that follows them. */
+static bool must_end_block(LLVMValueRef instruction) {
+  return LLVMIsATerminatorInst(instruction) || ir_is_musttail_call(instruction) ||
+         ir_is_intrinsic(instruction, "llvm.experimental.deoptimize");
+}
+
+static bool has_real_location(LLVMValueRef instruction) {
+  return LLVMInstructionGetDebugLoc(instruction) && !LLVMIsAPHINode(instruction) &&
+         !LLVMIsADbgInfoIntrinsic(instruction) && !ir_is_intrinsic(instruction, "llvm.lifetime.");
+}
+
+static void probe_block(LLVMBuilderRef builder, LLVMBasicBlockRef block, Guid guid, uint32_t id) {
+  LLVMValueRef function = LLVMGetBasicBlockParent(block), place = LLVMGetFirstInstruction(block);
+  while (!must_end_block(place) && !has_real_location(place))
+    place = LLVMGetNextInstruction(place);
+  LLVMMetadataRef location = location_for(function, place);
+  if (location && shim_discriminator(location))
+    location = shim_with_discriminator(location, 0);
+  LLVMPositionBuilderBefore(builder, place);
+  LLVMInstructionSetDebugLoc(ir_build_block_probe(builder, LLVMGetGlobalParent(function), guid, id),
+                             location);
+}
+
+static void probe_calls(LLVMBasicBlockRef block, BlockProbes probes) {
+  uint32_t id = probes.first_call_id;
+  FOR_EACH_IN_BLOCK (call, block) {
+    if (!ir_is_call(call) || id == probes.first_call_id + probes.call_count)
+      continue;
+    Probe probe = {id++, ir_direct_callee(call) ? PROBE_DIRECT_CALL : PROBE_INDIRECT_CALL, 1};
+    LLVMMetadataRef location = location_for(LLVMGetBasicBlockParent(block), call);
+    if (location) {
+      uint32_t discriminator = discriminator_encode(probe, shim_base_discriminator(location));
+      LLVMInstructionSetDebugLoc(call, shim_with_discriminator(location, discriminator));
+    }
+  }
+}
+
+static void probe_function(Arena *arena, const PassRun *run, const Options *options,
+                           LLVMBuilderRef builder, LLVMValueRef function, Numbering numbering) {
+  Str name = ir_profile_name(function);
+  Guid guid = name_guid(name);
+  const BlockProbes *probes = numbering.blocks;
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+       block = LLVMGetNextBasicBlock(block), probes++) {
+    if (probes->id)
+      probe_block(builder, block, guid, probes->id);
+    probe_calls(block, *probes);
+  }
+  LLVMModuleRef module = LLVMGetGlobalParent(function);
+  descriptors_add(module, (Descriptor){guid, numbering.checksum}, name);
+  if (numbering.incomplete)
+    warn(run, options,
+         arena_printf(arena,
+                      "%.*s: '%.*s' has more than %d blocks and calls; the rest "
+                      "of it has no probes and will have no profile",
+                      STR_ARG(ir_source_file(module)), STR_ARG(name), MAX_CALL_PROBE_ID));
+}
+
+/* Faults in the file are for the loader to report, and a pipe can be read only once. */
+static bool is_line_based(const char *path) {
+  Profile profile = {0};
+  Error ignored;
+  bool has_lines = path && file_is_regular(path) &&
+                   profile_read(&profile, path, &(Selection){.kind_only = true}, &ignored) &&
+                   !profile.kind.probes;
+  profile_free(&profile);
+  return has_lines;
+}
+
+/* Does the part of -fdebug-info-for-profiling that a line-based profile needs. */
+static void prepare_lines(const PassRun *run) {
+  bool has_discriminators = locations_have_discriminators(run->module);
+  FOR_EACH_DEFINITION (function, run->module) {
+    ensure_linkage_name(function);
+    if (!has_discriminators)
+      shim_add_discriminators(run->analyses, function);
+  }
+}
+
+/* Does the front end's part of the flags for either kind of profile, and returns whether the module
+ * is to have probes. */
+static bool stand_in_for_flags(const PassRun *run, const Options *options) {
+  const char *profile = options->values[OPTION_PROFILE].text;
+  bool wants_probes = !is_line_based(profile);
+  if (wants_probes) {
+    locations_supply(run->module);
+    locations_mark_front_end_calls(run->module);
+  }
+  if (options->values[OPTION_STATIC_NAMES].number == STATIC_NAMES_UNIQUE)
+    static_names_make_unique(run->module, profile);
+  if (!wants_probes)
+    prepare_lines(run);
+  return wants_probes;
+}
+
+static void probe_module(Arena *arena, const PassRun *run, const Options *options) {
+  descriptors_start(run->module);
+  ProbedFunctions functions = {0};
+  VEC(Numbering) numberings = {0};
+  FOR_EACH_DEFINITION (function, run->module) {
+    IrCfg cfg = ir_cfg(arena, function);
+    Numbering numbering = ir_number_probes(arena, &cfg);
+    vec_push(arena, &numberings, numbering);
+    vec_push(arena, &functions, (ProbedFunction){function, numbering.checksum});
+    ensure_linkage_name(function);
+  }
+  if (!run->parameters)
+    units_start(run->module, &functions, options->values[OPTION_PROFILE].text);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(run->module));
+  for (uint32_t i = 0; i < functions.count; i++)
+    probe_function(arena, run, options, builder, functions.items[i].function, numberings.items[i]);
+  LLVMDisposeBuilder(builder);
+}
+
+bool pass_insert_probes(const PassRun *run) {
+  if (module_has_probes(run->module))
+    return false;
+  Arena arena = {0};
+  Options options;
+  Error ignored; /* the loader reports wrong options */
+  if (!options_read(&arena, NULL, NULL, &options, &ignored))
+    options = (Options){0};
+  /* Named by the user, the pass does exactly what LLVM's does. */
+  if (run->parameters || stand_in_for_flags(run, &options))
+    probe_module(&arena, run, &options);
+  arena_free(&arena);
+  return true;
+}

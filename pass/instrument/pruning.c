@@ -1,0 +1,179 @@
+/* A probe adds no instruction, but it keeps its block alive. Where LLVM would have done away with
+ * the block, that can cost more than a profile gains. So three kinds of block lose their probes:
+ *
+ * - The light arms of nested conditions that are hard to predict, which then become selects. With
+ *   no count, they get even weights in the next build, which again asks for selects.
+ * - The cases of a switch that can be a lookup table.
+ * - With a profile, the conditional blocks of a loop that can be vectorised.
+ *
+ * The first go when the profile has been loaded for the last time. The others show their form only
+ * after inlining and clean-up, so the afdo-prune pass looks for them among LLVM's own passes. It
+ * does so before a link too: a loop that missed the vectoriser there would be unrolled for good. */
+#include "pass/instrument/pruning.h"
+
+#include "pass/instrument/switch_tables.h"
+#include "pass/instrument/vector_loops.h"
+#include "pass/ir/descriptors.h"
+#include "pass/ir/probe.h"
+#include "pass/ir/prof.h"
+#include "pass/plugin.h"
+#include "support/map.h"
+
+/* LLVM speculates about as many instructions. For stb_image, shares of 2% and 10% gave one speed.
+ */
+enum { MAX_LIGHT_SIZE = 4, MIN_UNBIASED_PERCENT = 10 };
+
+/* Whether the block could run unconditionally, at little cost. */
+static bool is_light(LLVMBasicBlockRef block) {
+  unsigned size = 0;
+  LLVMValueRef terminator = LLVMGetBasicBlockTerminator(block);
+  FOR_EACH_IN_BLOCK (instruction, block) {
+    if (instruction == terminator || LLVMIsAPHINode(instruction) ||
+        !ir_instruction_size(instruction))
+      continue;
+    if (++size > MAX_LIGHT_SIZE || !shim_can_speculate(instruction))
+      return false;
+  }
+  return LLVMGetInstructionOpcode(terminator) == LLVMBr;
+}
+
+/* Returns whether there were any. */
+static bool erase_probes(LLVMBasicBlockRef block) {
+  bool found = false;
+  for (LLVMValueRef next, instruction = LLVMGetFirstInstruction(block); instruction;
+       instruction = next) {
+    next = LLVMGetNextInstruction(instruction);
+    if (ir_is_block_probe(instruction)) {
+      LLVMInstructionEraseFromParent(instruction);
+      found = true;
+    }
+  }
+  return found;
+}
+
+/* A set. A front end puts a loop's header before its other blocks. */
+static Map find_loop_headers(Arena *arena, LLVMValueRef function) {
+  Map seen = {0}, headers = {0};
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+       block = LLVMGetNextBasicBlock(block)) {
+    map_slot(arena, &seen, key_of(block));
+    LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++)
+      if (map_find(&seen, key_of(LLVMGetSuccessor(last, i))))
+        map_slot(arena, &headers, key_of(LLVMGetSuccessor(last, i)));
+  }
+  return headers;
+}
+
+/* The light arms of each unbiased branch, and the light blocks in which those meet. */
+static void prune_function(LLVMValueRef function) {
+  Arena arena = {0};
+  /* No header becomes a select, and without its count an outer loop would seem to run once. */
+  Map pruned = {0}, headers = find_loop_headers(&arena, function);
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+       block = LLVMGetNextBasicBlock(block)) {
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
+    if (LLVMGetInstructionOpcode(branch) != LLVMBr)
+      continue;
+    if (LLVMIsConditional(branch) ? branch_is_biased(&arena, branch, MIN_UNBIASED_PERCENT)
+                                  : !map_find(&pruned, key_of(block)))
+      continue;
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++) {
+      LLVMBasicBlockRef arm = LLVMGetSuccessor(branch, i);
+      if (is_light(arm) && !map_find(&headers, key_of(arm)) &&
+          !map_slot(&arena, &pruned, key_of(arm))->number++)
+        erase_probes(arm);
+    }
+  }
+  arena_free(&arena);
+}
+
+/* With probes, LLVM crashes for 32-bit Arm and Hexagon, cannot assemble for RISC-V, LoongArch
+ * and big-endian PowerPC64, and writes directives that PTX does not have. */
+bool target_can_keep_probes(LLVMModuleRef module) {
+  static const char *const KNOWN[] = {"x86_64", "amd64",   "i386",  "i486",        "i586",
+                                      "i686",   "aarch64", "arm64", "powerpc64le", "powerpc-",
+                                      "s390x",  "mips",    "sparc"};
+  Str triple = ir_triple(module);
+  for (size_t i = 0; i < COUNT_OF(KNOWN); i++)
+    if (str_starts_with(triple, KNOWN[i]))
+      return true;
+  return !triple.length;
+}
+
+void prune_probes(LLVMModuleRef module, KeptProbes kept) {
+  if (kept == PROBES_SPARSE) {
+    FOR_EACH_DEFINITION (function, module)
+      if (!ir_has_attribute(function, "optnone"))
+        prune_function(function);
+  } else if (kept == PROBES_NONE) {
+    FOR_EACH_DEFINITION (function, module)
+      for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+           block = LLVMGetNextBasicBlock(block))
+        erase_probes(block);
+    descriptors_erase(module); /* without them, the back end emits no call probes either */
+  }
+}
+
+static const char KEPT_ATTRIBUTE[] = "afdo-probes";
+static const char *const KEPT_WORDS[] = {
+    [PROBES_SPARSE] = "sparse", [PROBES_ALL] = "all", [PROBES_NONE] = "none"};
+
+void pruning_announce(LLVMModuleRef module, KeptProbes kept) {
+  FOR_EACH_DEFINITION (function, module)
+    LLVMAddTargetDependentFunctionAttr(function, KEPT_ATTRIBUTE, KEPT_WORDS[kept]);
+}
+
+bool pruning_kept_probes(LLVMValueRef function, KeptProbes *kept) {
+  Str word = ir_attribute_value(function, KEPT_ATTRIBUTE);
+  for (*kept = 0; *kept < COUNT_OF(KEPT_WORDS); ++*kept)
+    if (str_is(word, KEPT_WORDS[*kept]))
+      return true;
+  return false;
+}
+
+/* Cases that still have code keep their probes, as LLVM may yet inline into it or fail to sink it.
+ * But a full LTO link sinks code and makes tables in one pass, and the calls that were held back
+ * for it could not be sunk before. */
+static bool prune_switch(Arena *arena, Phase phase, LLVMBasicBlockRef block) {
+  SwitchTable table = switch_table_find(arena, block);
+  if (table.has_code && !(table.has_call && phase == PHASE_FULL_LINK))
+    return false;
+  bool changed = false;
+  for (uint32_t i = 0; i < table.arms.count; i++)
+    changed |= erase_probes(table.arms.items[i]);
+  return changed;
+}
+
+static bool prune_loop(const ShimLoop *loop) {
+  VectorLoop kind = loop->block_count > 1 ? vector_loop_kind(loop) : VECTOR_LOOP_NONE;
+  bool changed = false;
+  for (size_t i = 0; i < loop->block_count && kind != VECTOR_LOOP_NONE; i++) {
+    LLVMBasicBlockRef block = loop->blocks[i];
+    /* The vectoriser takes any probe for a store, which a search must not have. */
+    if (kind == VECTOR_LOOP_SEARCH || !shim_loop_always_runs(loop, block))
+      changed |= erase_probes(block);
+  }
+  return changed;
+}
+
+bool pass_prune_probes(const FunctionRun *run) {
+  KeptProbes kept;
+  if (!pruning_kept_probes(run->function, &kept) || kept == PROBES_ALL)
+    return false;
+  Arena arena = {0};
+  uint64_t entries;
+  bool wants_vectors = run->vectorizes && LLVMCountBasicBlocks(run->function) > 2 &&
+                       module_summary_kind(LLVMGetGlobalParent(run->function)) == SUMMARY_SAMPLES &&
+                       (!function_entry_count(&arena, run->function, &entries) || entries);
+  bool changed = false;
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(run->function); block;
+       block = LLVMGetNextBasicBlock(block)) {
+    ShimLoop loop;
+    changed |= prune_switch(&arena, run->phase, block);
+    if (wants_vectors && shim_innermost_loop(run->analyses, block, &loop))
+      changed |= prune_loop(&loop);
+  }
+  arena_free(&arena);
+  return changed;
+}

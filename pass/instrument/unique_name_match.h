@@ -1,0 +1,24 @@
+/* Finds a module's static functions in a profile that has them under other names: from a checkout
+ * in another folder, or from a build with other flags for naming them. */
+#ifndef AFDO_PASS_INSTRUMENT_UNIQUE_NAME_MATCH_H
+#define AFDO_PASS_INSTRUMENT_UNIQUE_NAME_MATCH_H
+
+#include "pass/ir/ir.h"
+
+typedef struct Static {
+  LLVMValueRef function;
+  Str stem;          /* its name without a suffix; NUL-terminated if it has none yet */
+  Str name;          /* to be given */
+  bool keeps_symbol; /* for assembly */
+  bool needs_alias;  /* for that of other code; it keeps the function alive, even if that is dead */
+} Static;
+
+typedef VEC(Static) Statics;
+
+/* Changes the names to be given to one or more statics, which have `suffix` so far. `clang_suffix`
+ * is the one that -funique-internal-linkage-names would give. Faults in the file are for the loader
+ * to report. */
+void adopt_profile_names(Arena *arena, Statics *statics, Str suffix, Str clang_suffix,
+                         const char *path);
+
+#endif

@@ -1,0 +1,14 @@
+/* The renames and matches of a compile, as they travel to the link in the bitcode. The link could
+ * not find them again: by then the code that they describe is optimised, and inlined. ThinLTO
+ * imports a module's list with any of its functions. */
+#ifndef AFDO_PASS_LTO_BITCODE_MATCHES_H
+#define AFDO_PASS_LTO_BITCODE_MATCHES_H
+
+#include "pass/loader.h"
+
+void carried_edits_store(Loader *loader);
+
+/* Adds them to the loader's, but for the renaming of a function that turns out to exist still. */
+void carried_edits_read(Loader *loader);
+
+#endif

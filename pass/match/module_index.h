@@ -1,0 +1,15 @@
+/* What the loader learns from the module before it visits any function. */
+#ifndef AFDO_PASS_MATCH_MODULE_INDEX_H
+#define AFDO_PASS_MATCH_MODULE_INDEX_H
+
+#include "inliner/order.h"
+#include "pass/loader.h"
+
+/* Lists the module's definitions, and selects them for reading. */
+void survey_definitions(Loader *loader);
+
+/* Describes the module to the contexts, and prepares those. The order numbers the functions as
+ * Loader.definitions does. */
+CallOrder survey_calls(Loader *loader);
+
+#endif

@@ -1,0 +1,11 @@
+/* Finds the functions that a symbol remapping file gives other names. */
+#ifndef AFDO_PASS_MATCH_REMAPPING_H
+#define AFDO_PASS_MATCH_REMAPPING_H
+
+#include "pass/loader.h"
+#include "pass/session/session.h"
+
+/* Adds a rename for each of the profile's functions that the file makes one of the module's. */
+bool remap_names(Loader *loader, const ProfileChoice *choice, const char *path, Error *error);
+
+#endif

@@ -1,0 +1,33 @@
+/* The options of a compile and the identity of its profile, as they travel to the link in the
+ * bitcode. Being there, they are also part of every key in a ThinLTO cache.
+ *
+ * A module has its own settings first, then those of the modules that were imported or merged. */
+#ifndef AFDO_PASS_SESSION_BITCODE_OPTIONS_H
+#define AFDO_PASS_SESSION_BITCODE_OPTIONS_H
+
+#include "pass/ir/ir.h"
+#include "pass/session/options.h"
+#include "support/file.h"
+
+typedef struct Settings {
+  const char *source;
+  const char *profile;                       /* as it was typed */
+  const char *folder;                        /* where it was typed */
+  const char *profile_digest;                /* of its bytes */
+  const char *assignments[OPTION_COUNT + 1]; /* "NAME=VALUE" for the other options, then NULL */
+} Settings;
+
+typedef VEC(Settings) SettingsList;
+
+const char *settings_digest(Arena *arena, Str profile);
+
+/* Does nothing if the module has settings already. */
+void settings_store(Arena *arena, LLVMModuleRef module, const Options *options, Str profile);
+SettingsList settings_read(Arena *arena, LLVMModuleRef module);
+
+/* Opens the very profile that the compile read, and sets `path` to where it is. If the link was
+ * given a profile, `path` comes in as that, and is tried first. */
+bool settings_open_profile(Arena *arena, const Settings *settings, const char **path,
+                           InputFile *file, Error *error);
+
+#endif
