@@ -115,7 +115,7 @@ static void consider_call(Inliner *inliner, const CallSite *site, uint64_t count
   verdict.callee = site->callee_name;
   verdict.callee_guid = site->callee;
   verdict.reason = judge_call(inliner, site, context, &verdict);
-  if (reason_is_yes(verdict.reason) && !inliner->job->allowance)
+  if (reason_is_yes(verdict.reason) && !inliner->job->bisect_limit)
     verdict.reason = REASON_STOPPED;
   if (reason_is_yes(verdict.reason)) {
     CallSites exposed = {0};
@@ -123,7 +123,7 @@ static void consider_call(Inliner *inliner, const CallSite *site, uint64_t count
     if (verdict.detail) {
       verdict.reason = REASON_NOT_INLINABLE;
     } else {
-      inliner->job->allowance--;
+      inliner->job->bisect_limit--;
       contexts_claim(context);
       enqueue_body(inliner, &exposed, site->share, site->depth + 1);
     }
@@ -139,7 +139,7 @@ static void promote(Inliner *inliner, CallSite *site, CallTarget target, Verdict
         judge_missing(inliner, guid, call_site_callee_context(site, guid), target.count);
     return;
   }
-  if (verdict->size >= verdict->cap || !inliner->job->allowance) {
+  if (verdict->size >= verdict->cap || !inliner->job->bisect_limit) {
     verdict->reason = verdict->size >= verdict->cap ? REASON_OVER_BUDGET : REASON_STOPPED;
     return;
   }
@@ -155,7 +155,7 @@ static void promote(Inliner *inliner, CallSite *site, CallTarget target, Verdict
       import_with_callees(inliner, guid, call_site_callee_context(site, guid));
     return;
   }
-  inliner->job->allowance--;
+  inliner->job->bisect_limit--;
   vec_push(inliner->arena, &site->promoted, guid);
   enqueue(inliner, direct);
 }

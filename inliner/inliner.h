@@ -30,8 +30,8 @@ typedef struct InlineJob {
   const InlineHost *host;
   const Contexts *contexts;
   Guid function;
-  uint64_t size;      /* in IR instructions; kept up to date */
-  uint64_t allowance; /* of inlines and promotions; likewise */
+  uint64_t size;         /* in IR instructions; kept up to date */
+  uint64_t bisect_limit; /* of inlines and promotions; likewise */
   /* Results: */
   uint64_t cap;
   Guids imports; /* functions that a ThinLTO back end will want; may repeat */

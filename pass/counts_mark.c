@@ -16,22 +16,22 @@ static void probe_blocks_only(const PassRun *run) {
     FOR_EACH_IN_FUNCTION (call, function)
       if (ir_is_call(call))
         vec_push(&arena, &calls, (Call){call, LLVMInstructionGetDebugLoc(call)});
-  pass_insert_probes(run);
+  insert_probes(run);
   for (uint32_t i = 0; i < calls.count; i++)
     LLVMInstructionSetDebugLoc(calls.items[i].instruction, calls.items[i].location);
   arena_free(&arena);
 }
 
-bool pass_mark_blocks(const PassRun *run) {
-  if (module_has_probes(run->module)) {
+bool insert_block_names(const PassRun *run) {
+  if (descriptors_exist(run->module)) {
     shim_error(run->module, "it has probes already, so it is not as the front end made it; "
                             "compile with -Xclang -disable-llvm-passes");
     return false;
   }
   PassRun in_pipeline = *run;
   in_pipeline.parameters = NULL;
-  pass_insert_probes(&in_pipeline);
-  if (!module_has_probes(run->module))
+  insert_probes(&in_pipeline);
+  if (!descriptors_exist(run->module))
     probe_blocks_only(run);
   /* What clang would add for LLVM's own loader, which otherwise passes over a function, and drops
    * the suffix of a static one. */

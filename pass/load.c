@@ -31,8 +31,8 @@
 
 /* Where the back end would fail on them, they cannot wait for a link that may lack the plugin. */
 static bool loses_probes_now(const PassRun *run, const Options *options) {
-  return module_has_probes(run->module) && options->values[OPTION_PROBES].number != PROBES_ALL &&
-         !target_can_keep_probes(run->module);
+  return descriptors_exist(run->module) && options->values[OPTION_PROBES].number != PROBES_ALL &&
+         !pruning_target_keeps_probes(run->module);
 }
 
 static InlinePolicy choose_policy(const Loader *loader, const Options *options) {
@@ -81,9 +81,9 @@ static InlinePolicy policy_for_function(Visit *visit, uint64_t size) {
   const Loader *loader = visit->loader;
   InlinePolicy policy = loader->policy;
   uint64_t first_size;
-  if (!function_first_size(&visit->arena, visit->function, &first_size)) {
+  if (!prof_first_size(&visit->arena, visit->function, &first_size)) {
     if (phase_is_prelink(loader->run->pipeline->phase))
-      function_set_first_size(visit->function, size);
+      prof_set_first_size(visit->function, size);
   } else if (loader->grows_once) {
     policy.limit_max = policy_cap(&policy, first_size);
   }
@@ -100,10 +100,10 @@ static void inline_calls(Visit *visit, FunctionOutcome *outcome) {
                    .contexts = &visit->loader->contexts,
                    .function = visit->guid,
                    .size = outcome->size_before,
-                   .allowance = visit->loader->allowance};
-  inline_function(&visit->arena, &job, collect_call_sites(visit));
+                   .bisect_limit = visit->loader->bisect_limit};
+  inline_function(&visit->arena, &job, inline_stack_call_sites(visit));
   forced_calls_protect(visit);
-  visit->loader->allowance = job.allowance;
+  visit->loader->bisect_limit = job.bisect_limit;
   outcome->size_after = job.size;
   outcome->cap = job.cap;
   imports_want(visit->loader->run->module, &job.imports);
@@ -116,7 +116,7 @@ static void apply_profile(Visit *visit, FunctionOutcome *outcome) {
   /* With no sampled block the entry count is unknown, and zero would call the function cold. */
   if (!annotation.sampled_block_count)
     return;
-  function_set_entry_count(&visit->arena, visit->function, annotation.entry_count);
+  prof_set_entry_count(&visit->arena, visit->function, annotation.entry_count);
   remark_annotated(visit->function, annotation);
   outcome->annotated = true;
   outcome->entry_count = annotation.entry_count;
@@ -131,8 +131,8 @@ static bool is_mentioned(const Visit *visit) {
 static bool is_known_cold(const Visit *visit) {
   const Loader *loader = visit->loader;
   const Selected *selected = selection_find(&loader->selection, visit->guid);
-  return !loader->profile.kind.partial && !loader->reloading && selected && !selected->mentioned &&
-         !ir_has_attribute(visit->function, "hot") &&
+  return !loader->profile.kind.partial && !loader->already_annotated && selected &&
+         !selected->mentioned && !ir_has_attribute(visit->function, "hot") &&
          (selected->in_binary || ir_has_attribute(visit->function, "profile-sample-accurate"));
 }
 
@@ -148,23 +148,24 @@ static FunctionOutcome report_staleness(const Visit *visit) {
                   contexts_stale_checksum(&loader->contexts, visit->guid, &checksum);
   if (outcome.stale)
     remark_stale(visit->function, checksum, visit->base != NULL);
-  if (!loader->reloading)
+  if (!loader->already_annotated)
     remark_edits(visit->function, outcome.rename, outcome.match);
   return outcome;
 }
 
 static void visit_function(Loader *loader, LLVMValueRef function, bool is_recursive) {
-  Visit visit = {.loader = loader, .function = function, .guid = function_guid(loader, function)};
+  Visit visit = {
+      .loader = loader, .function = function, .guid = module_index_function_guid(loader, function)};
   visit.base = contexts_visit(&loader->contexts, visit.guid);
   FunctionOutcome outcome = report_staleness(&visit);
   frame_budget_open(&visit, is_recursive);
   if (visit.base) {
     apply_profile(&visit, &outcome);
-  } else if (loader->reloading && loader->inlines) {
+  } else if (loader->already_annotated && loader->inlines) {
     inline_calls(&visit, &outcome);
     annotate_indirect_calls(&visit);
   } else if (is_known_cold(&visit)) {
-    function_set_entry_count(&visit.arena, function, 0);
+    prof_set_entry_count(&visit.arena, function, 0);
     /* The verifier allows neither beside it. */
     if (!ir_has_attribute(function, "optnone") && !ir_has_attribute(function, "optdebug"))
       ir_set_attribute(function, "optsize", true);
@@ -181,10 +182,10 @@ static void visit_function(Loader *loader, LLVMValueRef function, bool is_recurs
 
 static bool check_fit(const Loader *loader, const char *path, Error *error) {
   LLVMModuleRef module = loader->run->module;
-  if (module_summary_kind(module) == SUMMARY_INSTRUMENTATION)
+  if (prof_summary_kind(module) == SUMMARY_INSTRUMENTATION)
     return fail(error, "%s: %.*s already has an instrumentation profile; use one or the other",
                 path, STR_ARG(ir_source_file(module)));
-  if (loader->run->parameters && loader->profile.kind.probes && !module_has_probes(module))
+  if (loader->run->parameters && loader->profile.kind.probes && !descriptors_exist(module))
     return fail(error, "%s: %.*s has no probes; run afdo-probes before afdo-load", path,
                 STR_ARG(ir_source_file(module)));
   return true;
@@ -192,16 +193,16 @@ static bool check_fit(const Loader *loader, const char *path, Error *error) {
 
 static bool read_profile(Loader *loader, const ProfileChoice *choice, Error *error) {
   const OptionValue *values = choice->options.values;
-  const char *remapping = loader->reloading ? NULL : values[OPTION_REMAPPING_FILE].text;
-  survey_definitions(loader);
+  const char *remapping = loader->already_annotated ? NULL : values[OPTION_REMAPPING_FILE].text;
+  module_index_list_functions(loader);
   loader->edits.arena = &loader->arena;
-  carried_edits_read(loader);
-  if (remapping && !remap_names(loader, choice, remapping, error))
+  bitcode_matches_read(loader);
+  if (remapping && !remapping_apply(loader, choice, remapping, error))
     return false;
   if (loader->dumps.folder) { /* a failure comes again below */
     Profile selected = {0};
     if (profile_parse(&selected, choice->path, &choice->file, &loader->selection, error))
-      dump_profile(&loader->dumps, "1-selected.txt", &selected);
+      dumps_write_profile(&loader->dumps, "1-selected.txt", &selected);
     profile_free(&selected);
   }
   Arena scratch = {0};
@@ -211,7 +212,7 @@ static bool read_profile(Loader *loader, const ProfileChoice *choice, Error *err
                        .selection = &loader->selection,
                        .edits = &loader->edits,
                        .source = {source.name, source.folder_and_name}};
-  if (!loader->reloading && values[OPTION_STALE].number == STALE_MATCH)
+  if (!loader->already_annotated && values[OPTION_STALE].number == STALE_MATCH)
     recovery.bodies = describe_bodies(&scratch, loader);
   bool read = recover_profile(&recovery, &loader->profile, error);
   arena_free(&scratch);
@@ -219,39 +220,39 @@ static bool read_profile(Loader *loader, const ProfileChoice *choice, Error *err
     samples_disown(loader);
   coroutine_join_parts(&loader->profile);
   if (read)
-    dump_profile(&loader->dumps, "2-matched.txt", &loader->profile);
+    dumps_write_profile(&loader->dumps, "2-matched.txt", &loader->profile);
   return read;
 }
 
 static void visit_module(Loader *loader, const Options *options) {
   const PassRun *run = loader->run;
-  if (module_summary_kind(run->module) == SUMMARY_NONE)
-    module_add_summary(&loader->arena, run->module, &loader->profile.summary,
-                       loader->profile.kind.partial);
+  if (prof_summary_kind(run->module) == SUMMARY_NONE)
+    prof_add_summary(&loader->arena, run->module, &loader->profile.summary,
+                     loader->profile.kind.partial);
   shim_refresh_summary(run->analyses, run->module);
-  CallOrder order = survey_calls(loader);
+  CallOrder order = module_index_order_calls(loader);
   warn_of_misfit(loader, options);
-  dump_module(&loader->dumps, "3-before.ll");
+  dumps_write_module(&loader->dumps, "3-before.ll");
   for (uint32_t i = 0; i < loader->definitions.count; i++)
     visit_function(loader, loader->definitions.items[order.functions[i]],
                    order.is_recursive[order.functions[i]]);
-  dump_profile(&loader->dumps, "4-contexts.txt", &loader->profile);
-  dump_counts(&loader->dumps, "5-counts.txt");
-  dump_module(&loader->dumps, "6-after.ll");
+  dumps_write_profile(&loader->dumps, "4-contexts.txt", &loader->profile);
+  dumps_write_counts(&loader->dumps, "5-counts.txt");
+  dumps_write_module(&loader->dumps, "6-after.ll");
 }
 
 static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
   const PassRun *run = loader->run;
   const Options *options = &choice->options;
   const char *report_dir = options->values[OPTION_REPORT_DIR].text;
-  loader->reloading = choice->applied_before;
+  loader->already_annotated = choice->already_annotated;
   loader->dumps =
       (Dumps){run, options->values[OPTION_DUMP_DIR].text, .counts.arena = &loader->arena};
   if (!read_profile(loader, choice, error) || !check_fit(loader, choice->path, error))
     return false;
   /* A link may mix in bitcode that was compiled without the plugin. */
   ProfileKind kind = loader->profile.kind;
-  if (kind.probes && !module_has_probes(run->module)) {
+  if (kind.probes && !descriptors_exist(run->module)) {
     warn_of_misfit(loader, options);
     return true;
   }
@@ -265,7 +266,7 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
   loader->keeps_probes = kind.probes && options->values[OPTION_PROBES].number != PROBES_NONE &&
                          !loses_probes_now(run, options);
   loader->policy = choose_policy(loader, options);
-  loader->allowance = (uint64_t)options->values[OPTION_STOP_AFTER].number;
+  loader->bisect_limit = (uint64_t)options->values[OPTION_STOP_AFTER].number;
   loader->frame_limit = (uint64_t)options->values[OPTION_FRAME_LIMIT].number;
   loader->cap_binds_llvm = cap_binds_llvm(run, options);
   loader->grows_once = options->values[OPTION_GROWTH_LIMIT].text != NULL;
@@ -275,10 +276,10 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
         record_start(&loader->arena, run,
                      (RecordHeader){choice, &loader->profile, &loader->policy, loader->inlines});
   visit_module(loader, options);
-  back_end_share_profile(loader, choice);
+  fs_profile_share(loader, choice);
   if (phase_is_prelink(run->pipeline->phase)) {
-    settings_store(&loader->arena, run->module, options, choice->file.bytes);
-    carried_edits_store(loader);
+    bitcode_options_store(&loader->arena, run->module, options, choice->file.bytes);
+    bitcode_matches_store(loader);
   }
   pipeline_hold_back(run, loader->policy.hot_count);
   if (loader->dumps.failed)
@@ -290,21 +291,21 @@ static bool load(Loader *loader, const ProfileChoice *choice, Error *error) {
  * Named by the user, the pass removes none unasked. */
 static bool prune(const PassRun *run, const ProfileChoice *choice) {
   const OptionValue *kept = &choice->options.values[OPTION_PROBES];
-  if (!module_has_probes(run->module) || (run->parameters && !kept->text))
+  if (!descriptors_exist(run->module) || (run->parameters && !kept->text))
     return false;
   if (loses_probes_now(run, &choice->options)) {
-    prune_probes(run->module, PROBES_NONE);
+    prune_module(run->module, PROBES_NONE);
     return true;
   }
   bool is_time = choice->path ? !run->pipeline->holding_back : !phase_is_link(run->pipeline->phase);
   if (is_time || run->pipeline->holding_back)
     pruning_announce(run->module, (KeptProbes)kept->number);
   if (is_time)
-    prune_probes(run->module, (KeptProbes)kept->number);
+    prune_module(run->module, (KeptProbes)kept->number);
   return is_time;
 }
 
-bool pass_load_profile(const PassRun *run) {
+bool load_profile(const PassRun *run) {
   Loader loader = {.run = run};
   ProfileChoice choice;
   Error error;

@@ -20,15 +20,15 @@ typedef struct Loader {
   bool inlines;
   bool cap_binds_llvm;          /* its regular inliner too */
   bool grows_once;              /* a link adds nothing to the cap of the compile */
-  bool reloading;               /* an earlier stage of the build has applied the profile already */
+  bool already_annotated;       /* an earlier stage of the build has applied the profile already */
   bool link_will_reload;        /* it will apply the profile again, to all of this code */
   bool keeps_probes;            /* the binary is to be recorded again by them */
   bool has_same_discriminators; /* as a line-based profile: LLVM gave those of both */
   Values definitions;
   Map checksums; /* by GUID, of all the code that the module holds; 0 where two differ */
   Map definition_by_guid;
-  Map guids;          /* by function or subprogram */
-  uint64_t allowance; /* of inlines and promotions */
+  Map guids;             /* by function or subprogram */
+  uint64_t bisect_limit; /* of inlines and promotions */
   uint64_t frame_limit;
   Map escaping_parameters; /* belongs to frame_budget.h */
   Dumps dumps;
@@ -47,7 +47,7 @@ typedef struct Visit {
   Arena arena;
   LLVMValueRef function;
   Guid guid;
-  Node *base;         /* may be NULL when reloading */
+  Node *base;         /* may be NULL when already_annotated */
   Map frames;         /* by inlined call and callee */
   Map inlined;        /* the set of contexts inlined in this visit */
   Map stand_ins;      /* by indirect call: a context made from its value profile */

@@ -27,7 +27,7 @@ bool *find_new_branches(Visit *visit, const IrCfg *cfg, const BlockSample *sampl
     if (graph_degree(&cfg->graph, block) < 2 || LLVMIsAInvokeInst(terminator) ||
         is_decided(&cfg->graph, &reversed, samples, block))
       continue;
-    const Node *context = frame_of(visit, terminator).context;
+    const Node *context = inline_stack_frame(visit, terminator).context;
     if (!context || !context->recovered)
       continue;
     is_new = is_new ? is_new : NEW_ARRAY(&visit->arena, bool, cfg->graph.node_count);

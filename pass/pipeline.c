@@ -37,12 +37,12 @@ void pipeline_hold_back(const PassRun *run, uint64_t hot_count) {
   Arena arena = {0};
   FOR_EACH_DEFINITION (function, run->module)
     FOR_EACH_IN_FUNCTION (call, function) {
-      if (!ir_is_call(call) || !has_counts(call))
+      if (!ir_is_call(call) || !prof_has_counts(call))
         continue;
-      if (!user_decides && call_count(&arena, call) >= hot_count)
+      if (!user_decides && prof_call_count(&arena, call) >= hot_count)
         ir_set_call_attribute(call, CALL_THRESHOLD, "0");
       if (ir_is_indirect_call(call))
-        call_save_value_profile(call);
+        prof_save_value_profile(call);
     }
   arena_free(&arena);
 }
@@ -57,7 +57,7 @@ void pipeline_release(const PassRun *run) {
       if (!ir_is_call(call))
         continue;
       ir_set_call_attribute(call, CALL_THRESHOLD, NULL);
-      call_restore_value_profile(&arena, call);
+      prof_restore_value_profile(&arena, call);
     }
   arena_free(&arena);
 }
@@ -93,7 +93,7 @@ static bool will_load_profile(LLVMModuleRef module) {
   Options options;
   Error ignored;
   bool found =
-      settings_read(&arena, module).count ||
+      bitcode_options_read(&arena, module).count ||
       (options_read(&arena, NULL, NULL, &options, &ignored) && options.values[OPTION_PROFILE].text);
   arena_free(&arena);
   return found;

@@ -42,13 +42,13 @@ typedef struct PassRun {
 } PassRun;
 
 /* The passes. Each returns whether it changed the module, and reports errors as diagnostics. */
-bool pass_insert_probes(const PassRun *run);
-bool pass_load_profile(const PassRun *run);
+bool insert_probes(const PassRun *run);
+bool load_profile(const PassRun *run);
 bool pass_update_factors(const PassRun *run);
-bool pass_choose_sections(const PassRun *run);
-bool pass_mark_blocks(const PassRun *run);
-bool pass_dump_counts(const PassRun *run);
-bool pass_tag_probes(const PassRun *run);
+bool sections_choose(const PassRun *run);
+bool insert_block_names(const PassRun *run);
+bool block_counts_write(const PassRun *run);
+bool merging_tag_probes(const PassRun *run);
 
 typedef struct FunctionRun {
   LLVMValueRef function;
@@ -58,13 +58,13 @@ typedef struct FunctionRun {
 } FunctionRun;
 
 /* The passes over one function. They change no edge. */
-bool pass_protect_musttail(const FunctionRun *run);
-bool pass_prune_probes(const FunctionRun *run);
-bool pass_forbid_merging(const FunctionRun *run);
+bool musttail_protect(const FunctionRun *run);
+bool pruning_prune_function(const FunctionRun *run);
+bool merging_forbid(const FunctionRun *run);
 
 /* The name of an option's flag, without the dash, and its help. NULL past the last option. */
-const char *option_flag(unsigned index);
-const char *option_help(unsigned index);
+const char *options_flag(unsigned index);
+const char *options_help(unsigned index);
 
 /* Called before any pipeline is built, perhaps on many threads. */
 void pipeline_set_llvm_options(void);

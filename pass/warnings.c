@@ -20,7 +20,7 @@ static bool has_subprograms(const Loader *loader) {
 }
 
 static const char *wrong_kind(const Loader *loader) {
-  bool has_probes = module_has_probes(loader->run->module);
+  bool has_probes = descriptors_exist(loader->run->module);
   if (loader->profile.kind.probes && !has_probes)
     return "was compiled without the plugin, so it has no probes and its profile is not used; give "
            "the plugin to the compile too";
@@ -41,7 +41,7 @@ static const char *lost_functions(Loader *loader) {
   Str worst = {0};
   for (uint32_t i = 0; i < loader->definitions.count; i++) {
     LLVMValueRef function = loader->definitions.items[i];
-    Guid guid = function_guid(loader, function);
+    Guid guid = module_index_function_guid(loader, function);
     SampleFates fates = sample_fates(loader, function, guid);
     const Match *match = edits_find_match(&loader->edits, guid);
     if (fates.lost < loader->policy.hot_count ||
@@ -65,7 +65,7 @@ static const char *lost_functions(Loader *loader) {
 }
 
 void warn_of_misfit(Loader *loader, const Options *options) {
-  if (loader->reloading || !loader->profile.roots.count)
+  if (loader->already_annotated || !loader->profile.roots.count)
     return;
   const char *fault = wrong_kind(loader);
   fault = fault ? fault : lost_functions(loader);

@@ -89,12 +89,12 @@ bool pass_update_factors(const PassRun *run) {
   bool before_link = phase_is_prelink(run->pipeline->phase);
   if (before_link)
     units_mark_code(run->module);
-  if (before_link && module_summary_kind(run->module) == SUMMARY_SAMPLES)
+  if (before_link && prof_summary_kind(run->module) == SUMMARY_SAMPLES)
     imports_hide_targets(run->module);
   /* A build with neither a profile nor a later stage has no reader for the factors. */
   bool has_reader =
-      before_link || run->parameters || module_summary_kind(run->module) != SUMMARY_NONE;
-  if (!has_reader || !module_has_probes(run->module))
+      before_link || run->parameters || prof_summary_kind(run->module) != SUMMARY_NONE;
+  if (!has_reader || !descriptors_exist(run->module))
     return before_link;
   FOR_EACH_DEFINITION (function, run->module) {
     Arena scratch = {0};

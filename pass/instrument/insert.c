@@ -143,8 +143,8 @@ static void probe_module(Arena *arena, const PassRun *run, const Options *option
   LLVMDisposeBuilder(builder);
 }
 
-bool pass_insert_probes(const PassRun *run) {
-  if (module_has_probes(run->module))
+bool insert_probes(const PassRun *run) {
+  if (descriptors_exist(run->module))
     return false;
   Arena arena = {0};
   Options options;

@@ -60,7 +60,7 @@ static bool may_be_sampled(Arena *arena, LLVMValueRef function) {
   uint64_t entries;
   KeptProbes kept;
   return pruning_kept_probes(function, &kept) && kept != PROBES_NONE &&
-         (!function_entry_count(arena, function, &entries) || entries);
+         (!prof_entry_count(arena, function, &entries) || entries);
 }
 
 /* Those that run without an exception, but for the cases of a lookup table, which must merge. */
@@ -91,17 +91,17 @@ static bool is_cold(LLVMValueRef instruction, bool has_profile) {
     return true;
   LLVMValueRef callee = ir_is_call(instruction) ? ir_direct_callee(instruction) : NULL;
   return callee && (ir_has_attribute(callee, "cold") || ir_has_attribute(callee, "noreturn") ||
-                    (has_profile && !has_counts(instruction)));
+                    (has_profile && !prof_has_counts(instruction)));
 }
 
-bool pass_forbid_merging(const FunctionRun *run) {
+bool merging_forbid(const FunctionRun *run) {
   Arena arena = {0};
   TwinList twins = {0};
   if (may_be_sampled(&arena, run->function))
     twins = find_twins(&arena, run->function);
   Map guarded = twins.count ? find_guarded_blocks(&arena, run->function) : (Map){0};
   uint64_t entries;
-  bool has_profile = function_entry_count(&arena, run->function, &entries);
+  bool has_profile = prof_entry_count(&arena, run->function, &entries);
   for (uint32_t i = 0; i < twins.count; i++) {
     LLVMValueRef twin = twins.items[i].instruction;
     if (map_number(&guarded, key_of(LLVMGetInstructionParent(twin))) && !is_cold(twin, has_profile))
@@ -113,9 +113,9 @@ bool pass_forbid_merging(const FunctionRun *run) {
 
 /* The back end honours nomerge on a call, but not on a probe. The tags come off again in the
  * printer, which is ours only for these targets. */
-bool pass_tag_probes(const PassRun *run) {
+bool merging_tag_probes(const PassRun *run) {
   Str triple = ir_triple(run->module);
-  if (!module_has_probes(run->module) ||
+  if (!descriptors_exist(run->module) ||
       !(str_starts_with(triple, "x86_64") || str_starts_with(triple, "aarch64-")))
     return false;
   FOR_EACH_DEFINITION (function, run->module) {

@@ -75,7 +75,7 @@ static void prune_function(LLVMValueRef function) {
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
     if (LLVMGetInstructionOpcode(branch) != LLVMBr)
       continue;
-    if (LLVMIsConditional(branch) ? branch_is_biased(&arena, branch, MIN_UNBIASED_PERCENT)
+    if (LLVMIsConditional(branch) ? prof_branch_is_biased(&arena, branch, MIN_UNBIASED_PERCENT)
                                   : !map_find(&pruned, key_of(block)))
       continue;
     for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++) {
@@ -90,7 +90,7 @@ static void prune_function(LLVMValueRef function) {
 
 /* With probes, LLVM crashes for 32-bit Arm and Hexagon, cannot assemble for RISC-V, LoongArch
  * and big-endian PowerPC64, and writes directives that PTX does not have. */
-bool target_can_keep_probes(LLVMModuleRef module) {
+bool pruning_target_keeps_probes(LLVMModuleRef module) {
   static const char *const KNOWN[] = {"x86_64", "amd64",   "i386",  "i486",        "i586",
                                       "i686",   "aarch64", "arm64", "powerpc64le", "powerpc-",
                                       "s390x",  "mips",    "sparc"};
@@ -101,7 +101,7 @@ bool target_can_keep_probes(LLVMModuleRef module) {
   return !triple.length;
 }
 
-void prune_probes(LLVMModuleRef module, KeptProbes kept) {
+void prune_module(LLVMModuleRef module, KeptProbes kept) {
   if (kept == PROBES_SPARSE) {
     FOR_EACH_DEFINITION (function, module)
       if (!ir_has_attribute(function, "optnone"))
@@ -157,15 +157,15 @@ static bool prune_loop(const ShimLoop *loop) {
   return changed;
 }
 
-bool pass_prune_probes(const FunctionRun *run) {
+bool pruning_prune_function(const FunctionRun *run) {
   KeptProbes kept;
   if (!pruning_kept_probes(run->function, &kept) || kept == PROBES_ALL)
     return false;
   Arena arena = {0};
   uint64_t entries;
   bool wants_vectors = run->vectorizes && LLVMCountBasicBlocks(run->function) > 2 &&
-                       module_summary_kind(LLVMGetGlobalParent(run->function)) == SUMMARY_SAMPLES &&
-                       (!function_entry_count(&arena, run->function, &entries) || entries);
+                       prof_summary_kind(LLVMGetGlobalParent(run->function)) == SUMMARY_SAMPLES &&
+                       (!prof_entry_count(&arena, run->function, &entries) || entries);
   bool changed = false;
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(run->function); block;
        block = LLVMGetNextBasicBlock(block)) {

@@ -6,10 +6,10 @@
 #include "pass/session/options.h"
 
 /* Whether the module's target is one whose back end is known to cope with probes. */
-bool target_can_keep_probes(LLVMModuleRef module);
+bool pruning_target_keeps_probes(LLVMModuleRef module);
 
 /* What can be judged before optimisation. No later load can count by what this removes. */
-void prune_probes(LLVMModuleRef module, KeptProbes kept);
+void prune_module(LLVMModuleRef module, KeptProbes kept);
 
 /* Tells the passes that follow, here and at a link, which probes the binary is to keep. */
 void pruning_announce(LLVMModuleRef module, KeptProbes kept);

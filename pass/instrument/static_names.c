@@ -47,7 +47,7 @@ static Str source_path(Arena *arena, LLVMModuleRef module) {
 
 /* Recursive Make compiles many a util.c under that one name, but no two of them define the same
  * external function. C++ goes without this, to keep the very names that clang would give. */
-static Str module_identity(Arena *arena, LLVMModuleRef module, const Statics *statics) {
+static Str module_identity(Arena *arena, LLVMModuleRef module, const StaticFunctions *statics) {
   Str path = source_path(arena, module), least = {0};
   for (uint32_t i = 0; i < statics->count; i++)
     if (str_starts_with(statics->items[i].stem, "_Z"))
@@ -61,8 +61,8 @@ static Str module_identity(Arena *arena, LLVMModuleRef module, const Statics *st
 }
 
 /* Returns their suffix if the front end has given one. The others are then left as they are. */
-static Str find_statics(Arena *arena, LLVMModuleRef module, Statics *statics) {
-  Statics plain = {0};
+static Str find_statics(Arena *arena, LLVMModuleRef module, StaticFunctions *statics) {
+  StaticFunctions plain = {0};
   Str given = {0};
   Map assembly = words_in_assembly(arena, module);
   FOR_EACH_DEFINITION (function, module) {
@@ -71,7 +71,7 @@ static Str find_statics(Arena *arena, LLVMModuleRef module, Statics *statics) {
         !needs_suffix(name))
       continue;
     name = str_copy(arena, name);
-    Static found = {.function = function, .stem = name};
+    StaticFunction found = {.function = function, .stem = name};
     if (name_split_unique(name, &found.stem, &suffix)) {
       given = suffix;
       vec_push(arena, statics, found);
@@ -92,7 +92,7 @@ static Str find_statics(Arena *arena, LLVMModuleRef module, Statics *statics) {
   return given;
 }
 
-static void rename_static(const Static *renamed) {
+static void rename_static(const StaticFunction *renamed) {
   LLVMValueRef function = renamed->function;
   Str name = renamed->name;
   if (renamed->needs_alias || !renamed->keeps_symbol)
@@ -110,15 +110,15 @@ static void rename_static(const Static *renamed) {
 
 void static_names_make_unique(LLVMModuleRef module, const char *profile) {
   Arena arena = {0};
-  Statics statics = {0};
+  StaticFunctions statics = {0};
   Str suffix = find_statics(&arena, module, &statics);
   if (!suffix.length)
     suffix = name_unique_suffix(&arena, module_identity(&arena, module, &statics));
   for (uint32_t i = 0; i < statics.count; i++)
     statics.items[i].name = name_with_suffix(&arena, statics.items[i].stem, suffix);
   if (profile && statics.count)
-    adopt_profile_names(&arena, &statics, suffix,
-                        name_unique_suffix(&arena, source_path(&arena, module)), profile);
+    unique_name_match(&arena, &statics, suffix,
+                      name_unique_suffix(&arena, source_path(&arena, module)), profile);
   for (uint32_t i = 0; i < statics.count; i++)
     if (!str_equal(statics.items[i].name, ir_name(statics.items[i].function)))
       rename_static(&statics.items[i]);

@@ -12,43 +12,43 @@
 enum { MANY_ALIKE = 3 };
 
 typedef struct Match {
-  Static *ours;
+  StaticFunction *ours;
   Str theirs;
 } Match;
 
 /* The functions of the profile that have one suffix. */
-typedef struct Family {
+typedef struct SuffixGroup {
   Str suffix;
   uint32_t size;
   VEC(Match) matches;
-} Family;
+} SuffixGroup;
 
 typedef struct Search {
   Arena *arena;
   LLVMModuleRef module;
-  Map by_stem;          /* Static, by hash */
-  Map by_guid;          /* Static, by its stem and by its name */
-  Map heard;            /* a set of hashes */
-  Map family_by_suffix; /* by hash */
-  VEC(Family *) families;
-  VEC(Static *) plain; /* those that the profile has by their stems */
+  Map by_stem;         /* StaticFunction, by hash */
+  Map by_guid;         /* StaticFunction, by its stem and by its name */
+  Map heard;           /* a set of hashes */
+  Map group_by_suffix; /* by hash */
+  VEC(SuffixGroup *) groups;
+  VEC(StaticFunction *) plain; /* those that the profile has by their stems */
   bool has_own_name, lists_symbols;
 } Search;
 
-static void add_to_family(Search *search, Str name, Str stem, Str suffix) {
-  MapValue *slot = map_slot(search->arena, &search->family_by_suffix, name_hash(suffix));
-  Family *family = slot->pointer;
-  if (!family) {
-    slot->pointer = family = NEW(search->arena, Family);
-    family->suffix = str_copy(search->arena, suffix);
-    vec_push(search->arena, &search->families, family);
+static void add_to_group(Search *search, Str name, Str stem, Str suffix) {
+  MapValue *slot = map_slot(search->arena, &search->group_by_suffix, name_hash(suffix));
+  SuffixGroup *group = slot->pointer;
+  if (!group) {
+    slot->pointer = group = NEW(search->arena, SuffixGroup);
+    group->suffix = str_copy(search->arena, suffix);
+    vec_push(search->arena, &search->groups, group);
   }
-  family->size++;
-  Static *ours = map_pointer(&search->by_stem, name_hash(stem));
+  group->size++;
+  StaticFunction *ours = map_pointer(&search->by_stem, name_hash(stem));
   if (!ours)
     ours = map_pointer(&search->by_stem, name_hash(name_in_c(stem)));
   if (ours)
-    vec_push(search->arena, &family->matches, (Match){ours, str_copy(search->arena, name)});
+    vec_push(search->arena, &group->matches, (Match){ours, str_copy(search->arena, name)});
 }
 
 static void hear(void *self, Guid md5, Str name) {
@@ -57,25 +57,25 @@ static void hear(void *self, Guid md5, Str name) {
   name = name_canonical(name);
   if (name_split_unique(name, &stem, &suffix)) {
     if (!map_slot(search->arena, &search->heard, name_hash(name))->number++)
-      add_to_family(search, name, stem, suffix);
+      add_to_group(search, name, stem, suffix);
     return;
   }
-  Static *ours = name.length ? map_pointer(&search->by_stem, name_hash(name))
-                             : map_pointer(&search->by_guid, md5);
+  StaticFunction *ours = name.length ? map_pointer(&search->by_stem, name_hash(name))
+                                     : map_pointer(&search->by_guid, md5);
   if (ours && !name.length && md5 == name_guid(ours->name))
     search->has_own_name = true;
   else if (ours)
     vec_push(search->arena, &search->plain, ours);
 }
 
-/* Files can share the static functions of a header, so that alone is no likeness. */
-static bool is_candidate(const Family *family) {
-  return family->matches.count * 2 > family->size;
+/* Files can share the static functions of a header, so that alone is no score_group. */
+static bool is_candidate(const SuffixGroup *group) {
+  return group->matches.count * 2 > group->size;
 }
 
 /* What the profile says of one of the candidates' functions. */
 typedef struct Evidence {
-  const Static *ours;
+  const StaticFunction *ours;
   uint64_t checksum;
   Str mark;                /* that the symbol list has if it ran in a file of this name */
   bool has_own_caller;     /* an external function of this module, which calls ours too */
@@ -83,94 +83,94 @@ typedef struct Evidence {
   bool was_elsewhere;      /* the profile knows that it was in a file of another name */
 } Evidence;
 
-typedef struct Inquiry {
+typedef struct EvidenceScan {
   Arena *arena;
   Map evidence;    /* by GUID */
   Map definitions; /* a set of GUIDs */
   Map calls;       /* a set of (external function's GUID, static function) */
-} Inquiry;
+} EvidenceScan;
 
-static void list_definition(Inquiry *inquiry, LLVMValueRef function, Selection *selection) {
+static void list_definition(EvidenceScan *scan, LLVMValueRef function, Selection *selection) {
   Str name = name_canonical(ir_name(function)); /* debug information has no linkage names yet */
   Guid guid = name_guid(name);
-  map_slot(inquiry->arena, &inquiry->definitions, guid);
+  map_slot(scan->arena, &scan->definitions, guid);
   if (LLVMGetLinkage(function) != LLVMExternalLinkage)
     return;
   FOR_EACH_IN_FUNCTION (call, function) {
     LLVMValueRef callee = ir_is_call(call) ? ir_direct_callee(call) : NULL;
     if (!callee || !ir_is_local(callee))
       continue;
-    map_slot(inquiry->arena, &inquiry->calls, key_extend(guid, key_of(callee)));
+    map_slot(scan->arena, &scan->calls, key_extend(guid, key_of(callee)));
     if (!selection_find(selection, guid))
       selection_add(selection, 0, name, true);
   }
 }
 
-static Evidence *evidence_for(const Inquiry *inquiry, const Symbol *function) {
+static Evidence *evidence_for(const EvidenceScan *scan, const Symbol *function) {
   Str origin = name_canonical(function->name);
-  return map_pointer(&inquiry->evidence,
+  return map_pointer(&scan->evidence,
                      origin.length == function->name.length ? function->guid : name_guid(origin));
 }
 
-static void note_call(const Inquiry *inquiry, const Symbol *caller, const Symbol *callee) {
-  Evidence *evidence = evidence_for(inquiry, callee);
+static void note_call(const EvidenceScan *scan, const Symbol *caller, const Symbol *callee) {
+  Evidence *evidence = evidence_for(scan, callee);
   if (!evidence || name_is_uniqued(caller->name))
     return;
   Guid guid = caller->name.length ? name_guid(name_canonical(caller->name)) : caller->guid;
-  if (map_find(&inquiry->calls, key_extend(guid, key_of(evidence->ours->function))))
+  if (map_find(&scan->calls, key_extend(guid, key_of(evidence->ours->function))))
     evidence->has_own_caller = true;
   /* An MD5 might be a static function's. */
-  else if (caller->name.length && !map_find(&inquiry->definitions, guid))
+  else if (caller->name.length && !map_find(&scan->definitions, guid))
     evidence->has_foreign_caller = true;
 }
 
 static bool note_node(void *self, const Node *node) {
-  const Inquiry *inquiry = self;
-  Evidence *evidence = evidence_for(inquiry, node->function);
+  const EvidenceScan *scan = self;
+  Evidence *evidence = evidence_for(scan, node->function);
   if (evidence && node->checksum)
     evidence->checksum = node->checksum;
   if (node->parent)
-    note_call(inquiry, node->parent->function, node->function);
+    note_call(scan, node->parent->function, node->function);
   for (uint32_t i = 0; i < node->body.count; i++)
     for (uint32_t t = 0; t < node->body.items[i].targets.count; t++)
-      note_call(inquiry, node->function, node->body.items[i].targets.items[t].callee);
+      note_call(scan, node->function, node->body.items[i].targets.items[t].callee);
   return true;
 }
 
 /* By GUID, for the candidates' functions. */
 static Map read_evidence(const Search *search, const char *path) {
-  Inquiry inquiry = {.arena = search->arena};
+  EvidenceScan scan = {.arena = search->arena};
   Selection selection = {.arena = search->arena};
   VEC(Evidence *) all = {0};
   Guid source = units_source(search->module).name;
   provenance_ask(&selection, str_from(PROVENANCE_IS_LISTED));
-  for (uint32_t f = 0; f < search->families.count; f++) {
-    const Family *family = search->families.items[f];
-    for (uint32_t i = 0; is_candidate(family) && i < family->matches.count; i++) {
-      Match match = family->matches.items[i];
+  for (uint32_t f = 0; f < search->groups.count; f++) {
+    const SuffixGroup *group = search->groups.items[f];
+    for (uint32_t i = 0; is_candidate(group) && i < group->matches.count; i++) {
+      Match match = group->matches.items[i];
       Evidence *evidence = NEW(search->arena, Evidence);
       evidence->ours = match.ours;
-      map_slot(search->arena, &inquiry.evidence, name_guid(match.theirs))->pointer = evidence;
+      map_slot(search->arena, &scan.evidence, name_guid(match.theirs))->pointer = evidence;
       selection_add(&selection, 0, match.theirs, true);
       evidence->mark = provenance_in_source(search->arena, name_guid(match.theirs), source);
       provenance_ask(&selection, evidence->mark);
       vec_push(search->arena, &all, evidence);
     }
   }
-  if (!inquiry.evidence.count)
-    return inquiry.evidence;
+  if (!scan.evidence.count)
+    return scan.evidence;
   FOR_EACH_DEFINITION (function, search->module)
-    list_definition(&inquiry, function, &selection);
+    list_definition(&scan, function, &selection);
   Profile profile = {0};
   Error ignored;
   if (profile_read(&profile, path, &selection, &ignored))
-    profile_visit(&profile, note_node, &inquiry);
+    profile_visit(&profile, note_node, &scan);
   profile_free(&profile);
   bool has_provenance = provenance_is_found(&selection, str_from(PROVENANCE_IS_LISTED));
   for (uint32_t i = 0; has_provenance && i < all.count; i++)
     all.items[i]->was_elsewhere =
         all.items[i]->checksum && !provenance_is_found(&selection, all.items[i]->mark);
-  return inquiry.evidence;
+  return scan.evidence;
 }
 
 static uint64_t checksum_of(LLVMValueRef function) {
@@ -184,11 +184,11 @@ static uint64_t checksum_of(LLVMValueRef function) {
 /* Callers come first, as only one file defines an external function. Then come the functions that
  * have the same control flow, less those that have not. Without a symbol list, the module may just
  * be cold, and a plain control flow is then no evidence. */
-static int64_t likeness(const Search *search, const Family *family, const Map *found) {
+static int64_t score_group(const Search *search, const SuffixGroup *group, const Map *found) {
   int64_t own_callers = 0, alike = 0;
   bool is_foreign = false, is_telling = search->lists_symbols;
-  for (uint32_t i = 0; i < family->matches.count; i++) {
-    Match match = family->matches.items[i];
+  for (uint32_t i = 0; i < group->matches.count; i++) {
+    Match match = group->matches.items[i];
     const Evidence *evidence = map_pointer(found, name_guid(match.theirs));
     own_callers += evidence->has_own_caller;
     is_foreign |= evidence->was_elsewhere ||
@@ -205,26 +205,26 @@ static int64_t likeness(const Search *search, const Family *family, const Map *f
 }
 
 /* NULL on a tie, so the order of the file decides nothing. */
-static const Family *most_alike(const Search *search, const char *path) {
+static const SuffixGroup *most_alike(const Search *search, const char *path) {
   Map evidence = read_evidence(search, path);
-  const Family *best = NULL;
+  const SuffixGroup *best = NULL;
   int64_t best_score = 0;
-  for (uint32_t i = 0; i < search->families.count; i++) {
-    const Family *family = search->families.items[i];
-    int64_t score = is_candidate(family) ? likeness(search, family, &evidence) : 0;
+  for (uint32_t i = 0; i < search->groups.count; i++) {
+    const SuffixGroup *group = search->groups.items[i];
+    int64_t score = is_candidate(group) ? score_group(search, group, &evidence) : 0;
     if (score >= best_score)
-      best = score > best_score ? family : NULL;
+      best = score > best_score ? group : NULL;
     best_score = score > best_score ? score : best_score;
   }
   return best;
 }
 
-void adopt_profile_names(Arena *arena, Statics *statics, Str suffix, Str clang_suffix,
-                         const char *path) {
+void unique_name_match(Arena *arena, StaticFunctions *statics, Str suffix, Str clang_suffix,
+                       const char *path) {
   if (!file_is_regular(path)) /* a pipe can be read only once */
     return;
   Search search = {.arena = arena, .module = LLVMGetGlobalParent(statics->items[0].function)};
-  for (Static *ours = statics->items; ours < statics->items + statics->count; ours++) {
+  for (StaticFunction *ours = statics->items; ours < statics->items + statics->count; ours++) {
     map_slot(arena, &search.by_stem, name_hash(ours->stem))->pointer = ours;
     map_slot(arena, &search.by_guid, name_guid(ours->stem))->pointer = ours;
     map_slot(arena, &search.by_guid, name_guid(ours->name))->pointer = ours;
@@ -232,20 +232,20 @@ void adopt_profile_names(Arena *arena, Statics *statics, Str suffix, Str clang_s
   Profile profile = {0};
   Error ignored;
   profile_read(&profile, path, &(Selection){.listener = {&search, hear}}, &ignored);
-  bool is_uniqued = profile.kind.unique_names || search.families.count || search.has_own_name;
+  bool is_uniqued = profile.kind.unique_names || search.groups.count || search.has_own_name;
   search.lists_symbols = profile.kind.lists_symbols;
   profile_free(&profile);
 
   /* Beside unique names, a plain one is some external function's. */
   for (uint32_t i = 0; !is_uniqued && i < search.plain.count; i++)
     search.plain.items[i]->name = search.plain.items[i]->stem;
-  const Family *family = map_pointer(&search.family_by_suffix, name_hash(suffix));
-  if (!family)
-    family = map_pointer(&search.family_by_suffix, name_hash(clang_suffix));
-  if (!family)
-    family = most_alike(&search, path);
-  for (uint32_t i = 0; family && i < statics->count; i++)
-    statics->items[i].name = name_with_suffix(arena, statics->items[i].stem, family->suffix);
-  for (uint32_t i = 0; family && i < family->matches.count; i++)
-    family->matches.items[i].ours->name = family->matches.items[i].theirs;
+  const SuffixGroup *group = map_pointer(&search.group_by_suffix, name_hash(suffix));
+  if (!group)
+    group = map_pointer(&search.group_by_suffix, name_hash(clang_suffix));
+  if (!group)
+    group = most_alike(&search, path);
+  for (uint32_t i = 0; group && i < statics->count; i++)
+    statics->items[i].name = name_with_suffix(arena, statics->items[i].stem, group->suffix);
+  for (uint32_t i = 0; group && i < group->matches.count; i++)
+    group->matches.items[i].ours->name = group->matches.items[i].theirs;
 }

@@ -5,20 +5,20 @@
 
 #include "pass/ir/ir.h"
 
-typedef struct Static {
+typedef struct StaticFunction {
   LLVMValueRef function;
   Str stem;          /* its name without a suffix; NUL-terminated if it has none yet */
   Str name;          /* to be given */
   bool keeps_symbol; /* for assembly */
   bool needs_alias;  /* for that of other code; it keeps the function alive, even if that is dead */
-} Static;
+} StaticFunction;
 
-typedef VEC(Static) Statics;
+typedef VEC(StaticFunction) StaticFunctions;
 
 /* Changes the names to be given to one or more statics, which have `suffix` so far. `clang_suffix`
  * is the one that -funique-internal-linkage-names would give. Faults in the file are for the loader
  * to report. */
-void adopt_profile_names(Arena *arena, Statics *statics, Str suffix, Str clang_suffix,
-                         const char *path);
+void unique_name_match(Arena *arena, StaticFunctions *statics, Str suffix, Str clang_suffix,
+                       const char *path);
 
 #endif

@@ -170,7 +170,7 @@ static void add_note(LLVMValueRef function, uint64_t own_unit, Phase phase) {
 void units_emit(LLVMModuleRef module, Phase phase) {
   Arena arena = {0};
   Values units = ir_named_metadata(&arena, module, MODULE_LIST);
-  units.count = module_has_probes(module) ? units.count : 0;
+  units.count = descriptors_exist(module) ? units.count : 0;
   /* An imported unit is emitted by its own back end. */
   for (uint32_t i = 0; i < units.count && (!i || phase != PHASE_THIN_BACKEND); i++) {
     Values fields = ir_operands(&arena, units.items[i]);

@@ -3,7 +3,7 @@
 static const char MODULE_LIST[] = "llvm.pseudo_probe_desc"; /* of !{guid, checksum, name} */
 static const char ATTACHMENT[] = "afdo.checksums";          /* !{guid, checksum, guid, …} */
 
-bool module_has_probes(LLVMModuleRef module) {
+bool descriptors_exist(LLVMModuleRef module) {
   return LLVMGetNamedMetadata(module, MODULE_LIST, sizeof MODULE_LIST - 1) != NULL;
 }
 

@@ -18,7 +18,7 @@ typedef VEC(Descriptor) Descriptors;
  * imported functions look the same, but their symbols are sure to exist. */
 #define INLINE_ONLY_ATTRIBUTE "afdo-inline-only"
 
-bool module_has_probes(LLVMModuleRef module);
+bool descriptors_exist(LLVMModuleRef module);
 
 /* Marks the module as having probes, even if it has no functions. */
 void descriptors_start(LLVMModuleRef module);

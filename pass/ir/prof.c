@@ -43,7 +43,7 @@ static LLVMMetadataRef pair(LLVMContextRef context, const char *tag, LLVMMetadat
   return LLVMMDNodeInContext2(context, fields, COUNT_OF(fields));
 }
 
-SummaryKind module_summary_kind(LLVMModuleRef module) {
+SummaryKind prof_summary_kind(LLVMModuleRef module) {
   LLVMMetadataRef flag = LLVMGetModuleFlag(module, SUMMARY_FLAG, sizeof SUMMARY_FLAG - 1);
   if (!flag)
     return SUMMARY_NONE;
@@ -68,7 +68,7 @@ static LLVMMetadataRef summary_entries(Arena *arena, LLVMContextRef context,
   return finish(&entries);
 }
 
-void module_add_summary(Arena *arena, LLVMModuleRef module, const Summary *summary, bool partial) {
+void prof_add_summary(Arena *arena, LLVMModuleRef module, const Summary *summary, bool partial) {
   LLVMContextRef context = LLVMGetModuleContext(module);
   const struct {
     const char *key;
@@ -105,37 +105,37 @@ static Tuple entry_count_tuple(Arena *arena, LLVMValueRef function, uint64_t cou
   return tuple;
 }
 
-void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count) {
+void prof_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count) {
   Tuple tuple = entry_count_tuple(arena, function, unreserved(count));
   ir_set_function_metadata(function, PROF, finish(&tuple));
 }
 
-bool function_entry_count(Arena *arena, LLVMValueRef function, uint64_t *count) {
+bool prof_entry_count(Arena *arena, LLVMValueRef function, uint64_t *count) {
   Values fields = ir_operands(arena, ir_function_metadata(function, PROF));
   return fields.count > 1 && ir_operand_number(fields.items[1], count) && *count != UINT64_MAX;
 }
 
-void function_list_import(Arena *arena, LLVMValueRef function, Guid import) {
+void prof_list_import(Arena *arena, LLVMValueRef function, Guid import) {
   uint64_t count;
-  Tuple tuple = entry_count_tuple(
-      arena, function, function_entry_count(arena, function, &count) ? count : UINT64_MAX);
+  Tuple tuple = entry_count_tuple(arena, function,
+                                  prof_entry_count(arena, function, &count) ? count : UINT64_MAX);
   add_number(&tuple, 64, import);
   ir_set_function_metadata(function, PROF, finish(&tuple));
 }
 
-void function_set_first_size(LLVMValueRef function, uint64_t size) {
+void prof_set_first_size(LLVMValueRef function, uint64_t size) {
   LLVMContextRef context = ir_context(function);
   LLVMMetadataRef number = ir_metadata_number(context, 64, size);
   ir_set_function_metadata(function, FIRST_SIZE, LLVMMDNodeInContext2(context, &number, 1));
 }
 
-bool function_first_size(Arena *arena, LLVMValueRef function, uint64_t *size) {
+bool prof_first_size(Arena *arena, LLVMValueRef function, uint64_t *size) {
   Values fields = ir_operands(arena, ir_function_metadata(function, FIRST_SIZE));
   return fields.count && ir_operand_number(fields.items[0], size);
 }
 
-LLVMMetadataRef branch_weights(Arena *arena, LLVMContextRef context, const uint64_t *counts,
-                               uint32_t count) {
+LLVMMetadataRef prof_branch_weights(Arena *arena, LLVMContextRef context, const uint64_t *counts,
+                                    uint32_t count) {
   uint64_t largest = 0;
   for (uint32_t i = 0; i < count; i++)
     largest = count_max(largest, counts[i]);
@@ -150,11 +150,11 @@ static unsigned prof_kind(LLVMValueRef instruction) {
   return ir_metadata_kind(instruction, PROF);
 }
 
-bool has_counts(LLVMValueRef instruction) {
+bool prof_has_counts(LLVMValueRef instruction) {
   return LLVMGetMetadata(instruction, prof_kind(instruction)) != NULL;
 }
 
-bool hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor) {
+bool prof_hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor) {
   enum { FIRST_WEIGHT = 2 }; /* after "branch_weights" and "expected" */
   Values fields = ir_operands(arena, LLVMGetMetadata(terminator, prof_kind(terminator)));
   uint64_t favoured, other;
@@ -169,7 +169,7 @@ bool hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor) {
   return true;
 }
 
-bool branch_is_biased(Arena *arena, LLVMValueRef branch, unsigned percent) {
+bool prof_branch_is_biased(Arena *arena, LLVMValueRef branch, unsigned percent) {
   Values fields = ir_operands(arena, LLVMGetMetadata(branch, prof_kind(branch)));
   uint64_t taken, other;
   return fields.count > 2 && ir_operand_number(fields.items[fields.count - 2], &taken) &&
@@ -177,32 +177,32 @@ bool branch_is_biased(Arena *arena, LLVMValueRef branch, unsigned percent) {
          count_min(taken, other) * 100 < (taken + other) * percent;
 }
 
-void copy_counts(LLVMValueRef to, LLVMValueRef from) {
+void prof_copy_counts(LLVMValueRef to, LLVMValueRef from) {
   LLVMSetMetadata(to, prof_kind(to), LLVMGetMetadata(from, prof_kind(from)));
 }
 
-void set_counts(LLVMValueRef instruction, LLVMMetadataRef counts) {
+void prof_set_counts(LLVMValueRef instruction, LLVMMetadataRef counts) {
   LLVMSetMetadata(instruction, prof_kind(instruction),
                   counts ? LLVMMetadataAsValue(ir_context(instruction), counts) : NULL);
 }
 
-void call_set_count(LLVMValueRef call, uint64_t count) {
+void prof_set_call_count(LLVMValueRef call, uint64_t count) {
   /* This weight is compared with the summary's counts, so it cannot be scaled. LLVM reads it in 64
    * bits. */
   LLVMContextRef context = ir_context(call);
   LLVMMetadataRef weight = ir_metadata_number(context, count > UINT32_MAX ? 64 : 32, count);
-  set_counts(call, count ? pair(context, "branch_weights", weight) : NULL);
+  prof_set_counts(call, count ? pair(context, "branch_weights", weight) : NULL);
 }
 
-uint64_t call_count(Arena *arena, LLVMValueRef call) {
+uint64_t prof_call_count(Arena *arena, LLVMValueRef call) {
   Values fields = ir_operands(arena, LLVMGetMetadata(call, prof_kind(call)));
   uint64_t count = 0;
   if (fields.count == 2 && ir_operand_number(fields.items[1], &count))
     return count;
-  return call_value_profile(arena, call).total;
+  return prof_value_profile(arena, call).total;
 }
 
-void call_set_value_profile(Arena *arena, LLVMValueRef call, const ValueProfile *profile) {
+void prof_set_value_profile(Arena *arena, LLVMValueRef call, const ValueProfile *profile) {
   const ListedTargets *targets = &profile->targets;
   const Guids *promoted = &profile->promoted;
   Tuple tuple = tagged_tuple(arena, ir_context(call), "VP");
@@ -219,16 +219,16 @@ void call_set_value_profile(Arena *arena, LLVMValueRef call, const ValueProfile 
     add_number(&tuple, 64, targets->items[i].callee);
     add_number(&tuple, 64, unreserved(targets->items[i].count));
   }
-  set_counts(call, tuple.fields.count > FIRST_TARGET_OPERAND ? finish(&tuple) : NULL);
+  prof_set_counts(call, tuple.fields.count > FIRST_TARGET_OPERAND ? finish(&tuple) : NULL);
 }
 
-void call_set_targets(Arena *arena, LLVMValueRef call, uint64_t total, const CallTargets *targets,
-                      const Guids *promoted) {
+void prof_set_call_targets(Arena *arena, LLVMValueRef call, uint64_t total,
+                           const CallTargets *targets, const Guids *promoted) {
   ValueProfile profile = {.total = total, .promoted = *promoted};
   for (uint32_t i = 0; i < targets->count; i++)
     vec_push(arena, &profile.targets,
              (ListedTarget){targets->items[i].callee->guid, targets->items[i].count});
-  call_set_value_profile(arena, call, &profile);
+  prof_set_value_profile(arena, call, &profile);
 }
 
 static ValueProfile read_value_profile(Arena *arena, LLVMValueRef node) {
@@ -250,7 +250,7 @@ static ValueProfile read_value_profile(Arena *arena, LLVMValueRef node) {
   return profile;
 }
 
-ValueProfile call_value_profile(Arena *arena, LLVMValueRef call) {
+ValueProfile prof_value_profile(Arena *arena, LLVMValueRef call) {
   return read_value_profile(arena, LLVMGetMetadata(call, prof_kind(call)));
 }
 
@@ -258,19 +258,19 @@ static unsigned spare_kind(LLVMValueRef call) {
   return ir_metadata_kind(call, SPARE);
 }
 
-void call_save_value_profile(LLVMValueRef call) {
+void prof_save_value_profile(LLVMValueRef call) {
   LLVMSetMetadata(call, spare_kind(call), LLVMGetMetadata(call, prof_kind(call)));
 }
 
-void call_restore_value_profile(Arena *arena, LLVMValueRef call) {
+void prof_restore_value_profile(Arena *arena, LLVMValueRef call) {
   ValueProfile saved = read_value_profile(arena, LLVMGetMetadata(call, spare_kind(call)));
   LLVMSetMetadata(call, spare_kind(call), NULL);
-  if (!saved.total || !ir_is_indirect_call(call) || call_value_profile(arena, call).total)
+  if (!saved.total || !ir_is_indirect_call(call) || prof_value_profile(arena, call).total)
     return;
-  double share = (double)call_count(arena, call) / (double)saved.total;
+  double share = (double)prof_call_count(arena, call) / (double)saved.total;
   share = share < 1 ? share : 1;
   saved.total = count_share(saved.total, share);
   for (uint32_t i = 0; i < saved.targets.count; i++)
     saved.targets.items[i].count = count_share(saved.targets.items[i].count, share);
-  call_set_value_profile(arena, call, &saved);
+  prof_set_value_profile(arena, call, &saved);
 }

@@ -7,48 +7,48 @@
 
 typedef enum SummaryKind { SUMMARY_NONE, SUMMARY_SAMPLES, SUMMARY_INSTRUMENTATION } SummaryKind;
 
-SummaryKind module_summary_kind(LLVMModuleRef module);
-void module_add_summary(Arena *arena, LLVMModuleRef module, const Summary *summary, bool partial);
+SummaryKind prof_summary_kind(LLVMModuleRef module);
+void prof_add_summary(Arena *arena, LLVMModuleRef module, const Summary *summary, bool partial);
 
-void function_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count);
+void prof_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count);
 
 /* ThinLTO imports the function that is listed beside an entry count, which may be unknown. */
-void function_list_import(Arena *arena, LLVMValueRef function, Guid import);
+void prof_list_import(Arena *arena, LLVMValueRef function, Guid import);
 
 /* Returns false if it is unknown. */
-bool function_entry_count(Arena *arena, LLVMValueRef function, uint64_t *count);
+bool prof_entry_count(Arena *arena, LLVMValueRef function, uint64_t *count);
 
 /* A function's size before any inlining, kept for a link. The second returns false without one. */
-void function_set_first_size(LLVMValueRef function, uint64_t size);
-bool function_first_size(Arena *arena, LLVMValueRef function, uint64_t *size);
+void prof_set_first_size(LLVMValueRef function, uint64_t size);
+bool prof_first_size(Arena *arena, LLVMValueRef function, uint64_t *size);
 
 /* Branch weights in the proportion of these counts, however large they are. */
-LLVMMetadataRef branch_weights(Arena *arena, LLVMContextRef context, const uint64_t *counts,
-                               uint32_t count);
+LLVMMetadataRef prof_branch_weights(Arena *arena, LLVMContextRef context, const uint64_t *counts,
+                                    uint32_t count);
 
-bool has_counts(LLVMValueRef instruction);
+bool prof_has_counts(LLVMValueRef instruction);
 
 /* Whether a branch's weights come from __builtin_expect, and favour this successor. */
-bool hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor);
+bool prof_hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor);
 
 /* Whether a two-way branch has weights, of which one is below this share. */
-bool branch_is_biased(Arena *arena, LLVMValueRef branch, unsigned percent);
+bool prof_branch_is_biased(Arena *arena, LLVMValueRef branch, unsigned percent);
 
-void copy_counts(LLVMValueRef to, LLVMValueRef from);
+void prof_copy_counts(LLVMValueRef to, LLVMValueRef from);
 
 /* NULL removes them. */
-void set_counts(LLVMValueRef instruction, LLVMMetadataRef counts);
+void prof_set_counts(LLVMValueRef instruction, LLVMMetadataRef counts);
 
 /* A count of zero is written as none, which in a function with a profile means cold. */
-void call_set_count(LLVMValueRef call, uint64_t count);
+void prof_set_call_count(LLVMValueRef call, uint64_t count);
 
 /* The count of a direct or an indirect call, or 0. */
-uint64_t call_count(Arena *arena, LLVMValueRef call);
+uint64_t prof_call_count(Arena *arena, LLVMValueRef call);
 
 /* The value profile of an indirect call. It also marks the targets promoted so far, in the way
  * that LLVM's own promotion respects. */
-void call_set_targets(Arena *arena, LLVMValueRef call, uint64_t total, const CallTargets *targets,
-                      const Guids *promoted);
+void prof_set_call_targets(Arena *arena, LLVMValueRef call, uint64_t total,
+                           const CallTargets *targets, const Guids *promoted);
 
 typedef struct ListedTarget {
   Guid callee;
@@ -64,12 +64,12 @@ typedef struct ValueProfile {
 } ValueProfile;
 
 /* Empty if the call has none. */
-ValueProfile call_value_profile(Arena *arena, LLVMValueRef call);
-void call_set_value_profile(Arena *arena, LLVMValueRef call, const ValueProfile *profile);
+ValueProfile prof_value_profile(Arena *arena, LLVMValueRef call);
+void prof_set_value_profile(Arena *arena, LLVMValueRef call, const ValueProfile *profile);
 
 /* When LLVM turns an invoke into a call, it keeps only the total of its value profile. These make a
  * spare copy, and later put that back where it was lost. */
-void call_save_value_profile(LLVMValueRef call);
-void call_restore_value_profile(Arena *arena, LLVMValueRef call);
+void prof_save_value_profile(LLVMValueRef call);
+void prof_restore_value_profile(Arena *arena, LLVMValueRef call);
 
 #endif

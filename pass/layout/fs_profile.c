@@ -13,7 +13,7 @@ static const char *obstacle(const Loader *loader, const ProfileChoice *choice) {
   return fault;
 }
 
-void back_end_share_profile(Loader *loader, const ProfileChoice *choice) {
+void fs_profile_share(Loader *loader, const ProfileChoice *choice) {
   if (!loader->profile.kind.flow_sensitive || !shim_has_flow_sensitive_discriminators() ||
       loader->run->pipeline->phase == PHASE_THIN_PRELINK || shim_llvm_option_is_set(FILE_OPTION))
     return;

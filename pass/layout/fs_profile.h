@@ -8,6 +8,6 @@
 
 /* Names the profile to the back end's loaders, if the build has flow-sensitive discriminators and
  * they can use it. Warns where the user has asked for them in vain. */
-void back_end_share_profile(Loader *loader, const ProfileChoice *choice);
+void fs_profile_share(Loader *loader, const ProfileChoice *choice);
 
 #endif

@@ -33,7 +33,7 @@ static void place(Arena *arena, LLVMValueRef function, const char *group) {
  * source is marked as changed. */
 static void keep_whole(Arena *arena, LLVMValueRef function) {
   uint64_t entries;
-  if (function_entry_count(arena, function, &entries))
+  if (prof_entry_count(arena, function, &entries))
     place(arena, function, entries ? "hot" : "unlikely");
   LLVMContextRef context = ir_context(function);
   LLVMMetadataRef mark = ir_metadata_text(context, str_from("instr_prof_hash_mismatch"));
@@ -41,7 +41,7 @@ static void keep_whole(Arena *arena, LLVMValueRef function) {
     ir_set_function_metadata(function, "annotation", LLVMMDNodeInContext2(context, &mark, 1));
 }
 
-bool pass_choose_sections(const PassRun *run) {
+bool sections_choose(const PassRun *run) {
   /* afdo flags cannot know the target, and LLVM would try to split for any. */
   if (!targets_linux(run->module))
     return false;
@@ -58,7 +58,7 @@ bool pass_choose_sections(const PassRun *run) {
       keep_whole(&arena, function);
   }
   Values startup = {0};
-  if (module_summary_kind(run->module) == SUMMARY_SAMPLES)
+  if (prof_summary_kind(run->module) == SUMMARY_SAMPLES)
     startup = startup_functions(&arena, run);
   for (uint32_t i = 0; i < startup.count; i++)
     place(&arena, startup.items[i], "startup");

@@ -55,7 +55,7 @@ static void store(LLVMModuleRef module, const char *list, const Buffer *bytes) {
   ir_add_named_metadata(module, list, &text, 1);
 }
 
-void carried_edits_store(Loader *loader) {
+void bitcode_matches_store(Loader *loader) {
   const Edits *edits = &loader->edits;
   Buffer renames = {.arena = &loader->arena}, matches = {.arena = &loader->arena};
   for (uint32_t i = 0; i < edits->renames.count; i++) {
@@ -89,7 +89,7 @@ static void read_renames(Loader *loader, bool of_matched) {
   }
 }
 
-void carried_edits_read(Loader *loader) {
+void bitcode_matches_read(Loader *loader) {
   read_renames(loader, true);
   read_renames(loader, false);
   Values entries = ir_named_metadata(&loader->arena, loader->run->module, MATCHES);

@@ -6,9 +6,9 @@
 
 #include "pass/loader.h"
 
-void carried_edits_store(Loader *loader);
+void bitcode_matches_store(Loader *loader);
 
 /* Adds them to the loader's, but for the renaming of a function that turns out to exist still. */
-void carried_edits_read(Loader *loader);
+void bitcode_matches_read(Loader *loader);
 
 #endif

@@ -25,7 +25,7 @@ void imports_want(LLVMModuleRef module, const Guids *functions) {
 /* LLVM 19 crashes when it prints a summary that lists an unknown function, as -S does. So this
  * module has the request too, with nothing listed in it. */
 void imports_offer(Arena *arena, LLVMValueRef function, Guid guid) {
-  function_list_import(arena, function, name_guid(str_from(request_name(arena, guid))));
+  prof_list_import(arena, function, name_guid(str_from(request_name(arena, guid))));
   list_request(LLVMGetGlobalParent(function), OFFERED, guid);
 }
 
@@ -43,7 +43,7 @@ static void add_request(Arena *arena, LLVMModuleRef module, Guid function, bool 
   LLVMBuildRetVoid(builder);
   LLVMDisposeBuilder(builder);
   if (is_wanted)
-    function_list_import(arena, request, function);
+    prof_list_import(arena, request, function);
 }
 
 static void add_requests(LLVMModuleRef module, const char *list) {
@@ -72,11 +72,11 @@ static void set_hidden(LLVMModuleRef module, bool hidden) {
     bool has_targets = false;
     FOR_EACH_IN_FUNCTION (call, function) {
       ValueProfile profile =
-          ir_is_call(call) ? call_value_profile(&arena, call) : (ValueProfile){0};
+          ir_is_call(call) ? prof_value_profile(&arena, call) : (ValueProfile){0};
       for (uint32_t i = 0; i < profile.targets.count; i++)
         profile.targets.items[i].callee = ~profile.targets.items[i].callee;
       if (profile.targets.count)
-        call_set_value_profile(&arena, call, &profile);
+        prof_set_value_profile(&arena, call, &profile);
       has_targets |= profile.targets.count != 0;
     }
     ir_set_attribute(function, HIDDEN, hidden && has_targets);

@@ -4,14 +4,14 @@
 #include "pass/ir/prof.h"
 #include "pass/match/sample_lookup.h"
 
-Guid function_guid(Loader *loader, LLVMValueRef function) {
+Guid module_index_function_guid(Loader *loader, LLVMValueRef function) {
   MapValue *slot = map_slot(&loader->arena, &loader->guids, key_of(function));
   if (!slot->number)
     slot->number = name_guid(ir_profile_name(function));
   return slot->number;
 }
 
-Guid location_guid(Loader *loader, LLVMMetadataRef location) {
+Guid module_index_location_guid(Loader *loader, LLVMMetadataRef location) {
   LLVMMetadataRef subprogram = shim_location_subprogram(location);
   MapValue *slot = map_slot(&loader->arena, &loader->guids, key_of(subprogram));
   if (!slot->number)
@@ -23,7 +23,7 @@ static Frame frame_at(Visit *visit, LLVMMetadataRef location) {
   if (!location)
     return (Frame){visit->base, false};
   location = ir_context_location(location);
-  Guid function = location_guid(visit->loader, location);
+  Guid function = module_index_location_guid(visit->loader, location);
   LLVMMetadataRef call = LLVMDILocationGetInlinedAt(location);
   if (!call)
     return (Frame){function == visit->guid ? visit->base : NULL, false};
@@ -36,7 +36,7 @@ static Frame frame_at(Visit *visit, LLVMMetadataRef location) {
   map_slot(&visit->arena, &visit->frames, key)->pointer = frame = NEW(&visit->arena, Frame);
   Location at;
   if (caller.context &&
-      place_of_call(visit->loader, caller.context, call, function, &at, &(Probe){0}))
+      sample_lookup_call_place(visit->loader, caller.context, call, function, &at, &(Probe){0}))
     frame->context = node_find_child(caller.context, at, function);
   if (frame->context)
     contexts_claim(frame->context);
@@ -44,7 +44,7 @@ static Frame frame_at(Visit *visit, LLVMMetadataRef location) {
   return *frame;
 }
 
-Frame frame_of(Visit *visit, LLVMValueRef instruction) {
+Frame inline_stack_frame(Visit *visit, LLVMValueRef instruction) {
   Frame frame = frame_at(visit, LLVMInstructionGetDebugLoc(instruction));
   /* An inlinee without debug information leaves probes that have no inline stack. */
   if (frame.context && ir_is_block_probe(instruction) &&
@@ -73,25 +73,25 @@ static Node *stand_in_context(Visit *visit, const CallSite *site, const ValuePro
   return context;
 }
 
-void collect_call_site(Visit *visit, LLVMValueRef instruction, CallSites *sites) {
+void inline_stack_add_call_site(Visit *visit, LLVMValueRef instruction, CallSites *sites) {
   CallSite site = {.call = instruction};
   if (!ir_is_call(instruction))
     return;
-  site.context = frame_of(visit, instruction).context;
+  site.context = inline_stack_frame(visit, instruction).context;
   site.indirect = ir_is_indirect_call(instruction);
   site.location = LLVMInstructionGetDebugLoc(instruction);
   LLVMValueRef callee = ir_direct_callee(instruction);
   if (callee) {
-    site.callee = function_guid(visit->loader, callee);
+    site.callee = module_index_function_guid(visit->loader, callee);
     site.callee_name = ir_profile_name(callee);
   }
-  if (!place_of_call(visit->loader, site.context, site.location, site.callee, &site.at,
-                     &site.probe))
+  if (!sample_lookup_call_place(visit->loader, site.context, site.location, site.callee, &site.at,
+                                &site.probe))
     return;
   if (site.indirect) {
-    ValueProfile values = call_value_profile(&visit->arena, instruction);
+    ValueProfile values = prof_value_profile(&visit->arena, instruction);
     site.promoted = values.promoted;
-    if (!site.context && visit->loader->reloading)
+    if (!site.context && visit->loader->already_annotated)
       site.context = stand_in_context(visit, &site, &values);
   }
   if (!site.context || (!site.indirect && !callee))
@@ -101,9 +101,9 @@ void collect_call_site(Visit *visit, LLVMValueRef instruction, CallSites *sites)
   vec_push(&visit->arena, sites, site);
 }
 
-CallSites collect_call_sites(Visit *visit) {
+CallSites inline_stack_call_sites(Visit *visit) {
   CallSites sites = {0};
   FOR_EACH_IN_FUNCTION (instruction, visit->function)
-    collect_call_site(visit, instruction, &sites);
+    inline_stack_add_call_site(visit, instruction, &sites);
   return sites;
 }

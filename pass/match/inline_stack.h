@@ -10,16 +10,16 @@ typedef struct Frame {
   bool is_new;   /* inlined in this visit, or inside something that was */
 } Frame;
 
-Guid function_guid(Loader *loader, LLVMValueRef function);
-Guid location_guid(Loader *loader, LLVMMetadataRef location);
+Guid module_index_function_guid(Loader *loader, LLVMValueRef function);
+Guid module_index_location_guid(Loader *loader, LLVMMetadataRef location);
 
 /* Claims the context that it returns, since the function holds that code. */
-Frame frame_of(Visit *visit, LLVMValueRef instruction);
+Frame inline_stack_frame(Visit *visit, LLVMValueRef instruction);
 
 /* Appends the instruction to `sites` if it is a call with a place and a context. */
-void collect_call_site(Visit *visit, LLVMValueRef instruction, CallSites *sites);
+void inline_stack_add_call_site(Visit *visit, LLVMValueRef instruction, CallSites *sites);
 
 /* All such calls of the function. */
-CallSites collect_call_sites(Visit *visit);
+CallSites inline_stack_call_sites(Visit *visit);
 
 #endif

@@ -15,10 +15,10 @@ static void resolve_alias(LLVMValueRef call) {
     LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, function);
 }
 
-static void survey_definition(Loader *loader, LLVMValueRef function) {
+static void list_definition(Loader *loader, LLVMValueRef function) {
   vec_push(&loader->arena, &loader->definitions, function);
-  MapValue *slot =
-      map_slot(&loader->arena, &loader->definition_by_guid, function_guid(loader, function));
+  MapValue *slot = map_slot(&loader->arena, &loader->definition_by_guid,
+                            module_index_function_guid(loader, function));
   if (!slot->pointer)
     slot->pointer = function;
   if (ir_has_attribute(function, "presplitcoroutine"))
@@ -28,14 +28,14 @@ static void survey_definition(Loader *loader, LLVMValueRef function) {
       resolve_alias(instruction);
 }
 
-void survey_definitions(Loader *loader) {
+void module_index_list_functions(Loader *loader) {
   loader->selection.arena = &loader->arena;
   imports_reveal_targets(loader->run->module);
   for (LLVMValueRef function = LLVMGetFirstFunction(loader->run->module); function;
        function = LLVMGetNextFunction(function)) {
     selection_add(&loader->selection, 0, ir_profile_name(function), !LLVMIsDeclaration(function));
     if (!LLVMIsDeclaration(function))
-      survey_definition(loader, function);
+      list_definition(loader, function);
   }
   Descriptors descriptors = descriptors_read(&loader->arena, loader->run->module);
   for (uint32_t i = 0; i < descriptors.count; i++) {
@@ -48,58 +48,60 @@ void survey_definitions(Loader *loader) {
   }
 }
 
-typedef struct Survey {
+typedef struct CallScan {
   Loader *loader;
   CallGraph calls;
   Map seen_frames; /* a set of inlined calls */
-} Survey;
+} CallScan;
 
 /* Code whose checksum did not come with it cannot be matched to any samples. */
-static void require_checksum(Survey *survey, Guid function) {
-  Loader *loader = survey->loader;
+static void require_checksum(CallScan *scan, Guid function) {
+  Loader *loader = scan->loader;
   if (loader->profile.kind.probes)
     contexts_set_checksum(&loader->contexts, function, map_number(&loader->checksums, function));
 }
 
-static void survey_inline_stack(Survey *survey, LLVMMetadataRef location) {
-  Loader *loader = survey->loader;
+static void scan_inline_stack(CallScan *scan, LLVMMetadataRef location) {
+  Loader *loader = scan->loader;
   location = ir_context_location(location);
   for (LLVMMetadataRef call; location && (call = LLVMDILocationGetInlinedAt(location));
        location = ir_context_location(call)) {
-    if (map_slot(&loader->arena, &survey->seen_frames, key_of(call))->number++)
+    if (map_slot(&loader->arena, &scan->seen_frames, key_of(call))->number++)
       return;
-    Guid callee = location_guid(loader, location);
-    require_checksum(survey, callee);
+    Guid callee = module_index_location_guid(loader, location);
+    require_checksum(scan, callee);
     Location at;
-    if (place_of_call(loader, NULL, call, callee, &at, &(Probe){0}))
-      contexts_note_inlined(&loader->contexts, location_guid(loader, ir_context_location(call)), at,
+    if (sample_lookup_call_place(loader, NULL, call, callee, &at, &(Probe){0}))
+      contexts_note_inlined(&loader->contexts,
+                            module_index_location_guid(loader, ir_context_location(call)), at,
                             callee);
   }
 }
 
-static void survey_function(Survey *survey, LLVMValueRef function) {
-  Loader *loader = survey->loader;
-  Guid guid = function_guid(loader, function);
+static void scan_function(CallScan *scan, LLVMValueRef function) {
+  Loader *loader = scan->loader;
+  Guid guid = module_index_function_guid(loader, function);
   contexts_will_visit(&loader->contexts, guid);
-  require_checksum(survey, guid);
+  require_checksum(scan, guid);
   FOR_EACH_IN_FUNCTION (instruction, function) {
     if (!ir_is_guard_probe(instruction))
-      survey_inline_stack(survey, LLVMInstructionGetDebugLoc(instruction));
+      scan_inline_stack(scan, LLVMInstructionGetDebugLoc(instruction));
     if (!ir_is_call(instruction))
       continue;
     LLVMValueRef callee = ir_direct_callee(instruction);
     if (callee && !LLVMIsDeclaration(callee))
-      call_graph_add_call(&survey->calls, guid, function_guid(loader, callee), 0);
+      call_graph_add_call(&scan->calls, guid, module_index_function_guid(loader, callee), 0);
   }
 }
 
-CallOrder survey_calls(Loader *loader) {
-  Survey survey = {.loader = loader, .calls = {.arena = &loader->arena}};
+CallOrder module_index_order_calls(Loader *loader) {
+  CallScan scan = {.loader = loader, .calls = {.arena = &loader->arena}};
   for (uint32_t i = 0; i < loader->definitions.count; i++)
-    call_graph_add_function(&survey.calls, function_guid(loader, loader->definitions.items[i]));
+    call_graph_add_function(&scan.calls,
+                            module_index_function_guid(loader, loader->definitions.items[i]));
   for (uint32_t i = 0; i < loader->definitions.count; i++)
-    survey_function(&survey, loader->definitions.items[i]);
+    scan_function(&scan, loader->definitions.items[i]);
   contexts_prepare(&loader->contexts);
-  call_graph_add_profile(&survey.calls, &loader->profile);
-  return call_graph_top_down(&survey.calls);
+  call_graph_add_profile(&scan.calls, &loader->profile);
+  return call_graph_top_down(&scan.calls);
 }

@@ -6,10 +6,10 @@
 #include "pass/loader.h"
 
 /* Lists the module's definitions, and selects them for reading. */
-void survey_definitions(Loader *loader);
+void module_index_list_functions(Loader *loader);
 
 /* Describes the module to the contexts, and prepares those. The order numbers the functions as
  * Loader.definitions does. */
-CallOrder survey_calls(Loader *loader);
+CallOrder module_index_order_calls(Loader *loader);
 
 #endif

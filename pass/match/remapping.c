@@ -61,7 +61,7 @@ static bool find_renames(Remapper *remapper, const ProfileChoice *choice, Error 
   return read;
 }
 
-bool remap_names(Loader *loader, const ProfileChoice *choice, const char *path, Error *error) {
+bool remapping_apply(Loader *loader, const ProfileChoice *choice, const char *path, Error *error) {
   InputFile file;
   if (!file_open(&file, path, error))
     return false;

@@ -6,6 +6,6 @@
 #include "pass/session/session.h"
 
 /* Adds a rename for each of the profile's functions that the file makes one of the module's. */
-bool remap_names(Loader *loader, const ProfileChoice *choice, const char *path, Error *error);
+bool remapping_apply(Loader *loader, const ProfileChoice *choice, const char *path, Error *error);
 
 #endif

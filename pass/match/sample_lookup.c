@@ -11,8 +11,8 @@ static Location line_place(LLVMMetadataRef location) {
                     shim_base_discriminator(location)};
 }
 
-bool place_of_call(const Loader *loader, const Node *context, LLVMMetadataRef location, Guid callee,
-                   Location *at, Probe *probe) {
+bool sample_lookup_call_place(const Loader *loader, const Node *context, LLVMMetadataRef location,
+                              Guid callee, Location *at, Probe *probe) {
   if (loader->profile.kind.probes) {
     bool has_probe = ir_location_probe(location, probe);
     *at = (Location){has_probe ? probe->id : 0, 0};
@@ -32,7 +32,7 @@ bool place_of_call(const Loader *loader, const Node *context, LLVMMetadataRef lo
 
 /* A jump or a phi has the line of some other block, and most intrinsics make no code. Calls are
  * counted with their sites. */
-bool is_witness(const Loader *loader, LLVMValueRef instruction) {
+bool sample_lookup_carries_block_count(const Loader *loader, LLVMValueRef instruction) {
   if (loader->profile.kind.probes)
     return ir_is_block_probe(instruction) && !ir_is_guard_probe(instruction);
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
@@ -41,8 +41,8 @@ bool is_witness(const Loader *loader, LLVMValueRef instruction) {
          opcode != LLVMCall && opcode != LLVMInvoke;
 }
 
-bool witness_count(const Loader *loader, const Node *context, LLVMValueRef instruction,
-                   uint64_t *count) {
+bool sample_lookup_block_count(const Loader *loader, const Node *context, LLVMValueRef instruction,
+                               uint64_t *count) {
   Probe probe;
   if (loader->profile.kind.probes) {
     const Record *record = ir_read_probe(instruction, &probe)

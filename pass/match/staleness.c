@@ -28,17 +28,18 @@ static void add_probe(Arena *arena, Loader *loader, Body *body, uint32_t block,
   *described = (BodyProbe){probe.kind == PROBE_BLOCK ? IS_BLOCK : IS_INDIRECT_CALL, block, {0}};
   LLVMValueRef callee = probe.kind == PROBE_BLOCK ? NULL : ir_direct_callee(instruction);
   if (callee)
-    *described =
-        (BodyProbe){IS_CALL, block, {function_guid(loader, callee), ir_profile_name(callee), 0}};
+    *described = (BodyProbe){
+        IS_CALL, block, {module_index_function_guid(loader, callee), ir_profile_name(callee), 0}};
   if (!body->first_probe[block])
     body->first_probe[block] = probe.id;
 }
 
 static Body describe(Arena *arena, Loader *loader, LLVMValueRef function, uint64_t checksum) {
   LLVMLinkage linkage = LLVMGetLinkage(function);
-  Body body = {.function = {function_guid(loader, function), ir_profile_name(function), 0},
-               .checksum = checksum,
-               .is_shared = linkage != LLVMExternalLinkage && !ir_is_local(function)};
+  Body body = {
+      .function = {module_index_function_guid(loader, function), ir_profile_name(function), 0},
+      .checksum = checksum,
+      .is_shared = linkage != LLVMExternalLinkage && !ir_is_local(function)};
   Arena scratch = {0};
   IrCfg cfg = ir_cfg(&scratch, function);
   body.first_probe = NEW_ARRAY(arena, uint32_t, cfg.graph.node_count);
@@ -61,7 +62,7 @@ Bodies describe_bodies(Arena *arena, Loader *loader) {
   Bodies bodies = {0};
   for (uint32_t i = 0; i < loader->definitions.count; i++) {
     LLVMValueRef function = loader->definitions.items[i];
-    Guid guid = function_guid(loader, function);
+    Guid guid = module_index_function_guid(loader, function);
     uint64_t checksum = map_number(&loader->checksums, guid);
     if (map_pointer(&loader->definition_by_guid, guid) != function)
       continue;

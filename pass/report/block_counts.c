@@ -75,7 +75,7 @@ static void dump_function(Buffer *out, ShimAnalyses *analyses, LLVMValueRef func
   if (!find_owner(function, &owner) || !map_find(numbers, owner))
     return;
   uint64_t entry_count;
-  bool counted = function_entry_count(arena, function, &entry_count);
+  bool counted = prof_entry_count(arena, function, &entry_count);
   buffer_text(
       out, arena_printf(arena, "function %" PRIu64 " %s %s %s\nfile %s\n",
                         map_number(numbers, owner), ir_is_local(function) ? "local" : "shared",
@@ -89,7 +89,7 @@ static void dump_function(Buffer *out, ShimAnalyses *analyses, LLVMValueRef func
 static bool dump_module(Arena *arena, const PassRun *run, Error *error) {
   if (!*run->parameters)
     return fail(error, "afdo-counts has no file; write afdo-counts<FILE>");
-  if (!module_has_probes(run->module))
+  if (!descriptors_exist(run->module))
     return fail(error, "%.*s has no probes; run afdo-probes before afdo-counts",
                 STR_ARG(ir_source_file(run->module)));
   Descriptors descriptors = descriptors_read(arena, run->module);
@@ -102,7 +102,7 @@ static bool dump_module(Arena *arena, const PassRun *run, Error *error) {
   return file_write(run->parameters, buffer_contents(&out), error);
 }
 
-bool pass_dump_counts(const PassRun *run) {
+bool block_counts_write(const PassRun *run) {
   Arena arena = {0};
   Error error;
   if (!dump_module(&arena, run, &error))

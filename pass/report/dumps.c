@@ -6,13 +6,13 @@
 static void save(Dumps *dumps, const char *stage, Str text) {
   Arena arena = {0};
   const char *path =
-      arena_printf(&arena, "%s/%s.%s", dumps->folder, module_file_stem(&arena, dumps->run), stage);
+      arena_printf(&arena, "%s/%s.%s", dumps->folder, record_file_stem(&arena, dumps->run), stage);
   dumps->failed = dumps->failed || !file_make_folder(dumps->folder, &dumps->error) ||
                   !file_write(path, text, &dumps->error);
   arena_free(&arena);
 }
 
-void dump_profile(Dumps *dumps, const char *stage, const Profile *profile) {
+void dumps_write_profile(Dumps *dumps, const char *stage, const Profile *profile) {
   if (!dumps->folder)
     return;
   Arena arena = {0};
@@ -24,7 +24,7 @@ void dump_profile(Dumps *dumps, const char *stage, const Profile *profile) {
   arena_free(&arena);
 }
 
-void dump_module(Dumps *dumps, const char *stage) {
+void dumps_write_module(Dumps *dumps, const char *stage) {
   if (!dumps->folder)
     return;
   char *text = LLVMPrintModuleToString(dumps->run->module);
@@ -46,8 +46,8 @@ static unsigned first_line(LLVMBasicBlockRef block) {
   return 0;
 }
 
-void dump_add_counts(Dumps *dumps, LLVMValueRef function, const IrCfg *cfg,
-                     const BlockSample *samples, Flow flow) {
+void dumps_add_counts(Dumps *dumps, LLVMValueRef function, const IrCfg *cfg,
+                      const BlockSample *samples, Flow flow) {
   Buffer *out = &dumps->counts;
   if (!dumps->folder)
     return;
@@ -68,7 +68,7 @@ void dump_add_counts(Dumps *dumps, LLVMValueRef function, const IrCfg *cfg,
   buffer_byte(out, '\n');
 }
 
-void dump_counts(Dumps *dumps, const char *stage) {
+void dumps_write_counts(Dumps *dumps, const char *stage) {
   if (dumps->folder)
     save(dumps, stage, buffer_contents(&dumps->counts));
 }

@@ -18,12 +18,12 @@ typedef struct Dumps {
   Error error;
 } Dumps;
 
-void dump_profile(Dumps *dumps, const char *stage, const Profile *profile);
-void dump_module(Dumps *dumps, const char *stage);
+void dumps_write_profile(Dumps *dumps, const char *stage, const Profile *profile);
+void dumps_write_module(Dumps *dumps, const char *stage);
 
 /* Gathers one function's blocks; the second writes them all, in the order of the visits. */
-void dump_add_counts(Dumps *dumps, LLVMValueRef function, const IrCfg *cfg,
-                     const BlockSample *samples, Flow flow);
-void dump_counts(Dumps *dumps, const char *stage);
+void dumps_add_counts(Dumps *dumps, LLVMValueRef function, const IrCfg *cfg,
+                      const BlockSample *samples, Flow flow);
+void dumps_write_counts(Dumps *dumps, const char *stage);
 
 #endif

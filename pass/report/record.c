@@ -18,7 +18,7 @@ struct DecisionRecord {
   const PassRun *run;
   Buffer text;
   Json json;
-  bool in_function, reloading;
+  bool in_function, already_annotated;
 };
 
 /* As text, since a reader's numbers may have 53 bits. */
@@ -30,12 +30,12 @@ static void write_options(Json *json, RecordHeader header) {
   const InlinePolicy *policy = header.policy;
   json_open(json, "options", '{');
   const char *inliner = policy->follows == EXPECT_REPLAYED ? "replay" : "priority";
-  json_text(json, option_name(OPTION_INLINER), str_from(header.inlines ? inliner : "none"));
-  json_number(json, option_name(OPTION_GROWTH_LIMIT), policy->growth_limit);
-  json_number(json, option_name(OPTION_LIMIT_MIN), policy->limit_min);
-  json_number(json, option_name(OPTION_LIMIT_MAX), policy->limit_max);
-  json_signed(json, option_name(OPTION_HOT_THRESHOLD), policy->hot_threshold);
-  json_signed(json, option_name(OPTION_COLD_THRESHOLD), policy->cold_threshold);
+  json_text(json, options_name(OPTION_INLINER), str_from(header.inlines ? inliner : "none"));
+  json_number(json, options_name(OPTION_GROWTH_LIMIT), policy->growth_limit);
+  json_number(json, options_name(OPTION_LIMIT_MIN), policy->limit_min);
+  json_number(json, options_name(OPTION_LIMIT_MAX), policy->limit_max);
+  json_signed(json, options_name(OPTION_HOT_THRESHOLD), policy->hot_threshold);
+  json_signed(json, options_name(OPTION_COLD_THRESHOLD), policy->cold_threshold);
   json_close(json, '}');
 }
 
@@ -43,18 +43,18 @@ DecisionRecord *record_start(Arena *arena, const PassRun *run, RecordHeader head
   const ProfileChoice *choice = header.choice;
   DecisionRecord *record = NEW(arena, DecisionRecord);
   *record = (DecisionRecord){
-      arena, run, {.arena = arena}, {.out = &record->text}, false, choice->applied_before};
+      arena, run, {.arena = arena}, {.out = &record->text}, false, choice->already_annotated};
   Json *json = &record->json;
   json_open(json, NULL, '{');
   json_number(json, "version", FORMAT_VERSION);
   json_text(json, "source", ir_source_file(run->module));
   json_text(json, "folder", str_from(file_absolute(arena, ".")));
   json_text(json, "phase", str_from(PHASES[run->pipeline->phase]));
-  json_bool(json, "reloading", record->reloading);
+  json_bool(json, "reloading", record->already_annotated);
   json_bool(json, "debug_info", locations_have_lines(run->module));
   json_text(json, "profile", str_from(choice->path));
   json_text(json, "profile_path", str_from(file_absolute(arena, choice->path)));
-  json_text(json, "profile_digest", str_from(settings_digest(arena, choice->file.bytes)));
+  json_text(json, "profile_digest", str_from(bitcode_options_digest(arena, choice->file.bytes)));
   json_text(json, "kind", str_from(header.profile->kind.probes ? "probes" : "lines"));
   json_number(json, "total_samples", header.profile->summary.total_count);
   json_number(json, "hot_count", header.policy->hot_count);
@@ -133,7 +133,7 @@ void record_function(DecisionRecord *record, const FunctionOutcome *outcome) {
     write_file(json, subprogram);
     json_number(json, "line", LLVMDISubprogramGetLine(subprogram));
   }
-  if (!record->reloading) {
+  if (!record->already_annotated) {
     json_number(json, "applied_samples", outcome->samples.applied);
     json_number(json, "recovered_samples", outcome->samples.recovered);
     json_number(json, "lost_samples", outcome->samples.lost);
@@ -155,7 +155,7 @@ void record_function(DecisionRecord *record, const FunctionOutcome *outcome) {
 }
 
 /* Sources of one name in different folders, and the phases of one source, must not collide. */
-const char *module_file_stem(Arena *arena, const PassRun *run) {
+const char *record_file_stem(Arena *arena, const PassRun *run) {
   Str source = ir_source_file(run->module), module, folder, stem = source;
   module.data = LLVMGetModuleIdentifier(run->module, &module.length);
   uint64_t hash = name_hash(str_from(file_absolute(arena, ".")));
@@ -172,6 +172,6 @@ bool record_write(DecisionRecord *record, const char *folder, Error *error) {
   buffer_byte(&record->text, '\n');
   return file_make_folder(folder, error) &&
          file_write(arena_printf(record->arena, "%s/%s.json", folder,
-                                 module_file_stem(record->arena, record->run)),
+                                 record_file_stem(record->arena, record->run)),
                     buffer_contents(&record->text), error);
 }

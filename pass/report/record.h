@@ -33,7 +33,7 @@ typedef struct RecordHeader {
 } RecordHeader;
 
 /* A name for the files of this module and phase, which no other has. */
-const char *module_file_stem(Arena *arena, const PassRun *run);
+const char *record_file_stem(Arena *arena, const PassRun *run);
 
 DecisionRecord *record_start(Arena *arena, const PassRun *run, RecordHeader header);
 void record_verdict(DecisionRecord *record, const Verdict *verdict);

@@ -20,12 +20,13 @@ static const char *path_from(Arena *arena, const char *folder, const char *path)
   return *path == '/' ? path : arena_printf(arena, "%s/%s", folder, path);
 }
 
-const char *settings_digest(Arena *arena, Str profile) {
+const char *bitcode_options_digest(Arena *arena, Str profile) {
   return arena_printf(arena, "%016" PRIx64, profile_digest(profile));
 }
 
-void settings_store(Arena *arena, LLVMModuleRef module, const Options *options, Str profile) {
-  if (settings_read(arena, module).count)
+void bitcode_options_store(Arena *arena, LLVMModuleRef module, const Options *options,
+                           Str profile) {
+  if (bitcode_options_read(arena, module).count)
     return;
   const char *folder = compile_folder(arena, module);
   Str source = ir_source_file(module);
@@ -34,13 +35,13 @@ void settings_store(Arena *arena, LLVMModuleRef module, const Options *options, 
       [FIELD_SOURCE] = arena_string(arena, source.data, source.length),
       [FIELD_PROFILE] = options->values[OPTION_PROFILE].text,
       [FIELD_FOLDER] = folder,
-      [FIELD_DIGEST] = settings_digest(arena, profile),
+      [FIELD_DIGEST] = bitcode_options_digest(arena, profile),
   };
   unsigned count = FIRST_ASSIGNMENT;
   for (OptionId id = 0; id < OPTION_COUNT; id++) {
     const char *value = options->values[id].text;
     if (value && id != OPTION_PROFILE)
-      texts[count++] = arena_printf(arena, "%s=%s", option_name(id),
+      texts[count++] = arena_printf(arena, "%s=%s", options_name(id),
                                     id == OPTION_REPORT_DIR || id == OPTION_DUMP_DIR
                                         ? path_from(arena, folder, value)
                                         : value);
@@ -56,15 +57,15 @@ static const char *text_at(Arena *arena, const Values *fields, uint32_t index) {
   return arena_string(arena, text.data, text.length);
 }
 
-SettingsList settings_read(Arena *arena, LLVMModuleRef module) {
-  SettingsList list = {0};
+BitcodeOptionsList bitcode_options_read(Arena *arena, LLVMModuleRef module) {
+  BitcodeOptionsList list = {0};
   Values entries = ir_named_metadata(arena, module, MODULE_LIST);
   for (uint32_t i = 0; i < entries.count; i++) {
     Values fields = ir_operands(arena, entries.items[i]);
-    Settings settings = {.source = text_at(arena, &fields, FIELD_SOURCE),
-                         .profile = text_at(arena, &fields, FIELD_PROFILE),
-                         .folder = text_at(arena, &fields, FIELD_FOLDER),
-                         .profile_digest = text_at(arena, &fields, FIELD_DIGEST)};
+    BitcodeOptions settings = {.source = text_at(arena, &fields, FIELD_SOURCE),
+                               .profile = text_at(arena, &fields, FIELD_PROFILE),
+                               .folder = text_at(arena, &fields, FIELD_FOLDER),
+                               .profile_digest = text_at(arena, &fields, FIELD_DIGEST)};
     for (uint32_t k = 0; k < OPTION_COUNT && FIRST_ASSIGNMENT + k < fields.count; k++)
       settings.assignments[k] = text_at(arena, &fields, FIRST_ASSIGNMENT + k);
     vec_push(arena, &list, settings);
@@ -72,8 +73,8 @@ SettingsList settings_read(Arena *arena, LLVMModuleRef module) {
   return list;
 }
 
-bool settings_open_profile(Arena *arena, const Settings *settings, const char **path,
-                           InputFile *file, Error *error) {
+bool bitcode_options_open_profile(Arena *arena, const BitcodeOptions *settings, const char **path,
+                                  InputFile *file, Error *error) {
   /* A sandboxed job has the file under the name that was typed; a link in another folder has not.
    */
   const char *places[] = {*path, settings->profile,
@@ -83,7 +84,7 @@ bool settings_open_profile(Arena *arena, const Settings *settings, const char **
     if (!places[i] || !file_open(file, places[i], error))
       continue;
     *path = places[i];
-    if (strcmp(settings_digest(arena, file->bytes), settings->profile_digest) == 0)
+    if (strcmp(bitcode_options_digest(arena, file->bytes), settings->profile_digest) == 0)
       return true;
     other = places[i];
     file_close(file);

@@ -9,25 +9,25 @@
 #include "pass/session/options.h"
 #include "support/file.h"
 
-typedef struct Settings {
+typedef struct BitcodeOptions {
   const char *source;
   const char *profile;                       /* as it was typed */
   const char *folder;                        /* where it was typed */
   const char *profile_digest;                /* of its bytes */
   const char *assignments[OPTION_COUNT + 1]; /* "NAME=VALUE" for the other options, then NULL */
-} Settings;
+} BitcodeOptions;
 
-typedef VEC(Settings) SettingsList;
+typedef VEC(BitcodeOptions) BitcodeOptionsList;
 
-const char *settings_digest(Arena *arena, Str profile);
+const char *bitcode_options_digest(Arena *arena, Str profile);
 
 /* Does nothing if the module has settings already. */
-void settings_store(Arena *arena, LLVMModuleRef module, const Options *options, Str profile);
-SettingsList settings_read(Arena *arena, LLVMModuleRef module);
+void bitcode_options_store(Arena *arena, LLVMModuleRef module, const Options *options, Str profile);
+BitcodeOptionsList bitcode_options_read(Arena *arena, LLVMModuleRef module);
 
 /* Opens the very profile that the compile read, and sets `path` to where it is. If the link was
  * given a profile, `path` comes in as that, and is tried first. */
-bool settings_open_profile(Arena *arena, const Settings *settings, const char **path,
-                           InputFile *file, Error *error);
+bool bitcode_options_open_profile(Arena *arena, const BitcodeOptions *settings, const char **path,
+                                  InputFile *file, Error *error);
 
 #endif

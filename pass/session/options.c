@@ -59,15 +59,15 @@ static const char *const WORDS[OPTION_COUNT][4] = {
     [OPTION_WARNINGS] = {"on", "off", "error"},
 };
 
-const char *option_name(OptionId id) {
+const char *options_name(OptionId id) {
   return OPTIONS[id].flag + strlen(FLAG_PREFIX);
 }
 
-const char *option_flag(unsigned index) {
+const char *options_flag(unsigned index) {
   return index < OPTION_COUNT ? OPTIONS[index].flag : NULL;
 }
 
-const char *option_help(unsigned index) {
+const char *options_help(unsigned index) {
   return index < OPTION_COUNT ? OPTIONS[index].help : NULL;
 }
 
@@ -79,7 +79,7 @@ static const char *const SPELLINGS[] = {[AS_PARAMETER] = "afdo-load parameter",
 
 static const char *spell(Arena *arena, OptionId id, Spelling spelling) {
   if (spelling != AS_VARIABLE)
-    return option_name(id);
+    return options_name(id);
   char *name = arena_printf(arena, "%s", OPTIONS[id].flag);
   for (char *c = name; *c; c++)
     *c = (char)(*c == '-' ? '_' : *c - 'a' + 'A');

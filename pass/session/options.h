@@ -49,7 +49,7 @@ typedef struct Options {
 } Options;
 
 /* As a pass parameter spells it. */
-const char *option_name(OptionId id);
+const char *options_name(OptionId id);
 
 /* `parameters` is "NAME=VALUE;…". `carried` lists the compile's "NAME=VALUE" up to a NULL, and
  * every spelling beats it. Either may be NULL. Fails on an unknown name or a value that does not

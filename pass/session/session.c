@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* A module that was compiled without a profile has only the settings of what it imported. */
-static const Settings *own_settings(const PassRun *run, const SettingsList *list) {
+static const BitcodeOptions *own_options(const PassRun *run, const BitcodeOptionsList *list) {
   if (!list->count || !phase_is_link(run->pipeline->phase))
     return NULL;
   bool is_own = run->pipeline->phase == PHASE_FULL_LINK ||
@@ -17,18 +17,18 @@ static const Settings *own_settings(const PassRun *run, const SettingsList *list
 
 /* Full LTO has one module, and so room for one profile. A second is either the same file after a
  * change, which is an error, or another part of the program's own. */
-static bool check_merged_profiles(Arena *arena, const PassRun *run, const SettingsList *list,
+static bool check_merged_profiles(Arena *arena, const PassRun *run, const BitcodeOptionsList *list,
                                   ProfileChoice *choice, Error *error) {
-  const Settings *first = list->items, *other = NULL;
+  const BitcodeOptions *first = list->items, *other = NULL;
   Map checked = {0};
   for (uint32_t i = 1; i < list->count; i++) {
-    const Settings *settings = &list->items[i];
+    const BitcodeOptions *settings = &list->items[i];
     if (strcmp(settings->profile_digest, first->profile_digest) == 0 ||
         map_slot(arena, &checked, name_hash(str_from(settings->profile_digest)))->number++)
       continue;
     InputFile file;
     const char *path = NULL;
-    if (!settings_open_profile(arena, settings, &path, &file, error))
+    if (!bitcode_options_open_profile(arena, settings, &path, &file, error))
       return false;
     file_close(&file);
     other = settings;
@@ -46,20 +46,20 @@ static bool check_merged_profiles(Arena *arena, const PassRun *run, const Settin
 
 bool choose_profile(Arena *arena, const PassRun *run, ProfileChoice *choice, Error *error) {
   *choice = (ProfileChoice){0};
-  SettingsList list = settings_read(arena, run->module);
-  const Settings *own = own_settings(run, &list);
+  BitcodeOptionsList list = bitcode_options_read(arena, run->module);
+  const BitcodeOptions *own = own_options(run, &list);
   if (!options_read(arena, run->parameters, own ? own->assignments : NULL, &choice->options, error))
     return false;
   const char *given = choice->path = choice->options.values[OPTION_PROFILE].text;
   /* A summary can have come with an import too. */
-  choice->applied_before = module_summary_kind(run->module) == SUMMARY_SAMPLES &&
-                           (own || !list.count || !phase_is_link(run->pipeline->phase));
+  choice->already_annotated = prof_summary_kind(run->module) == SUMMARY_SAMPLES &&
+                              (own || !list.count || !phase_is_link(run->pipeline->phase));
   if (!own && !given && run->parameters)
     return fail(error, "afdo-load has no profile; write afdo-load<profile=FILE>");
   if (!own)
     return !given || file_open(&choice->file, given, error);
 
-  if (!settings_open_profile(arena, own, &choice->path, &choice->file, error))
+  if (!bitcode_options_open_profile(arena, own, &choice->path, &choice->file, error))
     return false;
   /* The build may have given each stage one relative path, from different folders. */
   if (given && choice->path != given && strcmp(given, own->profile) != 0)

@@ -10,7 +10,7 @@ typedef struct ProfileChoice {
   Options options;
   const char *path; /* NULL if there is no profile to apply */
   InputFile file;
-  bool applied_before; /* by an earlier stage of the build */
+  bool already_annotated; /* by an earlier stage of the build */
 } ProfileChoice;
 
 /* The caller closes the file, after a failure too. */

@@ -14,9 +14,9 @@ namespace {
 struct Flags {
   std::deque<cl::opt<std::string>> values;
   Flags() {
-    for (unsigned i = 0; option_flag(i); i++)
-      if (!cl::getRegisteredOptions().contains(option_flag(i))) // by another copy of the plugin
-        values.emplace_back(StringRef(option_flag(i)), cl::desc(option_help(i)));
+    for (unsigned i = 0; options_flag(i); i++)
+      if (!cl::getRegisteredOptions().contains(options_flag(i))) // by another copy of the plugin
+        values.emplace_back(StringRef(options_flag(i)), cl::desc(options_help(i)));
   }
 };
 

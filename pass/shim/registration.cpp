@@ -23,22 +23,22 @@ struct PassKind {
   bool (*run)(const PassRun *);
 };
 
-constexpr PassKind PROBES{"afdo-probes", pass_insert_probes};
-constexpr PassKind LOAD{"afdo-load", pass_load_profile};
+constexpr PassKind PROBES{"afdo-probes", insert_probes};
+constexpr PassKind LOAD{"afdo-load", load_profile};
 constexpr PassKind FACTORS{"afdo-factors", pass_update_factors};
-constexpr PassKind SECTIONS{"afdo-sections", pass_choose_sections};
-constexpr PassKind MARK{"afdo-mark", pass_mark_blocks};
-constexpr PassKind COUNTS{"afdo-counts", pass_dump_counts};
-constexpr PassKind TAG{"afdo-tag", pass_tag_probes};
+constexpr PassKind SECTIONS{"afdo-sections", sections_choose};
+constexpr PassKind MARK{"afdo-mark", insert_block_names};
+constexpr PassKind COUNTS{"afdo-counts", block_counts_write};
+constexpr PassKind TAG{"afdo-tag", merging_tag_probes};
 
 struct FunctionPassKind {
   StringLiteral name;
   bool (*run)(const FunctionRun *);
 };
 
-constexpr FunctionPassKind MUSTTAIL{"afdo-musttail", pass_protect_musttail};
-constexpr FunctionPassKind PRUNE{"afdo-prune", pass_prune_probes};
-constexpr FunctionPassKind NOMERGE{"afdo-nomerge", pass_forbid_merging};
+constexpr FunctionPassKind MUSTTAIL{"afdo-musttail", musttail_protect};
+constexpr FunctionPassKind PRUNE{"afdo-prune", pruning_prune_function};
+constexpr FunctionPassKind NOMERGE{"afdo-nomerge", merging_forbid};
 
 // What one PassBuilder is doing. Hosts give each thread its own, but opt can string several default
 // pipelines together.
@@ -213,7 +213,7 @@ void register_callbacks(PassBuilder &host) {
   if (!errorToBool(host.parsePassPipeline(trial, PROBES.name)))
     return;
   pipeline_set_llvm_options();
-  shim_mend_printer();
+  shim_patch_asm_printer();
   auto builder = std::make_shared<Builder>();
   host.registerPipelineParsingCallback(parse_pass);
   host.registerPipelineParsingCallback(parse_function_pass);

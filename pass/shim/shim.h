@@ -35,7 +35,7 @@ void shim_resume_splitting(void);
 bool shim_has_flow_sensitive_discriminators(void);
 
 /* From now on, this process emits split functions and the text of probes rightly. */
-void shim_mend_printer(void);
+void shim_patch_asm_printer(void);
 
 /* Whether this LLVM gives unwind rules to a piece of an AArch64 function. */
 bool shim_can_split_aarch64(void);

@@ -14,10 +14,10 @@ static void add_evidence(BlockSample *sample, uint64_t count) {
   sample->count = count_max(sample->count, count);
 }
 
-static void hear_witness(Visit *visit, LLVMValueRef instruction, BlockSample *sample) {
-  const Node *context = frame_of(visit, instruction).context;
+static void add_instruction_weight(Visit *visit, LLVMValueRef instruction, BlockSample *sample) {
+  const Node *context = inline_stack_frame(visit, instruction).context;
   uint64_t count;
-  if (context && witness_count(visit->loader, context, instruction, &count))
+  if (context && sample_lookup_block_count(visit->loader, context, instruction, &count))
     add_evidence(sample, count);
 }
 
@@ -33,8 +33,8 @@ static BlockSample *sample_blocks(Visit *visit, const IrCfg *cfg, const CallSite
       LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
       samples[block].rare |= opcode == LLVMUnreachable || opcode == LLVMLandingPad ||
                              opcode == LLVMCleanupPad || opcode == LLVMCatchSwitch;
-      if (is_witness(visit->loader, instruction))
-        hear_witness(visit, instruction, &samples[block]);
+      if (sample_lookup_carries_block_count(visit->loader, instruction))
+        add_instruction_weight(visit, instruction, &samples[block]);
       if (next_site == sites->count || sites->items[next_site].call != instruction)
         continue;
       uint64_t count;
@@ -50,7 +50,7 @@ static BlockSample *sample_blocks(Visit *visit, const IrCfg *cfg, const CallSite
 /* An earlier stage saw the code before optimisation had merged and copied its probes, so its counts
  * stand, but for code that has only now been put in its context. */
 static bool is_settled(const Visit *visit, LLVMValueRef instruction, Frame frame) {
-  return visit->loader->reloading && !frame.is_new && has_counts(instruction);
+  return visit->loader->already_annotated && !frame.is_new && prof_has_counts(instruction);
 }
 
 static void annotate_branch(Visit *visit, LLVMValueRef terminator, const uint64_t *counts,
@@ -65,25 +65,26 @@ static void annotate_branch(Visit *visit, LLVMValueRef terminator, const uint64_
   for (uint32_t i = 1; i < count; i++)
     hottest = counts[i] > counts[hottest] ? i : hottest;
   /* A hint that the samples bear out stands, as all hints do with LLVM's loader. */
-  if (!counts[hottest] || hint_favours(&visit->arena, terminator, hottest))
+  if (!counts[hottest] || prof_hint_favours(&visit->arena, terminator, hottest))
     return;
-  Frame frame = frame_of(visit, terminator);
+  Frame frame = inline_stack_frame(visit, terminator);
   /* Weights that came with an inlinee are better than an even split. */
-  if (is_settled(visit, terminator, frame) || (!frame.context && has_counts(terminator)))
+  if (is_settled(visit, terminator, frame) || (!frame.context && prof_has_counts(terminator)))
     return;
-  set_counts(terminator, branch_weights(&visit->arena, ir_context(terminator), counts, count));
+  prof_set_counts(terminator,
+                  prof_branch_weights(&visit->arena, ir_context(terminator), counts, count));
 }
 
 static void annotate_direct_calls(Visit *visit, LLVMBasicBlockRef block, uint64_t count) {
   FOR_EACH_IN_BLOCK (call, block)
     if (ir_is_call(call) && LLVMIsAConstant(LLVMGetCalledValue(call)) &&
         LLVMGetInstructionOpcode(call) != LLVMCallBr &&
-        !is_settled(visit, call, frame_of(visit, call)))
-      call_set_count(call, count);
+        !is_settled(visit, call, inline_stack_frame(visit, call)))
+      prof_set_call_count(call, count);
 }
 
 static CallSites shared_sites(Visit *visit) {
-  CallSites sites = collect_call_sites(visit);
+  CallSites sites = inline_stack_call_sites(visit);
   call_sites_share(&sites, 1);
   promotion_restore_shares(visit, &sites);
   return sites;
@@ -97,7 +98,7 @@ static void write_value_profiles(Visit *visit, const CallSites *sites) {
       continue;
     call_site_count(site, &count);
     CallTargets targets = call_site_targets(&visit->arena, site);
-    call_set_targets(&visit->arena, site->call, count, &targets, &site->promoted);
+    prof_set_call_targets(&visit->arena, site->call, count, &targets, &site->promoted);
   }
 }
 
@@ -115,7 +116,7 @@ Annotation annotate_function(Visit *visit) {
   if (is_new && guess_new_arms(visit, &cfg, flow, is_new, samples))
     flow = infer_flow(&visit->arena, &cfg.graph, samples);
 
-  dump_add_counts(&visit->loader->dumps, visit->function, &cfg, samples, flow);
+  dumps_add_counts(&visit->loader->dumps, visit->function, &cfg, samples, flow);
   Annotation annotation = {.entry_count = flow.blocks[0], .block_count = cfg.graph.node_count};
   for (uint32_t block = 0; block < cfg.graph.node_count; block++) {
     annotation.sampled_block_count += samples[block].known;

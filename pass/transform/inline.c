@@ -89,7 +89,7 @@ static const char *inline_call(void *self, const CallSite *site, CallSites *expo
                                              : LLVMGetFirstInstruction(gap.block);
        is_in_gap(gap, instruction); instruction = ir_next_in_function(instruction)) {
     added += ir_instruction_size(instruction);
-    collect_call_site(visit, instruction, exposed);
+    inline_stack_add_call_site(visit, instruction, exposed);
     Probe probe;
     if (site->share < 1 && ir_read_probe(instruction, &probe))
       ir_set_probe_factor(instruction, probe.factor * site->share);
@@ -111,5 +111,5 @@ static void report(void *self, const Verdict *verdict) {
 }
 
 InlineHost inline_host(Visit *visit) {
-  return (InlineHost){visit, is_defined, cost, inline_call, promotion_make, report};
+  return (InlineHost){visit, is_defined, cost, inline_call, promote_call, report};
 }

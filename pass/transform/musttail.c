@@ -29,7 +29,7 @@ static bool could_become_loop(LLVMValueRef instruction, LLVMValueRef function) {
          LLVMGetTailCallKind(instruction) != LLVMTailCallKindNoTail;
 }
 
-bool pass_protect_musttail(const FunctionRun *run) {
+bool musttail_protect(const FunctionRun *run) {
   LLVMValueRef function = run->function;
   if (!must_leave_for_another(function))
     return false;

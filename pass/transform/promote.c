@@ -20,7 +20,7 @@ enum { MIN_VTABLE_PERCENT = 75 };
 /* An import looks like a definition that is only there to be inlined, unless the compile had the
  * plugin, which marks those. */
 static bool is_imported(const Visit *visit, LLVMValueRef function) {
-  bool had_plugin = visit->loader->reloading || descriptors_are_attached(visit->function);
+  bool had_plugin = visit->loader->already_annotated || descriptors_are_attached(visit->function);
   return visit->loader->run->pipeline->phase == PHASE_THIN_BACKEND && had_plugin &&
          !ir_has_attribute(function, INLINE_ONLY_ATTRIBUTE);
 }
@@ -36,7 +36,7 @@ static bool can_refer_to(const Visit *visit, LLVMValueRef global) {
 }
 
 static VtableTest find_table(const Visit *visit, LLVMValueRef call, LLVMValueRef target) {
-  VtableTest test = vtable_find_test(call, target);
+  VtableTest test = vtable_guard_find_test(call, target);
   return test.table && can_refer_to(visit, test.table) ? test : (VtableTest){0};
 }
 
@@ -107,7 +107,7 @@ static bool accept_known_target(LLVMValueRef call, LLVMValueRef target, uint64_t
                                 Verdict *verdict) {
   if (ir_direct_callee(call) != target)
     return refuse(verdict, REASON_NOT_PROMOTABLE, "inlining has shown that it goes elsewhere");
-  call_set_count(call, count);
+  prof_set_call_count(call, count);
   return true;
 }
 
@@ -125,7 +125,7 @@ static void add_guard_probe(const Visit *visit, const CallSite *site, LLVMValueR
   if (id == GUARD_TRIED_ID && site->promoted.count)
     ir_build_intrinsic(builder, module, "llvm.sideeffect", NULL, 0);
   LLVMInstructionSetDebugLoc(
-      ir_build_block_probe(builder, module, function_guid(visit->loader, target), id),
+      ir_build_block_probe(builder, module, module_index_function_guid(visit->loader, target), id),
       LLVMDIBuilderCreateDebugLocation(context, 0, 0, subprogram,
                                        LLVMInstructionGetDebugLoc(site->call)));
   LLVMDisposeBuilder(builder);
@@ -149,13 +149,13 @@ static bool must_await_link(const Visit *visit, LLVMValueRef call, LLVMValueRef 
 /* Returns the direct call. */
 static LLVMValueRef add_guard(Visit *visit, LLVMValueRef call, LLVMValueRef target,
                               VtableTest table, const uint64_t counts[2], uint64_t *size) {
-  LLVMValueRef direct =
-      shim_promote_call(call, target, branch_weights(&visit->arena, ir_context(call), counts, 2));
+  LLVMValueRef direct = shim_promote_call(
+      call, target, prof_branch_weights(&visit->arena, ir_context(call), counts, 2));
   ir_keep_address_unique(target);
   *size += GUARD_SIZE;
   if (may_be_folded(visit, target))
-    vtable_replace_guard(table, direct);
-  else if (table.table && vtable_precede_guard(&visit->arena, table, call, direct, counts[1]))
+    vtable_guard_replace(table, direct);
+  else if (table.table && vtable_guard_precede(&visit->arena, table, call, direct, counts[1]))
     *size += VTABLE_GUARD_SIZE;
   return direct;
 }
@@ -174,15 +174,15 @@ static void divide_counts(Visit *visit, const CallSite *site, LLVMValueRef direc
   map_slot(arena, &visit->guarded_shares, key_of(direct))->pointer = share;
   map_slot(arena, &visit->guarded_shares, key_of(site->call))->pointer = share;
   map_slot(arena, &visit->guard_hits, key_of(LLVMGetInstructionParent(direct)))->number = counts[0];
-  call_set_count(direct, counts[0]);
+  prof_set_call_count(direct, counts[0]);
   /* Annotation lists the remaining targets, from these marks. */
-  Guids promoted = call_value_profile(arena, site->call).promoted;
+  Guids promoted = prof_value_profile(arena, site->call).promoted;
   vec_push(arena, &promoted, target);
-  call_set_targets(arena, site->call, counts[1], &(CallTargets){0}, &promoted);
+  prof_set_call_targets(arena, site->call, counts[1], &(CallTargets){0}, &promoted);
 }
 
-bool promotion_make(void *self, const CallSite *site, CallTarget target, uint64_t total,
-                    CallSite *direct, uint64_t *size, Verdict *verdict) {
+bool promote_call(void *self, const CallSite *site, CallTarget target, uint64_t total,
+                  CallSite *direct, uint64_t *size, Verdict *verdict) {
   Visit *visit = self;
   LLVMValueRef call = site->call;
   Guid guid = target.callee->guid;

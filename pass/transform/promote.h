@@ -10,8 +10,8 @@
 #include "pass/loader.h"
 
 /* InlineHost.promote, for a Visit. */
-bool promotion_make(void *self, const CallSite *site, CallTarget target, uint64_t total,
-                    CallSite *direct, uint64_t *size, Verdict *verdict);
+bool promote_call(void *self, const CallSite *site, CallTarget target, uint64_t total,
+                  CallSite *direct, uint64_t *size, Verdict *verdict);
 
 /* How often a guard of this visit leads to the block; 0 if none does. */
 uint64_t promotion_hits(const Visit *visit, LLVMBasicBlockRef block);

@@ -81,13 +81,13 @@ static void insert_guard(Arena *arena, LLVMValueRef guard, LLVMValueRef load, Vt
   move_to_end(builder, guard);
   LLVMPositionBuilderAtEnd(builder, head);
   LLVMValueRef is_known = build_test(builder, test, guard);
-  copy_counts(LLVMBuildCondBr(builder, is_known, direct, by_target), guard);
+  prof_copy_counts(LLVMBuildCondBr(builder, is_known, direct, by_target), guard);
   const uint64_t counts[] = {1, misses + 1};
-  set_counts(guard, branch_weights(arena, context, counts, COUNT_OF(counts)));
+  prof_set_counts(guard, prof_branch_weights(arena, context, counts, COUNT_OF(counts)));
   LLVMDisposeBuilder(builder);
 }
 
-VtableTest vtable_find_test(LLVMValueRef indirect, LLVMValueRef target) {
+VtableTest vtable_guard_find_test(LLVMValueRef indirect, LLVMValueRef target) {
   LLVMValueRef load = LLVMGetCalledValue(indirect);
   if (!is_plain_load(load))
     return (VtableTest){0};
@@ -109,7 +109,7 @@ static LLVMValueRef guard_of(LLVMValueRef direct) {
   return LLVMGetUser(LLVMGetFirstUse(LLVMBasicBlockAsValue(LLVMGetInstructionParent(direct))));
 }
 
-bool vtable_precede_guard(Arena *arena, VtableTest test, LLVMValueRef indirect, LLVMValueRef direct,
+bool vtable_guard_precede(Arena *arena, VtableTest test, LLVMValueRef indirect, LLVMValueRef direct,
                           uint64_t misses) {
   LLVMValueRef load = LLVMGetCalledValue(indirect), guard = guard_of(direct);
   if (LLVMGetSuccessor(guard, 1) != LLVMGetInstructionParent(indirect) || !can_sink(load, guard))
@@ -118,7 +118,7 @@ bool vtable_precede_guard(Arena *arena, VtableTest test, LLVMValueRef indirect, 
   return true;
 }
 
-void vtable_replace_guard(VtableTest test, LLVMValueRef direct) {
+void vtable_guard_replace(VtableTest test, LLVMValueRef direct) {
   LLVMValueRef guard = guard_of(direct), by_target = LLVMGetCondition(guard);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(ir_context(guard));
   LLVMPositionBuilderBefore(builder, guard);

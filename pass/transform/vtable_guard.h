@@ -11,14 +11,14 @@ typedef struct VtableTest {
 
 /* It is zeroed unless the call loads its target from a table, and just one constant table of the
  * module holds this target. */
-VtableTest vtable_find_test(LLVMValueRef indirect, LLVMValueRef target);
+VtableTest vtable_guard_find_test(LLVMValueRef indirect, LLVMValueRef target);
 
 /* For these two, `direct` has just been promoted from `indirect`.
  *
  * The first makes the test before the guard on the target, which saves the load. That guard remains
  * for classes that the module does not know. Returns false if the load cannot move. */
-bool vtable_precede_guard(Arena *arena, VtableTest test, LLVMValueRef indirect, LLVMValueRef direct,
+bool vtable_guard_precede(Arena *arena, VtableTest test, LLVMValueRef indirect, LLVMValueRef direct,
                           uint64_t misses);
-void vtable_replace_guard(VtableTest test, LLVMValueRef direct);
+void vtable_guard_replace(VtableTest test, LLVMValueRef direct);
 
 #endif

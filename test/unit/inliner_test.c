@@ -123,8 +123,9 @@ static void check_one_function(Module *module) {
 
   InlinePolicy policy = random_policy();
   InlineHost host = {module, is_defined, cost, inline_call, promote, report};
-  uint64_t size = module->functions[1].size, allowance = random_below(4) ? 1000 : random_below(5);
-  InlineJob job = {&policy, &host, &(Contexts){.profile = &profile}, 1, size, allowance, 0, {0}};
+  uint64_t size = module->functions[1].size,
+           bisect_limit = random_below(4) ? 1000 : random_below(5);
+  InlineJob job = {&policy, &host, &(Contexts){.profile = &profile}, 1, size, bisect_limit, 0, {0}};
   CallSites sites = {0};
   add_calls(module, root, 0, &sites);
   uint64_t steps_before = module->inlines + module->promotions;
@@ -133,7 +134,7 @@ static void check_one_function(Module *module) {
   assert_true(job.cap <= policy.limit_max);
   assert_true(job.cap <= policy.limit_min || job.cap <= size * policy.growth_limit);
   assert_true(!module->before_last || module->before_last < job.cap);
-  assert_true(module->inlines + module->promotions - steps_before <= allowance);
+  assert_true(module->inlines + module->promotions - steps_before <= bisect_limit);
   profile_free(&profile);
 }
 

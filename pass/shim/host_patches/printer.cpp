@@ -99,12 +99,12 @@ void announce_discriminators(MachineFunction &function) {
 // LLVM files each probe under its function's symbol, as a distance from the probe before it. In a
 // split function that distance would cross sections, and the assembler cannot know it. The format
 // already lets a record name another symbol, so here each piece is emitted under its own.
-class Mender : public AsmPrinterHandler {
+class ProbePrinter : public AsmPrinterHandler {
   AsmPrinter &printer;
   MCSymbol *whole = nullptr; // none if the module has no probes
 
 public:
-  explicit Mender(AsmPrinter &printer) : printer(printer) {}
+  explicit ProbePrinter(AsmPrinter &printer) : printer(printer) {}
 
   void beginFunction(const MachineFunction *function) override {
     if (function->hasBBSections())
@@ -225,7 +225,7 @@ template <Architecture architecture>
 AsmPrinter *make_printer(TargetMachine &machine, std::unique_ptr<MCStreamer> &&streamer) {
   AsmPrinter *printer = originals[architecture].createAsmPrinter(machine, std::move(streamer));
   if (printer) {
-    printer->addAsmPrinterHandler(std::make_unique<Mender>(*printer));
+    printer->addAsmPrinterHandler(std::make_unique<ProbePrinter>(*printer));
     printer->addAsmPrinterHandler(std::make_unique<PieceBinder>(*printer));
     shim_print_notes(*printer);
   }
@@ -243,7 +243,7 @@ template <Architecture architecture> void intercept(StringRef name) {
 
 } // namespace
 
-void shim_mend_printer(void) {
+void shim_patch_asm_printer(void) {
   static std::once_flag once;
   std::call_once(once, [] {
     intercept<X86_64>("x86-64");
