@@ -19,7 +19,7 @@ static void enqueue(Inliner *inliner, CallSite site) {
   if (site.indirect) {
     /* What one guard can gain is its hottest target, not the whole site. */
     CallTargets targets = call_site_targets(inliner->arena, &site);
-    if (!targets.count)
+    if (!targets.count || !inliner->policy->promotes)
       return;
     count = targets.items[0].count;
   } else {

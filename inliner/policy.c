@@ -8,10 +8,65 @@ uint64_t policy_cap(const InlinePolicy *policy, uint64_t size) {
 }
 
 /* In a profile of few records, even a barely hot call is a large part of the whole. */
-uint64_t policy_full_price_count(const Summary *summary) {
+static uint64_t full_price_count(const Summary *summary) {
   enum { TIMES_HOT = 3, PARTS_OF_TOTAL = 1000 };
   return count_min(count_multiply(summary_hot_count(summary), TIMES_HOT),
                    summary->total_count / PARTS_OF_TOTAL);
+}
+
+InlinePolicy policy_choose(const PolicyRequest *request, const Profile *profile) {
+  InlinePolicy policy = {
+      .inlines = request->inlines,
+      .promotes = request->promotes,
+      .hot_count = summary_hot_count(&profile->summary),
+      .growth_limit = (uint64_t)request->growth_limit.value,
+      .limit_min = (uint64_t)request->limit_min.value,
+      .limit_max = (uint64_t)request->limit_max.value,
+      .hot_threshold = (int)request->hot_threshold.value,
+      .cold_threshold = (int)request->cold_threshold.value,
+      .may_import = request->may_import,
+      .grows_once = request->growth_limit.is_given,
+  };
+  /* Without LTO a function grows only once, and the default cap is then too tight for a small
+   * wrapper: holding LLVM to it cost nlohmann/json 4%. */
+  policy.cap_binds_llvm = request->is_link || request->growth_limit.is_given ||
+                          request->limit_min.is_given || request->limit_max.is_given;
+
+  /* All that a nested line-based profile knows of contexts is what was inlined. */
+  ProfileKind kind = profile->kind;
+  bool is_classic = !kind.probes && kind.layout == LAYOUT_NESTED && !kind.preinlined;
+  if (request->replays.is_given ? request->replays.value : is_classic)
+    policy.follows = EXPECT_REPLAYED;
+  else if (request->inlines && kind.preinlined)
+    policy.follows = EXPECT_PREINLINED;
+  policy.replays_by_total = policy.follows == EXPECT_REPLAYED && !kind.probes;
+
+  if (policy.follows == EXPECT_NOTHING && !request->hot_threshold.is_given)
+    policy.full_price_count = full_price_count(&profile->summary);
+
+  /* A pre-inliner has had a budget of its own, so only the user's limits apply to its decisions. */
+  if (policy.follows == EXPECT_PREINLINED && !request->growth_limit.is_given)
+    policy.growth_limit = UINT32_MAX;
+  if (policy.follows == EXPECT_PREINLINED && !request->limit_max.is_given)
+    policy.limit_max = UINT32_MAX;
+  return policy;
+}
+
+/* A growth limit that the user has set covers the compile and the link together. The default was
+ * tuned with a fresh cap at the link, which leaves a small wrapper room for what it imports. */
+InlinePolicy policy_at_link(const InlinePolicy *policy, uint64_t first_size) {
+  InlinePolicy linked = *policy;
+  if (policy->grows_once)
+    linked.limit_max = policy_cap(policy, first_size);
+  return linked;
+}
+
+bool policy_binds_llvm(const InlinePolicy *policy, const Verdict *verdict) {
+  Reason reason = verdict->reason;
+  bool is_refused = reason == REASON_TOO_COSTLY || reason == REASON_STOPPED ||
+                    reason == REASON_STACK_FRAME ||
+                    (reason == REASON_OVER_BUDGET && policy->cap_binds_llvm);
+  return is_refused && !verdict->is_promotion && verdict->count >= policy->hot_count;
 }
 
 static bool is_hot(const InlinePolicy *policy, uint64_t count) {

@@ -17,7 +17,19 @@ enum {
   MIN_LATER_TARGET_PERCENT = 25,
 };
 
+/* A setting, and whether the user gave it. */
+typedef struct Tunable {
+  int64_t value;
+  bool is_given;
+} Tunable;
+
+typedef struct PolicyRequest {
+  bool inlines, promotes, is_link, may_import;
+  Tunable replays, growth_limit, limit_min, limit_max, hot_threshold, cold_threshold;
+} PolicyRequest;
+
 typedef struct InlinePolicy {
+  bool inlines, promotes;
   Expectation follows; /* the stored decisions to follow; with none, counts and costs decide */
   uint64_t hot_count;
   uint64_t growth_limit, limit_min, limit_max;
@@ -29,7 +41,9 @@ typedef struct InlinePolicy {
   /* A replayed call is hot if its callee's samples are, however seldom it ran. Lines tell little of
    * how often an inlinee was entered, and a hot loop would lose its context. */
   bool replays_by_total;
-  bool may_import; /* this is a ThinLTO pre-link, and a back end will have another look */
+  bool may_import;     /* this is a ThinLTO pre-link, and a back end will have another look */
+  bool cap_binds_llvm; /* its regular inliner too */
+  bool grows_once;     /* a link adds nothing to the cap of the compile */
 } InlinePolicy;
 
 typedef struct InlineCost {
@@ -39,7 +53,14 @@ typedef struct InlineCost {
   bool overflows_frame; /* the callee's variables do not fit in the caller's budget of stack */
 } InlineCost;
 
-uint64_t policy_full_price_count(const Summary *summary);
+InlinePolicy policy_choose(const PolicyRequest *request, const Profile *profile);
+
+/* The policy at a link, for a function that had this size before the compile's inlining. */
+InlinePolicy policy_at_link(const InlinePolicy *policy, uint64_t first_size);
+
+/* Whether LLVM's inliner must be kept from undoing this refusal, on the grounds that the call is
+ * hot. */
+bool policy_binds_llvm(const InlinePolicy *policy, const Verdict *verdict);
 
 /* The size that a function of this size may grow to. */
 uint64_t policy_cap(const InlinePolicy *policy, uint64_t size);

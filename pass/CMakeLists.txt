@@ -1,4 +1,12 @@
-include_directories(${PROJECT_SOURCE_DIR})
+# afdo_plugin_layer(NAME [FOLDERS FOLDER...] USES LAYER...), for the LLVM at hand.
+function(afdo_plugin_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "FOLDERS;USES")
+  list(TRANSFORM layer_USES APPEND _${major} REGEX "^[a-z]+$")
+  list(TRANSFORM layer_USES PREPEND afdo_ REGEX "_${major}$")
+  afdo_layer(afdo_${name}_${major} FOLDERS ${name} ${layer_FOLDERS} USES ${layer_USES})
+  set(targets ${targets} afdo_${name}_${major} PARENT_SCOPE)
+endfunction()
+
 # The C is the same for every LLVM, but each version's headers vouch for the functions that it has.
 function(afdo_add_llvm llvm_config)
   foreach(query version includedir bindir libdir)
@@ -11,16 +19,28 @@ function(afdo_add_llvm llvm_config)
   string(REGEX MATCH "^[0-9]+" major ${version})
   set(folder ${PROJECT_BINARY_DIR}/llvm-${major})
 
+  set(targets)
+  afdo_plugin_layer(shim FOLDERS shim/host_patches)
+  afdo_layer_headers(afdo_shim_${major} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}) # plugin.h
+  afdo_plugin_layer(ir USES shim afdo_inliner)
+  afdo_plugin_layer(session USES ir afdo_formats)
+  afdo_plugin_layer(instrument USES session afdo_stale)
+  afdo_plugin_layer(lto USES ir afdo_stale)
+  afdo_plugin_layer(layout USES session)
+  afdo_plugin_layer(match USES session afdo_stale)
+  afdo_plugin_layer(report USES match afdo_infer)
+  afdo_plugin_layer(transform USES lto report)
+
   # LLVM's symbols come from the host at load time: linking libLLVM could bring in a second copy.
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c shim/*.cpp)
-  add_library(afdo_plugin_${major} MODULE ${sources})
+  add_library(afdo_plugin_${major} MODULE load.c pipeline.c)
   set_target_properties(afdo_plugin_${major} PROPERTIES
     OUTPUT_NAME afdo PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${folder}
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   # Lazy binding lets the plugin get as far as checking the host's version.
   target_link_options(afdo_plugin_${major} PRIVATE
-    LINKER:-z,lazy "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-  target_link_libraries(afdo_plugin_${major} PRIVATE afdo_infer afdo_inliner afdo_stale ${CMAKE_DL_LIBS})
+    LINKER:-z,lazy LINKER:-u,llvmGetPassPluginInfo
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  target_link_libraries(afdo_plugin_${major} PRIVATE ${targets} ${CMAKE_DL_LIBS})
 
   add_executable(afdo_backend_${major} backend/thin_backend.cpp)
   set_target_properties(afdo_backend_${major} PROPERTIES
@@ -28,13 +48,13 @@ function(afdo_add_llvm llvm_config)
     CXX_VISIBILITY_PRESET default INSTALL_RPATH ${libdir})
   target_link_libraries(afdo_backend_${major} PRIVATE ${libraries})
 
-  foreach(target afdo_plugin_${major} afdo_backend_${major})
+  install(TARGETS afdo_plugin_${major} afdo_backend_${major} DESTINATION ${AFDO_HOME}/llvm-${major})
+  foreach(target ${targets} afdo_plugin_${major} afdo_backend_${major})
     target_include_directories(${target} SYSTEM PRIVATE ${includedir})
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
     if(NOT major EQUAL LLVM_VERSION_MAJOR) # or the linter would read each file twice
       set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     endif()
-    install(TARGETS ${target} DESTINATION ${AFDO_HOME}/llvm-${major})
   endforeach()
 
   if(major EQUAL LLVM_VERSION_MAJOR)

@@ -30,8 +30,10 @@ typedef struct Pipeline {
   Phase phase;
   bool optimizing;
   bool inserts_probes;
-  bool fat;          /* it makes native code as well as bitcode for the link */
-  bool holding_back; /* while it runs: see pipeline.h */
+  bool fat;                /* it makes native code as well as bitcode for the link */
+  bool holding_back;       /* while it runs: see lto/prelink.h */
+  ShimTarget *target;      /* NULL if the host has none */
+  struct Session *session; /* while it runs: see session/session.h */
 } Pipeline;
 
 typedef struct PassRun {
@@ -41,15 +43,6 @@ typedef struct PassRun {
   const char *parameters; /* if the user named the pass: what followed it in <>; otherwise NULL */
 } PassRun;
 
-/* The passes. Each returns whether it changed the module, and reports errors as diagnostics. */
-bool insert_probes(const PassRun *run);
-bool load_profile(const PassRun *run);
-bool pass_update_factors(const PassRun *run);
-bool sections_choose(const PassRun *run);
-bool insert_block_names(const PassRun *run);
-bool block_counts_write(const PassRun *run);
-bool merging_tag_probes(const PassRun *run);
-
 typedef struct FunctionRun {
   LLVMValueRef function;
   ShimFunctionAnalyses *analyses;
@@ -57,21 +50,44 @@ typedef struct FunctionRun {
   bool vectorizes; /* the pipeline is of a level that does */
 } FunctionRun;
 
-/* The passes over one function. They change no edge. */
-bool musttail_protect(const FunctionRun *run);
-bool pruning_prune_function(const FunctionRun *run);
-bool merging_forbid(const FunctionRun *run);
+/* The places in LLVM's default pipelines where a plugin can add passes. */
+typedef enum ExtensionPoint {
+  AT_START = 1 << 0,       /* of a pipeline that starts from source */
+  AT_EARLY = 1 << 1,       /* after the first clean-up; and at the start of a link */
+  AT_PEEPHOLE = 1 << 2,    /* after each run of instcombine */
+  AT_SCALAR_LATE = 1 << 3, /* after inlining into a function, and before its code is merged */
+  AT_OPTIMIZED = 1 << 4,   /* at the end of a compile's or a ThinLTO back end's optimisation */
+  AT_CODEGEN = 1 << 5,     /* last, where native code is to be made */
+} ExtensionPoint;
+
+/* It has one of the two functions. Each returns whether it changed anything that an analysis looks
+ * at, and reports errors as diagnostics. */
+typedef struct PassRow {
+  const char *name;
+  unsigned points; /* where it is added unasked */
+  bool (*run_on_module)(const PassRun *run);
+  bool (*run_on_function)(const FunctionRun *run);
+  bool has_parameters;
+} PassRow;
+
+enum { MAX_PASSES = 16 };
+
+/* In the order in which they run at one point. NULL past the last. */
+const PassRow *pipeline_pass(unsigned index);
+
+/* Whether to skip one of LLVM's passes, given the name of its class. `module` is NULL unless the
+ * pass is over a whole module. */
+bool pipeline_vetoes(Pipeline *pipeline, ShimText pass, LLVMModuleRef module);
+
+/* Frees what the passes have left in it. */
+void pipeline_finish(Pipeline *pipeline);
+
+/* The afdo-load pass. */
+bool load_profile(const PassRun *run);
 
 /* The name of an option's flag, without the dash, and its help. NULL past the last option. */
 const char *options_flag(unsigned index);
 const char *options_help(unsigned index);
-
-/* Called before any pipeline is built, perhaps on many threads. */
-void pipeline_set_llvm_options(void);
-
-/* Whether to skip one of LLVM's passes, given the name of its class. `module` is NULL unless the
- * pass is over a whole module. */
-bool pipeline_vetoes(const Pipeline *pipeline, ShimText pass, LLVMModuleRef module);
 
 #ifdef __cplusplus
 }

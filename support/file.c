@@ -223,11 +223,6 @@ uint64_t file_digest(Str bytes) {
   return XXH3_64bits(bytes.data, bytes.length);
 }
 
-bool file_is_regular(const char *path) {
-  struct stat status;
-  return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 const char *file_absolute(Arena *arena, const char *path) {
   char folder[PATH_MAX];
   if (*path == '/' || !getcwd(folder, sizeof folder))

@@ -51,9 +51,6 @@ bool file_write_descriptor(int descriptor, const char *path, Str bytes, Error *e
 /* A hash of a file's bytes, to tell whether it has changed. */
 uint64_t file_digest(Str bytes);
 
-/* Not a pipe, a device or a folder, and not missing. */
-bool file_is_regular(const char *path);
-
 /* The path from the root. Links stay as they are, and the file need not exist. */
 const char *file_absolute(Arena *arena, const char *path);
 

@@ -1,14 +1,10 @@
-/* The afdo-probes pass. It must run before any other changes the CFG, or the ids and checksums
- * would differ from LLVM's. */
+#include "pass/instrument/insert.h"
+
 #include "pass/instrument/static_names.h"
 #include "pass/instrument/units.h"
 #include "pass/ir/descriptors.h"
 #include "pass/ir/locations.h"
 #include "pass/ir/probe.h"
-#include "pass/plugin.h"
-#include "pass/session/options.h"
-#include "pass/warnings.h"
-#include "profile/formats/formats.h"
 
 /* With -gline-tables-only, clang leaves out linkage names, and every `begin` would share a GUID. */
 static void ensure_linkage_name(LLVMValueRef function) {
@@ -66,8 +62,8 @@ static void probe_calls(LLVMBasicBlockRef block, BlockProbes probes) {
   }
 }
 
-static void probe_function(Arena *arena, const PassRun *run, const Options *options,
-                           LLVMBuilderRef builder, LLVMValueRef function, Numbering numbering) {
+static void probe_function(Arena *arena, const Session *session, LLVMBuilderRef builder,
+                           LLVMValueRef function, Numbering numbering) {
   Str name = ir_profile_name(function);
   Guid guid = name_guid(name);
   const BlockProbes *probes = numbering.blocks;
@@ -80,20 +76,17 @@ static void probe_function(Arena *arena, const PassRun *run, const Options *opti
   LLVMModuleRef module = LLVMGetGlobalParent(function);
   descriptors_add(module, (Descriptor){guid, numbering.checksum}, name);
   if (numbering.incomplete)
-    warn(run, options,
-         arena_printf(arena,
-                      "%.*s: '%.*s' has more than %d blocks and calls; the rest "
-                      "of it has no probes and will have no profile",
-                      STR_ARG(ir_source_file(module)), STR_ARG(name), MAX_CALL_PROBE_ID));
+    session_warn(session,
+                 arena_printf(arena,
+                              "%.*s: '%.*s' has more than %d blocks and calls; the rest "
+                              "of it has no probes and will have no profile",
+                              STR_ARG(ir_source_file(module)), STR_ARG(name), MAX_CALL_PROBE_ID));
 }
 
-/* Faults in the file are for the loader to report, and a pipe can be read only once. */
-static bool is_line_based(const char *path) {
+static bool is_line_based(Session *session) {
   Profile profile = {0};
-  Error ignored;
-  bool has_lines = path && file_is_regular(path) &&
-                   profile_read(&profile, path, &(Selection){.kind_only = true}, &ignored) &&
-                   !profile.kind.probes;
+  bool has_lines =
+      session_peek(session, &(Selection){.kind_only = true}, &profile) && !profile.kind.probes;
   profile_free(&profile);
   return has_lines;
 }
@@ -110,21 +103,20 @@ static void prepare_lines(const PassRun *run) {
 
 /* Does the front end's part of the flags for either kind of profile, and returns whether the module
  * is to have probes. */
-static bool stand_in_for_flags(const PassRun *run, const Options *options) {
-  const char *profile = options->values[OPTION_PROFILE].text;
-  bool wants_probes = !is_line_based(profile);
+static bool stand_in_for_flags(const PassRun *run, Session *session) {
+  bool wants_probes = !is_line_based(session);
   if (wants_probes) {
     locations_supply(run->module);
     locations_mark_front_end_calls(run->module);
   }
-  if (options->values[OPTION_STATIC_NAMES].number == STATIC_NAMES_UNIQUE)
-    static_names_make_unique(run->module, profile);
+  if (session->options.values[OPTION_STATIC_NAMES].number == STATIC_NAMES_UNIQUE)
+    static_names_make_unique(session);
   if (!wants_probes)
     prepare_lines(run);
   return wants_probes;
 }
 
-static void probe_module(Arena *arena, const PassRun *run, const Options *options) {
+static void probe_module(Arena *arena, const PassRun *run, Session *session) {
   descriptors_start(run->module);
   ProbedFunctions functions = {0};
   VEC(Numbering) numberings = {0};
@@ -136,10 +128,10 @@ static void probe_module(Arena *arena, const PassRun *run, const Options *option
     ensure_linkage_name(function);
   }
   if (!run->parameters)
-    units_start(run->module, &functions, options->values[OPTION_PROFILE].text);
+    units_start(session, &functions);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(run->module));
   for (uint32_t i = 0; i < functions.count; i++)
-    probe_function(arena, run, options, builder, functions.items[i].function, numberings.items[i]);
+    probe_function(arena, session, builder, functions.items[i].function, numberings.items[i]);
   LLVMDisposeBuilder(builder);
 }
 
@@ -147,13 +139,49 @@ bool insert_probes(const PassRun *run) {
   if (descriptors_exist(run->module))
     return false;
   Arena arena = {0};
-  Options options;
-  Error ignored; /* the loader reports wrong options */
-  if (!options_read(&arena, NULL, NULL, &options, &ignored))
-    options = (Options){0};
+  Session *session = session_of(run);
   /* Named by the user, the pass does exactly what LLVM's does. */
-  if (run->parameters || stand_in_for_flags(run, &options))
-    probe_module(&arena, run, &options);
+  if (run->parameters || stand_in_for_flags(run, session))
+    probe_module(&arena, run, session);
   arena_free(&arena);
+  return true;
+}
+
+typedef struct Call {
+  LLVMValueRef instruction;
+  LLVMMetadataRef location;
+} Call;
+
+/* A call's probe would take the place of its discriminator, by which the profile knows it. */
+static void probe_blocks_only(const PassRun *run) {
+  Arena arena = {0};
+  VEC(Call) calls = {0};
+  FOR_EACH_DEFINITION (function, run->module)
+    FOR_EACH_IN_FUNCTION (call, function)
+      if (ir_is_call(call))
+        vec_push(&arena, &calls, (Call){call, LLVMInstructionGetDebugLoc(call)});
+  insert_probes(run);
+  for (uint32_t i = 0; i < calls.count; i++)
+    LLVMInstructionSetDebugLoc(calls.items[i].instruction, calls.items[i].location);
+  arena_free(&arena);
+}
+
+bool insert_block_names(const PassRun *run) {
+  if (descriptors_exist(run->module)) {
+    shim_error(run->module, "it has probes already, so it is not as the front end made it; "
+                            "compile with -Xclang -disable-llvm-passes");
+    return false;
+  }
+  PassRun in_pipeline = *run;
+  in_pipeline.parameters = NULL;
+  insert_probes(&in_pipeline);
+  if (!descriptors_exist(run->module))
+    probe_blocks_only(run);
+  /* What clang would add for LLVM's own loader, which otherwise passes over a function, and drops
+   * the suffix of a static one. */
+  FOR_EACH_DEFINITION (function, run->module) {
+    ir_set_attribute(function, ATTR_USE_SAMPLE_PROFILE, true);
+    ir_set_attribute_value(function, ATTR_SAMPLE_PROFILE_SUFFIX_ELISION_POLICY, "selected");
+  }
   return true;
 }

@@ -5,12 +5,13 @@
  *
  * So such twins are made to differ, by the afdo-nomerge pass and, for the back end, by afdo-tag.
  * Cold code is left to be merged, as it has no samples to lose. */
+#include "pass/instrument/merging.h"
+
 #include "pass/instrument/pruning.h"
 #include "pass/instrument/switch_tables.h"
 #include "pass/ir/descriptors.h"
 #include "pass/ir/probe.h"
 #include "pass/ir/prof.h"
-#include "pass/plugin.h"
 #include "support/map.h"
 
 /* Instructions that LLVM may take for equal. */
@@ -90,8 +91,9 @@ static bool is_cold(LLVMValueRef instruction, bool has_profile) {
   if (LLVMIsAUnreachableInst(LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(instruction))))
     return true;
   LLVMValueRef callee = ir_is_call(instruction) ? ir_direct_callee(instruction) : NULL;
-  return callee && (ir_has_attribute(callee, "cold") || ir_has_attribute(callee, "noreturn") ||
-                    (has_profile && !prof_has_counts(instruction)));
+  return callee &&
+         (ir_has_attribute(callee, ATTR_COLD) || ir_has_attribute(callee, ATTR_NORETURN) ||
+          (has_profile && !prof_has_counts(instruction)));
 }
 
 bool merging_forbid(const FunctionRun *run) {
@@ -105,7 +107,7 @@ bool merging_forbid(const FunctionRun *run) {
   for (uint32_t i = 0; i < twins.count; i++) {
     LLVMValueRef twin = twins.items[i].instruction;
     if (map_number(&guarded, key_of(LLVMGetInstructionParent(twin))) && !is_cold(twin, has_profile))
-      ir_add_call_attribute(twin, "nomerge");
+      ir_add_call_attribute(twin, ATTR_NOMERGE);
   }
   arena_free(&arena);
   return false; /* nothing that an analysis looks at */
@@ -124,7 +126,8 @@ bool merging_tag_probes(const PassRun *run) {
         may_be_sampled(&arena, function) ? find_twins(&arena, function) : (TwinList){0};
     for (uint32_t i = 0; i < twins.count; i++) {
       Twin twin = twins.items[i];
-      if (ir_is_block_probe(twin.instruction) && ir_call_has_attribute(twin.instruction, "nomerge"))
+      if (ir_is_block_probe(twin.instruction) &&
+          ir_call_has_attribute(twin.instruction, ATTR_NOMERGE))
         ir_tag_block_probe(twin.instruction, twin.number);
     }
     arena_free(&arena);

@@ -16,7 +16,6 @@
 #include "pass/ir/descriptors.h"
 #include "pass/ir/probe.h"
 #include "pass/ir/prof.h"
-#include "pass/plugin.h"
 #include "support/map.h"
 
 /* LLVM speculates about as many instructions. For stb_image, shares of 2% and 10% gave one speed.
@@ -90,7 +89,7 @@ static void prune_function(LLVMValueRef function) {
 
 /* With probes, LLVM crashes for 32-bit Arm and Hexagon, cannot assemble for RISC-V, LoongArch
  * and big-endian PowerPC64, and writes directives that PTX does not have. */
-bool pruning_target_keeps_probes(LLVMModuleRef module) {
+static bool target_keeps_probes(LLVMModuleRef module) {
   static const char *const KNOWN[] = {"x86_64", "amd64",   "i386",  "i486",        "i586",
                                       "i686",   "aarch64", "arm64", "powerpc64le", "powerpc-",
                                       "s390x",  "mips",    "sparc"};
@@ -101,10 +100,10 @@ bool pruning_target_keeps_probes(LLVMModuleRef module) {
   return !triple.length;
 }
 
-void prune_module(LLVMModuleRef module, KeptProbes kept) {
+static void prune_module(LLVMModuleRef module, KeptProbes kept) {
   if (kept == PROBES_SPARSE) {
     FOR_EACH_DEFINITION (function, module)
-      if (!ir_has_attribute(function, "optnone"))
+      if (!ir_has_attribute(function, ATTR_OPTNONE))
         prune_function(function);
   } else if (kept == PROBES_NONE) {
     FOR_EACH_DEFINITION (function, module)
@@ -119,13 +118,39 @@ static const char KEPT_ATTRIBUTE[] = "afdo-probes";
 static const char *const KEPT_WORDS[] = {
     [PROBES_SPARSE] = "sparse", [PROBES_ALL] = "all", [PROBES_NONE] = "none"};
 
-void pruning_announce(LLVMModuleRef module, KeptProbes kept) {
+/* Tells the passes that follow, here and at a link. */
+static void announce(LLVMModuleRef module, KeptProbes kept) {
   FOR_EACH_DEFINITION (function, module)
-    LLVMAddTargetDependentFunctionAttr(function, KEPT_ATTRIBUTE, KEPT_WORDS[kept]);
+    ir_set_mark(function, KEPT_ATTRIBUTE, KEPT_WORDS[kept]);
+}
+
+bool pruning_drops_all_now(const Session *session) {
+  return descriptors_exist(session->module) &&
+         session->options.values[OPTION_PROBES].number != PROBES_ALL &&
+         !target_keeps_probes(session->module);
+}
+
+/* With a profile, probes must last until the build's final load. Without, the compile decides.
+ * Named by the user, the pass removes none unasked. */
+bool pruning_prune_module(const PassRun *run, const Session *session) {
+  const OptionValue *kept = &session->options.values[OPTION_PROBES];
+  if (!descriptors_exist(run->module) || (run->parameters && !kept->text))
+    return false;
+  if (pruning_drops_all_now(session)) {
+    prune_module(run->module, PROBES_NONE);
+    return true;
+  }
+  bool is_time =
+      session->path ? !run->pipeline->holding_back : !phase_is_link(run->pipeline->phase);
+  if (is_time || run->pipeline->holding_back)
+    announce(run->module, (KeptProbes)kept->number);
+  if (is_time)
+    prune_module(run->module, (KeptProbes)kept->number);
+  return is_time;
 }
 
 bool pruning_kept_probes(LLVMValueRef function, KeptProbes *kept) {
-  Str word = ir_attribute_value(function, KEPT_ATTRIBUTE);
+  Str word = ir_mark_value(function, KEPT_ATTRIBUTE);
   for (*kept = 0; *kept < COUNT_OF(KEPT_WORDS); ++*kept)
     if (str_is(word, KEPT_WORDS[*kept]))
       return true;

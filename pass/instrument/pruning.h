@@ -3,18 +3,20 @@
 #define AFDO_PASS_INSTRUMENT_PRUNING_H
 
 #include "pass/ir/ir.h"
-#include "pass/session/options.h"
+#include "pass/session/session.h"
 
-/* Whether the module's target is one whose back end is known to cope with probes. */
-bool pruning_target_keeps_probes(LLVMModuleRef module);
+/* Whether the module loses all its probes in this load. Where the back end would fail on them, they
+ * cannot wait for a link that may lack the plugin. */
+bool pruning_drops_all_now(const Session *session);
 
-/* What can be judged before optimisation. No later load can count by what this removes. */
-void prune_module(LLVMModuleRef module, KeptProbes kept);
+/* After a load, removes what can be judged before optimisation, unless a later load needs it to
+ * count by. Returns whether it has pruned. */
+bool pruning_prune_module(const PassRun *run, const Session *session);
 
-/* Tells the passes that follow, here and at a link, which probes the binary is to keep. */
-void pruning_announce(LLVMModuleRef module, KeptProbes kept);
+/* afdo-prune, for what shows only as a function is optimised. */
+bool pruning_prune_function(const FunctionRun *run);
 
-/* Returns false if nothing was announced for the function. */
+/* Which probes the binary is to keep. Returns false if no load has said so for this function. */
 bool pruning_kept_probes(LLVMValueRef function, KeptProbes *kept);
 
 #endif

@@ -84,7 +84,8 @@ static Str find_statics(Arena *arena, LLVMModuleRef module, StaticFunctions *sta
     found.needs_alias =
         is_used || (is_named && map_pointer(&assembly, name_hash(name)) != function);
     /* The word may be an instruction, and its wrapper may compile only where it is inlined. */
-    if (!name_is_uniqued(name) && (is_used || !is_named || ir_has_attribute(function, "noinline")))
+    if (!name_is_uniqued(name) &&
+        (is_used || !is_named || ir_has_attribute(function, ATTR_NOINLINE)))
       vec_push(arena, &plain, found);
   }
   if (!given.length)
@@ -108,7 +109,8 @@ static void rename_static(const StaticFunction *renamed) {
   shim_mark_used(alias);
 }
 
-void static_names_make_unique(LLVMModuleRef module, const char *profile) {
+void static_names_make_unique(Session *session) {
+  LLVMModuleRef module = session->module;
   Arena arena = {0};
   StaticFunctions statics = {0};
   Str suffix = find_statics(&arena, module, &statics);
@@ -116,9 +118,9 @@ void static_names_make_unique(LLVMModuleRef module, const char *profile) {
     suffix = name_unique_suffix(&arena, module_identity(&arena, module, &statics));
   for (uint32_t i = 0; i < statics.count; i++)
     statics.items[i].name = name_with_suffix(&arena, statics.items[i].stem, suffix);
-  if (profile && statics.count)
+  if (session->path && statics.count)
     unique_name_match(&arena, &statics, suffix,
-                      name_unique_suffix(&arena, source_path(&arena, module)), profile);
+                      name_unique_suffix(&arena, source_path(&arena, module)), session);
   for (uint32_t i = 0; i < statics.count; i++)
     if (!str_equal(statics.items[i].name, ir_name(statics.items[i].function)))
       rename_static(&statics.items[i]);

@@ -2,10 +2,10 @@
 #ifndef AFDO_PASS_INSTRUMENT_STATIC_NAMES_H
 #define AFDO_PASS_INSTRUMENT_STATIC_NAMES_H
 
-#include "pass/ir/ir.h"
+#include "pass/session/session.h"
 
 /* Gives each a suffix like that of -funique-internal-linkage-names, unless the front end has done
- * so. `profile` may be NULL. If it knows the functions by other names, they take those. */
-void static_names_make_unique(LLVMModuleRef module, const char *profile);
+ * so. If a profile knows the functions by other names, they take those. */
+void static_names_make_unique(Session *session);
 
 #endif

@@ -134,7 +134,7 @@ static bool needs_no_branches(LLVMValueRef choice, Results results, bool has_cod
   if (!has_code && length * results.widest <= REGISTER_BITS)
     return true;
   return cases * 100.0 >= length * MIN_DENSITY_PERCENT &&
-         !str_is(ir_attribute_value(function, "no-jump-tables"), "true");
+         !str_is(ir_attribute_value(function, ATTR_NO_JUMP_TABLES), "true");
 }
 
 SwitchTable switch_table_find(Arena *arena, LLVMBasicBlockRef block) {

@@ -4,7 +4,6 @@
 
 #include "pass/instrument/units.h"
 #include "pass/ir/probe.h"
-#include "profile/formats/formats.h"
 #include "profile/stale/checksum.h"
 #include "profile/stale/provenance.h"
 
@@ -25,7 +24,7 @@ typedef struct SuffixGroup {
 
 typedef struct Search {
   Arena *arena;
-  LLVMModuleRef module;
+  Session *session;
   Map by_stem;         /* StaticFunction, by hash */
   Map by_guid;         /* StaticFunction, by its stem and by its name */
   Map heard;           /* a set of hashes */
@@ -138,11 +137,11 @@ static bool note_node(void *self, const Node *node) {
 }
 
 /* By GUID, for the candidates' functions. */
-static Map read_evidence(const Search *search, const char *path) {
+static Map read_evidence(const Search *search) {
   EvidenceScan scan = {.arena = search->arena};
   Selection selection = {.arena = search->arena};
   VEC(Evidence *) all = {0};
-  Guid source = units_source(search->module).name;
+  Guid source = units_source(search->session->module).name;
   provenance_ask(&selection, str_from(PROVENANCE_IS_LISTED));
   for (uint32_t f = 0; f < search->groups.count; f++) {
     const SuffixGroup *group = search->groups.items[f];
@@ -159,11 +158,10 @@ static Map read_evidence(const Search *search, const char *path) {
   }
   if (!scan.evidence.count)
     return scan.evidence;
-  FOR_EACH_DEFINITION (function, search->module)
+  FOR_EACH_DEFINITION (function, search->session->module)
     list_definition(&scan, function, &selection);
   Profile profile = {0};
-  Error ignored;
-  if (profile_read(&profile, path, &selection, &ignored))
+  if (session_peek(search->session, &selection, &profile))
     profile_visit(&profile, note_node, &scan);
   profile_free(&profile);
   bool has_provenance = provenance_is_found(&selection, str_from(PROVENANCE_IS_LISTED));
@@ -205,8 +203,8 @@ static int64_t score_group(const Search *search, const SuffixGroup *group, const
 }
 
 /* NULL on a tie, so the order of the file decides nothing. */
-static const SuffixGroup *most_alike(const Search *search, const char *path) {
-  Map evidence = read_evidence(search, path);
+static const SuffixGroup *most_alike(const Search *search) {
+  Map evidence = read_evidence(search);
   const SuffixGroup *best = NULL;
   int64_t best_score = 0;
   for (uint32_t i = 0; i < search->groups.count; i++) {
@@ -220,18 +218,15 @@ static const SuffixGroup *most_alike(const Search *search, const char *path) {
 }
 
 void unique_name_match(Arena *arena, StaticFunctions *statics, Str suffix, Str clang_suffix,
-                       const char *path) {
-  if (!file_is_regular(path)) /* a pipe can be read only once */
-    return;
-  Search search = {.arena = arena, .module = LLVMGetGlobalParent(statics->items[0].function)};
+                       Session *session) {
+  Search search = {.arena = arena, .session = session};
   for (StaticFunction *ours = statics->items; ours < statics->items + statics->count; ours++) {
     map_slot(arena, &search.by_stem, name_hash(ours->stem))->pointer = ours;
     map_slot(arena, &search.by_guid, name_guid(ours->stem))->pointer = ours;
     map_slot(arena, &search.by_guid, name_guid(ours->name))->pointer = ours;
   }
   Profile profile = {0};
-  Error ignored;
-  profile_read(&profile, path, &(Selection){.listener = {&search, hear}}, &ignored);
+  session_peek(session, &(Selection){.listener = {&search, hear}}, &profile);
   bool is_uniqued = profile.kind.unique_names || search.groups.count || search.has_own_name;
   search.lists_symbols = profile.kind.lists_symbols;
   profile_free(&profile);
@@ -243,7 +238,7 @@ void unique_name_match(Arena *arena, StaticFunctions *statics, Str suffix, Str c
   if (!group)
     group = map_pointer(&search.group_by_suffix, name_hash(clang_suffix));
   if (!group)
-    group = most_alike(&search, path);
+    group = most_alike(&search);
   for (uint32_t i = 0; group && i < statics->count; i++)
     statics->items[i].name = name_with_suffix(arena, statics->items[i].stem, group->suffix);
   for (uint32_t i = 0; group && i < group->matches.count; i++)

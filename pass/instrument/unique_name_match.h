@@ -4,6 +4,7 @@
 #define AFDO_PASS_INSTRUMENT_UNIQUE_NAME_MATCH_H
 
 #include "pass/ir/ir.h"
+#include "pass/session/session.h"
 
 typedef struct StaticFunction {
   LLVMValueRef function;
@@ -16,9 +17,8 @@ typedef struct StaticFunction {
 typedef VEC(StaticFunction) StaticFunctions;
 
 /* Changes the names to be given to one or more statics, which have `suffix` so far. `clang_suffix`
- * is the one that -funique-internal-linkage-names would give. Faults in the file are for the loader
- * to report. */
+ * is the one that -funique-internal-linkage-names would give. */
 void unique_name_match(Arena *arena, StaticFunctions *statics, Str suffix, Str clang_suffix,
-                       const char *path);
+                       Session *session);
 
 #endif

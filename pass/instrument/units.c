@@ -2,7 +2,6 @@
 
 #include "pass/ir/descriptors.h"
 #include "pass/ir/probe.h"
-#include "profile/formats/formats.h"
 
 /* A module has its own first, then those of the modules that were imported or merged. */
 static const char MODULE_LIST[] = "afdo.units"; /* of !{key, bytes} */
@@ -66,9 +65,9 @@ typedef struct Guess {
   Str name;
 } Guess;
 
-/* Faults in the file are for the loader to report. A later guess is the more exact. */
+/* A later guess is the more exact. */
 static void adopt_body_names(Arena *arena, const ProbedFunctions *functions, uint64_t identity,
-                             const char *path) {
+                             Session *session) {
   Selection selection = {.arena = arena};
   VEC(Guess) guesses = {0};
   for (uint32_t i = 0; i < functions->count; i++) {
@@ -82,19 +81,19 @@ static void adopt_body_names(Arena *arena, const ProbedFunctions *functions, uin
     }
   }
   Profile profile = {0};
-  Error ignored;
-  profile_read(&profile, path, &selection, &ignored);
+  session_peek(session, &selection, &profile);
   profile_free(&profile);
   for (uint32_t i = 0; i < guesses.count; i++)
     if (selection_find_name(&selection, guesses.items[i].name)->mentioned)
       shim_set_linkage_name(guesses.items[i].subprogram, str_to_shim(guesses.items[i].name));
 }
 
-void units_start(LLVMModuleRef module, const ProbedFunctions *functions, const char *profile) {
+void units_start(Session *session, const ProbedFunctions *functions) {
+  LLVMModuleRef module = session->module;
   Arena arena = {0};
   ProbeUnit unit = {.identity = identify(&arena, module), .source = units_source(module)};
-  if (profile && functions->count && file_is_regular(profile)) /* a pipe can be read only once */
-    adopt_body_names(&arena, functions, unit.identity, profile);
+  if (session->path && functions->count)
+    adopt_body_names(&arena, functions, unit.identity, session);
   for (uint32_t i = 0; i < functions->count; i++) {
     ProbedFunction ours = functions->items[i];
     vec_push(&arena, &unit.bodies,

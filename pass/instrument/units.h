@@ -4,7 +4,7 @@
 #define AFDO_PASS_INSTRUMENT_UNITS_H
 
 #include "pass/ir/ir.h"
-#include "pass/plugin.h"
+#include "pass/session/session.h"
 #include "probes/units.h"
 
 typedef struct ProbedFunction {
@@ -14,9 +14,9 @@ typedef struct ProbedFunction {
 
 typedef VEC(ProbedFunction) ProbedFunctions;
 
-/* For just before probes are inserted. If the profile, which may be NULL, has a function's body
+/* For just before probes are inserted. If a profile has a function's body
  * under a name of its own, that becomes its name in debug information, and so in its probes. */
-void units_start(LLVMModuleRef module, const ProbedFunctions *functions, const char *profile);
+void units_start(Session *session, const ProbedFunctions *functions);
 
 /* Before an LTO link, which mixes the code of units. */
 void units_mark_code(LLVMModuleRef module);

@@ -145,18 +145,18 @@ void ir_keep_address_unique(LLVMValueRef global) {
   LLVMSetUnnamedAddress(global, LLVMNoUnnamedAddr);
 }
 
-static unsigned attribute_kind(const char *name) {
-  return LLVMGetEnumAttributeKindForName(name, strlen(name));
+/* 0 for a string attribute. */
+static unsigned attribute_kind(HostName attribute) {
+  HostRow row = host_row(attribute);
+  return row.kind == HOST_ATTRIBUTE ? LLVMGetEnumAttributeKindForName(row.name, strlen(row.name))
+                                    : 0;
 }
 
-bool ir_has_attribute(LLVMValueRef function, const char *name) {
-  unsigned kind = attribute_kind(name);
-  return kind ? LLVMGetEnumAttributeAtIndex(function, WHOLE_FUNCTION, kind)
-              : LLVMGetStringAttributeAtIndex(function, WHOLE_FUNCTION, name,
-                                              (unsigned)strlen(name));
+bool ir_has_mark(LLVMValueRef function, const char *name) {
+  return LLVMGetStringAttributeAtIndex(function, WHOLE_FUNCTION, name, (unsigned)strlen(name));
 }
 
-Str ir_attribute_value(LLVMValueRef function, const char *name) {
+Str ir_mark_value(LLVMValueRef function, const char *name) {
   LLVMAttributeRef attribute =
       LLVMGetStringAttributeAtIndex(function, WHOLE_FUNCTION, name, (unsigned)strlen(name));
   unsigned length = 0;
@@ -164,33 +164,45 @@ Str ir_attribute_value(LLVMValueRef function, const char *name) {
   return (Str){value, length};
 }
 
-void ir_set_attribute(LLVMValueRef function, const char *name, bool present) {
-  unsigned length = (unsigned)strlen(name), kind = attribute_kind(name);
-  LLVMContextRef context = ir_context(function);
-  if (present)
-    LLVMAddAttributeAtIndex(function, WHOLE_FUNCTION,
-                            kind ? LLVMCreateEnumAttribute(context, kind, 0)
-                                 : LLVMCreateStringAttribute(context, name, length, "", 0));
-  else if (kind)
-    LLVMRemoveEnumAttributeAtIndex(function, WHOLE_FUNCTION, kind);
+void ir_set_mark(LLVMValueRef function, const char *name, const char *value) {
+  if (value)
+    LLVMAddTargetDependentFunctionAttr(function, name, value);
   else
-    LLVMRemoveStringAttributeAtIndex(function, WHOLE_FUNCTION, name, length);
+    LLVMRemoveStringAttributeAtIndex(function, WHOLE_FUNCTION, name, (unsigned)strlen(name));
 }
 
-void ir_set_attribute_value(LLVMValueRef function, const char *name, Str value) {
-  LLVMAddAttributeAtIndex(function, WHOLE_FUNCTION,
-                          LLVMCreateStringAttribute(ir_context(function), name,
-                                                    (unsigned)strlen(name), value.data,
-                                                    (unsigned)value.length));
+bool ir_has_attribute(LLVMValueRef function, HostName attribute) {
+  unsigned kind = attribute_kind(attribute);
+  return kind ? LLVMGetEnumAttributeAtIndex(function, WHOLE_FUNCTION, kind) != NULL
+              : ir_has_mark(function, host_name(attribute));
 }
 
-bool ir_call_has_attribute(LLVMValueRef call, const char *name) {
-  return LLVMGetCallSiteEnumAttribute(call, WHOLE_FUNCTION, attribute_kind(name));
+Str ir_attribute_value(LLVMValueRef function, HostName attribute) {
+  return ir_mark_value(function, host_name(attribute));
 }
 
-void ir_add_call_attribute(LLVMValueRef call, const char *name) {
+void ir_set_attribute(LLVMValueRef function, HostName attribute, bool present) {
+  unsigned kind = attribute_kind(attribute);
+  if (!kind)
+    ir_set_mark(function, host_name(attribute), present ? "" : NULL);
+  else if (present)
+    LLVMAddAttributeAtIndex(function, WHOLE_FUNCTION,
+                            LLVMCreateEnumAttribute(ir_context(function), kind, 0));
+  else
+    LLVMRemoveEnumAttributeAtIndex(function, WHOLE_FUNCTION, kind);
+}
+
+void ir_set_attribute_value(LLVMValueRef function, HostName attribute, const char *value) {
+  ir_set_mark(function, host_name(attribute), value);
+}
+
+bool ir_call_has_attribute(LLVMValueRef call, HostName attribute) {
+  return LLVMGetCallSiteEnumAttribute(call, WHOLE_FUNCTION, attribute_kind(attribute));
+}
+
+void ir_add_call_attribute(LLVMValueRef call, HostName attribute) {
   LLVMAddCallSiteAttribute(call, WHOLE_FUNCTION,
-                           LLVMCreateEnumAttribute(ir_context(call), attribute_kind(name), 0));
+                           LLVMCreateEnumAttribute(ir_context(call), attribute_kind(attribute), 0));
 }
 
 bool ir_call_has_bundle(LLVMValueRef call, const char *tag) {
@@ -205,7 +217,8 @@ bool ir_call_has_bundle(LLVMValueRef call, const char *tag) {
   return found;
 }
 
-void ir_set_call_attribute(LLVMValueRef call, const char *name, const char *value) {
+void ir_set_call_attribute(LLVMValueRef call, HostName attribute, const char *value) {
+  const char *name = host_name(attribute);
   unsigned length = (unsigned)strlen(name);
   if (value)
     LLVMAddCallSiteAttribute(
@@ -216,10 +229,8 @@ void ir_set_call_attribute(LLVMValueRef call, const char *name, const char *valu
 }
 
 void ir_forbid_inlining(LLVMValueRef call) {
-  LLVMRemoveCallSiteEnumAttribute(call, WHOLE_FUNCTION, attribute_kind("alwaysinline"));
-  LLVMAddCallSiteAttribute(
-      call, WHOLE_FUNCTION,
-      LLVMCreateEnumAttribute(ir_context(call), attribute_kind("noinline"), 0));
+  LLVMRemoveCallSiteEnumAttribute(call, WHOLE_FUNCTION, attribute_kind(ATTR_ALWAYSINLINE));
+  ir_add_call_attribute(call, ATTR_NOINLINE);
 }
 
 Values ir_named_metadata(Arena *arena, LLVMModuleRef module, const char *name) {

@@ -2,7 +2,7 @@
 #ifndef AFDO_PASS_IR_IR_H
 #define AFDO_PASS_IR_IR_H
 
-#include "pass/shim/shim.h"
+#include "pass/shim/host_patches/table.h"
 #include "support/graph.h"
 #include "support/name.h"
 
@@ -87,23 +87,26 @@ bool ir_is_local(LLVMValueRef global);
  * whichever object defines it. */
 void ir_keep_address_unique(LLVMValueRef global);
 
-bool ir_has_attribute(LLVMValueRef function, const char *name);
+/* LLVM's attributes of a function. A value is empty if the attribute is absent. */
+bool ir_has_attribute(LLVMValueRef function, HostName attribute);
+Str ir_attribute_value(LLVMValueRef function, HostName attribute);
+void ir_set_attribute(LLVMValueRef function, HostName attribute, bool present);
+void ir_set_attribute_value(LLVMValueRef function, HostName attribute, const char *value);
 
-/* Empty if the function has no such string attribute. */
-Str ir_attribute_value(LLVMValueRef function, const char *name);
+/* The same for attributes of our own, by which one pass or phase tells another. NULL removes one.
+ */
+bool ir_has_mark(LLVMValueRef function, const char *name);
+Str ir_mark_value(LLVMValueRef function, const char *name);
+void ir_set_mark(LLVMValueRef function, const char *name, const char *value);
 
-/* Adds or removes an attribute that has no value. */
-void ir_set_attribute(LLVMValueRef function, const char *name, bool present);
-void ir_set_attribute_value(LLVMValueRef function, const char *name, Str value);
-
-/* One of LLVM's own attributes, on the call itself. */
-bool ir_call_has_attribute(LLVMValueRef call, const char *name);
-void ir_add_call_attribute(LLVMValueRef call, const char *name);
+/* LLVM's attributes of the call itself. */
+bool ir_call_has_attribute(LLVMValueRef call, HostName attribute);
+void ir_add_call_attribute(LLVMValueRef call, HostName attribute);
 
 bool ir_call_has_bundle(LLVMValueRef call, const char *tag);
 
 /* Sets a string attribute of a call, or with NULL removes it. */
-void ir_set_call_attribute(LLVMValueRef call, const char *name, const char *value);
+void ir_set_call_attribute(LLVMValueRef call, HostName attribute, const char *value);
 
 /* Marks a call noinline, which overrides its callee's alwaysinline. */
 void ir_forbid_inlining(LLVMValueRef call);

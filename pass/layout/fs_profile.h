@@ -3,11 +3,10 @@
 #ifndef AFDO_PASS_LAYOUT_FS_PROFILE_H
 #define AFDO_PASS_LAYOUT_FS_PROFILE_H
 
-#include "pass/loader.h"
 #include "pass/session/session.h"
 
 /* Names the profile to the back end's loaders, if the build has flow-sensitive discriminators and
  * they can use it. Warns where the user has asked for them in vain. */
-void fs_profile_share(Loader *loader, const ProfileChoice *choice);
+void fs_profile_share(Session *session, const Profile *profile);
 
 #endif

@@ -1,25 +1,73 @@
-/* The afdo-sections pass, which runs last. LLVM's back end sorts functions into hot and cold
- * sections and splits them by their counts. This adds what it lacks: a section for start-up code,
- * and a guard on the functions that splitting would break. */
-#include "pass/instrument/units.h"
+#include "pass/layout/sections.h"
+
 #include "pass/ir/prof.h"
-#include "pass/splitting.h"
-#include "pass/startup.h"
+#include "pass/layout/splitting.h"
+#include "support/map.h"
 
 #include <llvm-c/Comdat.h>
+
+typedef struct Startup {
+  Arena *arena;
+  ShimAnalyses *analyses;
+  Values functions;
+  Map included;
+} Startup;
+
+static void include(Startup *startup, LLVMValueRef function) {
+  if (!LLVMIsDeclaration(function) && !shim_function_is_hot(startup->analyses, function) &&
+      !map_slot(startup->arena, &startup->included, key_of(function))->number++)
+    vec_push(startup->arena, &startup->functions, function);
+}
+
+static bool has_only_startup_callers(const Startup *startup, LLVMValueRef function) {
+  if (!ir_is_local(function))
+    return false;
+  for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
+    LLVMValueRef user = LLVMIsAInstruction(LLVMGetUser(use));
+    if (!user || !map_find(&startup->included,
+                           key_of(LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)))))
+      return false;
+  }
+  return ir_is_only_called(function);
+}
+
+/* Samples miss what runs once, so it would lie scattered among all the code that never runs. These
+ * are the constructors, the static functions that only they call, and main; but none that is hot.
+ */
+static Values startup_functions(Arena *arena, const PassRun *run) {
+  Startup startup = {.arena = arena, .analyses = run->analyses};
+  LLVMValueRef list = LLVMGetNamedGlobal(run->module, "llvm.global_ctors");
+  LLVMValueRef entries = list ? LLVMGetInitializer(list) : NULL;
+  for (int i = 0; entries && i < LLVMGetNumOperands(entries); i++) {
+    LLVMValueRef constructor = LLVMGetAggregateElement(LLVMGetOperand(entries, (unsigned)i), 1);
+    if (constructor && LLVMIsAFunction(constructor))
+      include(&startup, constructor);
+  }
+  for (uint32_t i = 0; i < startup.functions.count; i++)
+    FOR_EACH_IN_FUNCTION (call, startup.functions.items[i]) {
+      LLVMValueRef callee = ir_is_call(call) ? ir_direct_callee(call) : NULL;
+      if (callee && !map_find(&startup.included, key_of(callee)) &&
+          has_only_startup_callers(&startup, callee))
+        include(&startup, callee);
+    }
+  LLVMValueRef entry = LLVMGetNamedFunction(run->module, "main");
+  if (entry)
+    include(&startup, entry); /* but not its callees, which are the whole program */
+  return startup.functions;
+}
 
 static bool targets(LLVMModuleRef module, const char *architecture) {
   return str_starts_with(ir_triple(module), architecture);
 }
 
-static bool targets_linux(LLVMModuleRef module) {
+bool sections_apply_to(LLVMModuleRef module) {
   return (targets(module, "x86_64-") || targets(module, "aarch64-")) &&
          str_contains(ir_triple(module), "-linux");
 }
 
 static bool has_section(LLVMValueRef function) {
   const char *section = LLVMGetSection(function);
-  return (section && *section) || ir_has_attribute(function, "implicit-section-name");
+  return (section && *section) || ir_has_attribute(function, ATTR_IMPLICIT_SECTION_NAME);
 }
 
 /* As -ffunction-sections names it, so that a linker can still move or drop the function alone. */
@@ -36,22 +84,22 @@ static void keep_whole(Arena *arena, LLVMValueRef function) {
   if (prof_entry_count(arena, function, &entries))
     place(arena, function, entries ? "hot" : "unlikely");
   LLVMContextRef context = ir_context(function);
-  LLVMMetadataRef mark = ir_metadata_text(context, str_from("instr_prof_hash_mismatch"));
+  LLVMMetadataRef mark = ir_metadata_text(context, str_from(host_name(LLVM_HASH_MISMATCH)));
   if (!ir_function_metadata(function, "annotation"))
     ir_set_function_metadata(function, "annotation", LLVMMDNodeInContext2(context, &mark, 1));
 }
 
-bool sections_choose(const PassRun *run) {
-  /* afdo flags cannot know the target, and LLVM would try to split for any. */
-  if (!targets_linux(run->module))
-    return false;
-  units_emit(run->module, run->pipeline->phase);
+void sections_choose(const PassRun *run) {
   bool can_split = shim_can_split_aarch64() || !targets(run->module, "aarch64-");
-  if (can_split)
-    shim_resume_splitting();
+  /* A full link may make more target machines, for its partitions. No other module is at work yet.
+   */
+  if (can_split && run->pipeline->phase == PHASE_FULL_LINK)
+    shim_resume_all_splitting();
+  else if (can_split)
+    shim_resume_splitting(run->pipeline->target);
   Arena arena = {0};
   FOR_EACH_DEFINITION (function, run->module) {
-    Assumption assumption = assembly_assumes(function);
+    Assumption assumption = splitting_assembly_assumes(function);
     if (assumption == ASSUMES_PLAIN_TEXT && !has_section(function) && !LLVMGetComdat(function))
       LLVMSetSection(function, ".text");
     if (assumption != ASSUMES_NOTHING)
@@ -63,8 +111,7 @@ bool sections_choose(const PassRun *run) {
   for (uint32_t i = 0; i < startup.count; i++)
     place(&arena, startup.items[i], "startup");
   FOR_EACH_DEFINITION (function, run->module)
-    if (!can_split || has_section(function) || must_stay_whole(function))
+    if (!can_split || has_section(function) || splitting_would_break(function))
       keep_whole(&arena, function);
   arena_free(&arena);
-  return false; /* nothing that an analysis looks at */
 }

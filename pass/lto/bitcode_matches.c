@@ -55,17 +55,16 @@ static void store(LLVMModuleRef module, const char *list, const Buffer *bytes) {
   ir_add_named_metadata(module, list, &text, 1);
 }
 
-void bitcode_matches_store(Loader *loader) {
-  const Edits *edits = &loader->edits;
-  Buffer renames = {.arena = &loader->arena}, matches = {.arena = &loader->arena};
+void bitcode_matches_store(LLVMModuleRef module, const Edits *edits) {
+  Buffer renames = {.arena = edits->arena}, matches = {.arena = edits->arena};
   for (uint32_t i = 0; i < edits->renames.count; i++) {
     put_symbol(&renames, edits->renames.items[i]->from);
     put_symbol(&renames, edits->renames.items[i]->to);
   }
   for (uint32_t i = 0; i < edits->matches.count; i++)
     put_match(&matches, edits->matches.items[i]);
-  store(loader->run->module, RENAMES, &renames);
-  store(loader->run->module, MATCHES, &matches);
+  store(module, RENAMES, &renames);
+  store(module, MATCHES, &matches);
 }
 
 static Cursor entry_bytes(Arena *arena, LLVMValueRef entry) {
@@ -74,30 +73,31 @@ static Cursor entry_bytes(Arena *arena, LLVMValueRef entry) {
 }
 
 /* What a caller guessed of a declaration yields to what the function's own file has found. */
-static void read_renames(Loader *loader, bool of_matched) {
-  Values entries = ir_named_metadata(&loader->arena, loader->run->module, RENAMES);
+static void read_renames(LLVMModuleRef module, const Map *checksums, Selection *selection,
+                         Edits *edits, bool of_matched) {
+  Values entries = ir_named_metadata(edits->arena, module, RENAMES);
   for (uint32_t i = 0; i < entries.count; i++) {
-    for (Cursor cursor = entry_bytes(&loader->arena, entries.items[i]); cursor_left(&cursor);) {
+    for (Cursor cursor = entry_bytes(edits->arena, entries.items[i]); cursor_left(&cursor);) {
       Rename rename = {.from = take_symbol(&cursor)};
       rename.to = take_symbol(&cursor);
-      bool exists = map_find(&loader->checksums, rename.from.guid) ||
-                    selection_find(&loader->selection, rename.from.guid);
-      if (!cursor.problem && !exists &&
-          (map_find(&loader->checksums, rename.to.guid) != NULL) == of_matched)
-        edits_add_rename(&loader->edits, &loader->selection, rename);
+      bool exists =
+          map_find(checksums, rename.from.guid) || selection_find(selection, rename.from.guid);
+      if (!cursor.problem && !exists && (map_find(checksums, rename.to.guid) != NULL) == of_matched)
+        edits_add_rename(edits, selection, rename);
     }
   }
 }
 
-void bitcode_matches_read(Loader *loader) {
-  read_renames(loader, true);
-  read_renames(loader, false);
-  Values entries = ir_named_metadata(&loader->arena, loader->run->module, MATCHES);
+void bitcode_matches_read(LLVMModuleRef module, const Map *checksums, Selection *selection,
+                          Edits *edits) {
+  read_renames(module, checksums, selection, edits, true);
+  read_renames(module, checksums, selection, edits, false);
+  Values entries = ir_named_metadata(edits->arena, module, MATCHES);
   for (uint32_t i = 0; i < entries.count; i++) {
-    for (Cursor cursor = entry_bytes(&loader->arena, entries.items[i]); cursor_left(&cursor);) {
-      Match match = take_match(&loader->arena, &cursor);
-      if (!cursor.problem && map_number(&loader->checksums, match.function) == match.new_checksum)
-        edits_add_match(&loader->edits, match);
+    for (Cursor cursor = entry_bytes(edits->arena, entries.items[i]); cursor_left(&cursor);) {
+      Match match = take_match(edits->arena, &cursor);
+      if (!cursor.problem && map_number(checksums, match.function) == match.new_checksum)
+        edits_add_match(edits, match);
     }
   }
 }

@@ -4,11 +4,14 @@
 #ifndef AFDO_PASS_LTO_BITCODE_MATCHES_H
 #define AFDO_PASS_LTO_BITCODE_MATCHES_H
 
-#include "pass/loader.h"
+#include "pass/ir/ir.h"
+#include "profile/stale/edits.h"
 
-void bitcode_matches_store(Loader *loader);
+void bitcode_matches_store(LLVMModuleRef module, const Edits *edits);
 
-/* Adds them to the loader's, but for the renaming of a function that turns out to exist still. */
-void bitcode_matches_read(Loader *loader);
+/* Adds them to `edits`, but for the renaming of a function that turns out to exist still.
+ * `checksums` are the module's, by GUID. */
+void bitcode_matches_read(LLVMModuleRef module, const Map *checksums, Selection *selection,
+                          Edits *edits);
 
 #endif

@@ -37,7 +37,8 @@ static void add_request(Arena *arena, LLVMModuleRef module, Guid function, bool 
   LLVMValueRef request = LLVMAddFunction(
       module, name, LLVMFunctionType(LLVMVoidTypeInContext(context), NULL, 0, false));
   LLVMSetLinkage(request, LLVMAvailableExternallyLinkage);
-  ir_set_attribute(request, "noinline", true); /* or the wanted function's module would import it */
+  ir_set_attribute(request, ATTR_NOINLINE,
+                   true); /* or the wanted function's module would import it */
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
   LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, request, ""));
   LLVMBuildRetVoid(builder);
@@ -67,7 +68,7 @@ void imports_add_requests(LLVMModuleRef module) {
 static void set_hidden(LLVMModuleRef module, bool hidden) {
   Arena arena = {0};
   FOR_EACH_DEFINITION (function, module) {
-    if (ir_has_attribute(function, HIDDEN) == hidden)
+    if (ir_has_mark(function, HIDDEN) == hidden)
       continue;
     bool has_targets = false;
     FOR_EACH_IN_FUNCTION (call, function) {
@@ -79,7 +80,7 @@ static void set_hidden(LLVMModuleRef module, bool hidden) {
         prof_set_value_profile(&arena, call, &profile);
       has_targets |= profile.targets.count != 0;
     }
-    ir_set_attribute(function, HIDDEN, hidden && has_targets);
+    ir_set_mark(function, HIDDEN, hidden && has_targets ? "" : NULL);
   }
   arena_free(&arena);
 }

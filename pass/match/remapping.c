@@ -1,10 +1,9 @@
 #include "pass/match/remapping.h"
 
-#include "profile/formats/formats.h"
 #include "profile/formats/remapping_rules.h"
 
 typedef struct Remapper {
-  Loader *loader;
+  ModuleIndex *index;
   ShimManglings *manglings;
   Arena arena;
   Map function_by_key;
@@ -35,15 +34,15 @@ static void hear(void *self, Guid md5, Str name) {
     return;
   Symbol from = {name_guid(name), str_copy(&remapper->arena, name), 0};
   Str own = ir_profile_name(function);
-  if (selection_find(&remapper->loader->selection, from.guid))
+  if (selection_find(&remapper->index->selection, from.guid))
     map_slot(&remapper->arena, &remapper->heard, from.guid);
   else
     vec_push(&remapper->arena, &remapper->renames, (Rename){from, {name_guid(own), own, 0}});
 }
 
-static bool find_renames(Remapper *remapper, const ProfileChoice *choice, Error *error) {
-  Loader *loader = remapper->loader;
-  for (LLVMValueRef function = LLVMGetFirstFunction(loader->run->module); function;
+static bool find_renames(Remapper *remapper, const Session *session, Error *error) {
+  ModuleIndex *index = remapper->index;
+  for (LLVMValueRef function = LLVMGetFirstFunction(index->module); function;
        function = LLVMGetNextFunction(function)) {
     Str name = ir_profile_name(function);
     if (name.length <= LONGEST_MANGLING)
@@ -52,26 +51,26 @@ static bool find_renames(Remapper *remapper, const ProfileChoice *choice, Error 
           ->pointer = function;
   }
   Profile nothing = {0};
-  bool read = profile_parse(&nothing, choice->path, &choice->file,
+  bool read = profile_parse(&nothing, session->path, &session->file,
                             &(Selection){.listener = {remapper, hear}}, error);
   profile_free(&nothing);
   for (uint32_t i = 0; i < remapper->renames.count; i++)
     if (!map_find(&remapper->heard, remapper->renames.items[i].to.guid))
-      edits_add_rename(&loader->edits, &loader->selection, remapper->renames.items[i]);
+      edits_add_rename(&index->edits, &index->selection, remapper->renames.items[i]);
   return read;
 }
 
-bool remapping_apply(Loader *loader, const ProfileChoice *choice, const char *path, Error *error) {
+bool remapping_apply(ModuleIndex *index, const Session *session, const char *path, Error *error) {
   InputFile file;
   if (!file_open(&file, path, error))
     return false;
-  Remapper remapper = {.loader = loader, .manglings = shim_manglings_new()};
+  Remapper remapper = {.index = index, .manglings = shim_manglings_new()};
   RemappingRules rules;
   bool done = remapping_rules_parse(&remapper.arena, path, file.bytes, &rules, error);
   for (uint32_t i = 0; done && i < rules.count; i++)
     done = equate(&remapper, &rules.items[i], error) ||
            fail_within(error, "%s:%zu", path, rules.items[i].line);
-  done = done && find_renames(&remapper, choice, error);
+  done = done && find_renames(&remapper, session, error);
   shim_manglings_free(remapper.manglings);
   arena_free(&remapper.arena);
   file_close(&file);

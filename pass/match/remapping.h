@@ -2,10 +2,10 @@
 #ifndef AFDO_PASS_MATCH_REMAPPING_H
 #define AFDO_PASS_MATCH_REMAPPING_H
 
-#include "pass/loader.h"
+#include "pass/match/module_index.h"
 #include "pass/session/session.h"
 
 /* Adds a rename for each of the profile's functions that the file makes one of the module's. */
-bool remapping_apply(Loader *loader, const ProfileChoice *choice, const char *path, Error *error);
+bool remapping_apply(ModuleIndex *index, const Session *session, const char *path, Error *error);
 
 #endif

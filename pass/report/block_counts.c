@@ -1,16 +1,9 @@
-/* The afdo-counts<FILE> pass. It writes each probed block's count as the optimiser sees it, whoever
- * wrote the weights: the entry count times the block's relative frequency.
- *
- *     function NUMBER local|shared counted|unknown SYMBOL
- *     file PATH
- *     block COUNT LINE PROBE[,PROBE]... LABEL
- *
- * NUMBER is the function's place among the module's descriptors. Unlike the name of a static
- * function, it does not depend on the profile. */
+#include "pass/report/block_counts.h"
+
 #include "pass/ir/descriptors.h"
 #include "pass/ir/probe.h"
 #include "pass/ir/prof.h"
-#include "pass/pipeline.h"
+#include "pass/session/session.h"
 #include "support/buffer.h"
 #include "support/file.h"
 #include "support/map.h"
@@ -86,7 +79,7 @@ static void dump_function(Buffer *out, ShimAnalyses *analyses, LLVMValueRef func
     dump_block(out, block, owner, block_count(analyses, block, counted ? entry_count : 0));
 }
 
-static bool dump_module(Arena *arena, const PassRun *run, Error *error) {
+static bool write_module(Arena *arena, const PassRun *run, Error *error) {
   if (!*run->parameters)
     return fail(error, "afdo-counts has no file; write afdo-counts<FILE>");
   if (!descriptors_exist(run->module))
@@ -105,8 +98,8 @@ static bool dump_module(Arena *arena, const PassRun *run, Error *error) {
 bool block_counts_write(const PassRun *run) {
   Arena arena = {0};
   Error error;
-  if (!dump_module(&arena, run, &error))
-    pipeline_fail(run, error.message);
+  if (!write_module(&arena, run, &error))
+    session_fail(run->module, run->pipeline->phase, error.message);
   arena_free(&arena);
   return false;
 }

@@ -1,12 +1,11 @@
 #include "pass/report/dumps.h"
 
 #include "pass/report/record.h"
-#include "profile/formats/formats.h"
 
 static void save(Dumps *dumps, const char *stage, Str text) {
   Arena arena = {0};
-  const char *path =
-      arena_printf(&arena, "%s/%s.%s", dumps->folder, record_file_stem(&arena, dumps->run), stage);
+  const char *path = arena_printf(&arena, "%s/%s.%s", dumps->folder,
+                                  record_file_stem(&arena, dumps->session), stage);
   dumps->failed = dumps->failed || !file_make_folder(dumps->folder, &dumps->error) ||
                   !file_write(path, text, &dumps->error);
   arena_free(&arena);
@@ -27,7 +26,7 @@ void dumps_write_profile(Dumps *dumps, const char *stage, const Profile *profile
 void dumps_write_module(Dumps *dumps, const char *stage) {
   if (!dumps->folder)
     return;
-  char *text = LLVMPrintModuleToString(dumps->run->module);
+  char *text = LLVMPrintModuleToString(dumps->session->module);
   save(dumps, stage, str_from(text));
   LLVMDisposeMessage(text);
 }

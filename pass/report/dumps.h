@@ -3,7 +3,7 @@
 #define AFDO_PASS_REPORT_DUMPS_H
 
 #include "pass/ir/ir.h"
-#include "pass/plugin.h"
+#include "pass/session/session.h"
 #include "profile/infer/infer.h"
 #include "profile/profile.h"
 #include "support/buffer.h"
@@ -11,7 +11,7 @@
 
 /* With no folder, as when zeroed, nothing is dumped. The first failure sticks. */
 typedef struct Dumps {
-  const PassRun *run;
+  const Session *session;
   const char *folder;
   Buffer counts;
   bool failed;

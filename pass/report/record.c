@@ -15,9 +15,11 @@ static const char *const PHASES[] = {
 
 struct DecisionRecord {
   Arena *arena;
-  const PassRun *run;
+  const Session *session;
   Buffer text;
   Json json;
+  Buffer others; /* the function's decisions that are no verdicts */
+  Json others_json;
   bool in_function, already_annotated;
 };
 
@@ -26,11 +28,10 @@ static void write_guid(DecisionRecord *record, const char *key, Guid guid) {
   json_text(&record->json, key, str_from(arena_printf(record->arena, "%" PRIu64, guid)));
 }
 
-static void write_options(Json *json, RecordHeader header) {
-  const InlinePolicy *policy = header.policy;
+static void write_options(Json *json, const InlinePolicy *policy) {
   json_open(json, "options", '{');
   const char *inliner = policy->follows == EXPECT_REPLAYED ? "replay" : "priority";
-  json_text(json, options_name(OPTION_INLINER), str_from(header.inlines ? inliner : "none"));
+  json_text(json, options_name(OPTION_INLINER), str_from(policy->inlines ? inliner : "none"));
   json_number(json, options_name(OPTION_GROWTH_LIMIT), policy->growth_limit);
   json_number(json, options_name(OPTION_LIMIT_MIN), policy->limit_min);
   json_number(json, options_name(OPTION_LIMIT_MAX), policy->limit_max);
@@ -39,26 +40,32 @@ static void write_options(Json *json, RecordHeader header) {
   json_close(json, '}');
 }
 
-DecisionRecord *record_start(Arena *arena, const PassRun *run, RecordHeader header) {
-  const ProfileChoice *choice = header.choice;
+DecisionRecord *record_start(ModuleIndex *index, const Session *session,
+                             const InlinePolicy *policy) {
+  Arena *arena = &index->arena;
   DecisionRecord *record = NEW(arena, DecisionRecord);
-  *record = (DecisionRecord){
-      arena, run, {.arena = arena}, {.out = &record->text}, false, choice->already_annotated};
+  *record = (DecisionRecord){.arena = arena,
+                             .session = session,
+                             .text.arena = arena,
+                             .json.out = &record->text,
+                             .others.arena = arena,
+                             .others_json.out = &record->others,
+                             .already_annotated = index->already_annotated};
   Json *json = &record->json;
   json_open(json, NULL, '{');
   json_number(json, "version", FORMAT_VERSION);
-  json_text(json, "source", ir_source_file(run->module));
+  json_text(json, "source", ir_source_file(session->module));
   json_text(json, "folder", str_from(file_absolute(arena, ".")));
-  json_text(json, "phase", str_from(PHASES[run->pipeline->phase]));
+  json_text(json, "phase", str_from(PHASES[session->phase]));
   json_bool(json, "reloading", record->already_annotated);
-  json_bool(json, "debug_info", locations_have_lines(run->module));
-  json_text(json, "profile", str_from(choice->path));
-  json_text(json, "profile_path", str_from(file_absolute(arena, choice->path)));
-  json_text(json, "profile_digest", str_from(bitcode_options_digest(arena, choice->file.bytes)));
-  json_text(json, "kind", str_from(header.profile->kind.probes ? "probes" : "lines"));
-  json_number(json, "total_samples", header.profile->summary.total_count);
-  json_number(json, "hot_count", header.policy->hot_count);
-  write_options(json, header);
+  json_bool(json, "debug_info", locations_have_lines(session->module));
+  json_text(json, "profile", str_from(session->path));
+  json_text(json, "profile_path", str_from(file_absolute(arena, session->path)));
+  json_text(json, "profile_digest", str_from(bitcode_options_digest(arena, session->file.bytes)));
+  json_text(json, "kind", str_from(index->profile.kind.probes ? "probes" : "lines"));
+  json_number(json, "total_samples", index->profile.summary.total_count);
+  json_number(json, "hot_count", policy->hot_count);
+  write_options(json, policy);
   json_open(json, "functions", '[');
   return record;
 }
@@ -96,36 +103,67 @@ static void write_location(Json *json, LLVMMetadataRef location) {
   json_number(json, "column", LLVMDILocationGetColumn(location));
 }
 
-void record_verdict(DecisionRecord *record, const Verdict *verdict) {
-  Json *json = &record->json;
+static void write_figures(Json *json, const Decision *decision) {
+  for (const Figure *figure = decision->figures;
+       figure < decision->figures + MAX_FIGURES && figure->name; figure++)
+    if (figure->kind == FIGURE_COUNT)
+      json_number(json, figure->name, figure->count);
+    else if (figure->kind == FIGURE_SIGNED)
+      json_signed(json, figure->name, figure->number);
+}
+
+/* Readers of `verdicts` know two actions and their reasons. Any other decision explains itself. */
+void record_decision(DecisionRecord *record, const Decision *decision) {
+  bool is_verdict = decision->action->is_verdict;
+  Json *json = is_verdict ? &record->json : &record->others_json;
   enter_function(record);
   json_open(json, NULL, '{');
-  json_text(json, "action", str_from(verdict->is_promotion ? "promote" : "inline"));
-  json_bool(json, "done", reason_is_yes(verdict->reason));
-  json_text(json, "reason", str_from(reason_code(verdict->reason)));
-  if (verdict->detail)
-    json_text(json, "detail", str_from(verdict->detail));
-  json_text(json, "callee", verdict->callee);
-  write_guid(record, "callee_guid", verdict->callee_guid);
-  write_location(json, verdict->site->location);
-  json_number(json, "count", verdict->count);
-  if (verdict->is_promotion)
-    json_number(json, "total", verdict->site_count);
-  else
-    json_signed(json, "threshold", verdict->threshold);
-  if (verdict->has_cost)
-    json_signed(json, "cost", verdict->cost);
-  json_number(json, "size", verdict->size);
-  json_open(json, "context", '[');
-  write_context(record, verdict->site->context, verdict->site->at);
-  json_close(json, ']');
+  json_text(json, "action", str_from(decision->action->name));
+  json_bool(json, "done", decision->done);
+  json_text(json, "reason", str_from(decision->reason));
+  if (decision->detail)
+    json_text(json, "detail", str_from(decision->detail));
+  json_text(json, is_verdict ? "callee" : "subject", decision->subject);
+  if (is_verdict)
+    write_guid(record, "callee_guid", decision->callee);
+  if (decision->location)
+    write_location(json, decision->location);
+  json_number(json, "count", decision->count);
+  if (is_verdict) {
+    write_figures(json, decision);
+    json_open(json, "context", '[');
+    write_context(record, decision->context, decision->at);
+    json_close(json, ']');
+  } else {
+    json_text(json, "text", str_from(decision->text));
+    json_open(json, "figures", '{');
+    write_figures(json, decision);
+    json_close(json, '}');
+  }
   json_close(json, '}');
 }
 
+static void write_other_decisions(DecisionRecord *record) {
+  if (!record->others.length)
+    return;
+  json_open(&record->json, "decisions", '[');
+  buffer_append(&record->text, buffer_contents(&record->others));
+  json_close(&record->json, ']');
+  record->others.length = 0;
+  record->others_json = (Json){.out = &record->others};
+}
+
 void record_function(DecisionRecord *record, const FunctionOutcome *outcome) {
+  const Staleness *staleness = &outcome->staleness;
+  bool is_stale = staleness->has_misfit || staleness->match;
+  if (!outcome->has_base && !is_stale && !staleness->samples.applied &&
+      !staleness->samples.recovered && !outcome->annotated && !outcome->has_stand_ins &&
+      !record->in_function)
+    return;
   Json *json = &record->json;
   enter_function(record);
   json_close(json, ']');
+  write_other_decisions(record);
   json_text(json, "name", ir_profile_name(outcome->function));
   write_guid(record, "guid", outcome->guid);
   LLVMMetadataRef subprogram = LLVMGetSubprogram(outcome->function);
@@ -134,15 +172,16 @@ void record_function(DecisionRecord *record, const FunctionOutcome *outcome) {
     json_number(json, "line", LLVMDISubprogramGetLine(subprogram));
   }
   if (!record->already_annotated) {
-    json_number(json, "applied_samples", outcome->samples.applied);
-    json_number(json, "recovered_samples", outcome->samples.recovered);
-    json_number(json, "lost_samples", outcome->samples.lost);
+    json_number(json, "applied_samples", staleness->samples.applied);
+    json_number(json, "recovered_samples", staleness->samples.recovered);
+    json_number(json, "lost_samples", staleness->samples.lost);
   }
-  json_bool(json, "stale", outcome->stale || outcome->match);
-  if (outcome->match)
-    json_number(json, "matched_percent", match_percent(outcome->match));
-  if (outcome->rename)
-    json_text(json, "profiled_name", str_from(symbol_label(record->arena, &outcome->rename->from)));
+  json_bool(json, "stale", is_stale);
+  if (staleness->match)
+    json_number(json, "matched_percent", match_percent(staleness->match));
+  if (staleness->rename)
+    json_text(json, "profiled_name",
+              str_from(symbol_label(record->arena, &staleness->rename->from)));
   if (outcome->annotated)
     json_number(json, "entry_count", outcome->entry_count);
   if (outcome->cap) {
@@ -155,15 +194,15 @@ void record_function(DecisionRecord *record, const FunctionOutcome *outcome) {
 }
 
 /* Sources of one name in different folders, and the phases of one source, must not collide. */
-const char *record_file_stem(Arena *arena, const PassRun *run) {
-  Str source = ir_source_file(run->module), module, folder, stem = source;
-  module.data = LLVMGetModuleIdentifier(run->module, &module.length);
+const char *record_file_stem(Arena *arena, const Session *session) {
+  Str source = ir_source_file(session->module), module, folder, stem = source;
+  module.data = LLVMGetModuleIdentifier(session->module, &module.length);
   uint64_t hash = name_hash(str_from(file_absolute(arena, ".")));
   hash = key_extend(key_extend(hash, name_hash(source)), name_hash(module));
   str_split_last(source, '/', &folder, &stem);
   return arena_printf(arena, "%.*s-%016" PRIx64 ".%s",
                       stem.length < MAX_FILE_STEM ? (int)stem.length : MAX_FILE_STEM, stem.data,
-                      hash, PHASES[run->pipeline->phase]);
+                      hash, PHASES[session->phase]);
 }
 
 bool record_write(DecisionRecord *record, const char *folder, Error *error) {
@@ -172,6 +211,6 @@ bool record_write(DecisionRecord *record, const char *folder, Error *error) {
   buffer_byte(&record->text, '\n');
   return file_make_folder(folder, error) &&
          file_write(arena_printf(record->arena, "%s/%s.json", folder,
-                                 record_file_stem(record->arena, record->run)),
+                                 record_file_stem(record->arena, record->session)),
                     buffer_contents(&record->text), error);
 }

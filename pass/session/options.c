@@ -2,12 +2,13 @@
 
 #include "inliner/policy.h"
 #include "pass/plugin.h"
+#include "pass/shim/host_patches/table.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
-typedef enum OptionType { TYPE_PATH, TYPE_WORD, TYPE_SIZE, TYPE_COST } OptionType;
+typedef enum OptionType { TYPE_TEXT, TYPE_WORD, TYPE_SIZE, TYPE_COST } OptionType;
 
 #define FLAG_PREFIX "afdo-"
 
@@ -17,7 +18,7 @@ static const struct {
   int64_t fallback;
   const char *help;
 } OPTIONS[OPTION_COUNT] = {
-    [OPTION_PROFILE] = {FLAG_PREFIX "profile", TYPE_PATH, 0, "The sample profile to apply"},
+    [OPTION_PROFILE] = {FLAG_PREFIX "profile", TYPE_TEXT, 0, "The sample profile to apply"},
     [OPTION_INLINER] = {FLAG_PREFIX "inliner", TYPE_WORD, INLINER_PRIORITY,
                         "Which calls to inline: priority, replay or none"},
     [OPTION_GROWTH_LIMIT] = {FLAG_PREFIX "inline-growth-limit", TYPE_SIZE, DEFAULT_GROWTH_LIMIT,
@@ -33,7 +34,7 @@ static const struct {
     [OPTION_COLD_THRESHOLD] = {FLAG_PREFIX "cold-inline-threshold", TYPE_COST,
                                DEFAULT_COLD_THRESHOLD,
                                "Any other call is inlined if it costs less than this"},
-    [OPTION_REPORT_DIR] = {FLAG_PREFIX "report-dir", TYPE_PATH, 0,
+    [OPTION_REPORT_DIR] = {FLAG_PREFIX "report-dir", TYPE_TEXT, 0,
                            "The folder that receives a decision record for each module"},
     [OPTION_STATIC_NAMES] = {FLAG_PREFIX "static-names", TYPE_WORD, STATIC_NAMES_UNIQUE,
                              "The symbols of static functions: unique or plain"},
@@ -42,14 +43,16 @@ static const struct {
     [OPTION_STALE] = {FLAG_PREFIX "stale", TYPE_WORD, STALE_MATCH,
                       "The samples of code that has changed: match or drop"},
     [OPTION_REMAPPING_FILE] =
-        {FLAG_PREFIX "remapping-file", TYPE_PATH, 0,
+        {FLAG_PREFIX "remapping-file", TYPE_TEXT, 0,
          "Says which C++ manglings are to be the same, as for -fprofile-remapping-file"},
     [OPTION_WARNINGS] = {FLAG_PREFIX "warnings", TYPE_WORD, WARNINGS_ON,
                          "The plugin's warnings: on, off or error"},
-    [OPTION_DUMP_DIR] = {FLAG_PREFIX "dump-dir", TYPE_PATH, 0,
+    [OPTION_DUMP_DIR] = {FLAG_PREFIX "dump-dir", TYPE_TEXT, 0,
                          "The folder that receives a file for each stage of each module"},
     [OPTION_STOP_AFTER] = {FLAG_PREFIX "stop-after", TYPE_SIZE, INT64_MAX,
                            "Inline and promote no more than this many calls in each module"},
+    [OPTION_DISABLE] = {FLAG_PREFIX "disable", TYPE_TEXT, 0,
+                        "Transformations to leave out, with commas between them"},
 };
 
 /* In the order of their numbers. */
@@ -128,8 +131,8 @@ static bool gather(Arena *arena, const char *parameters, const char *const *carr
         !read_assignment(arena, str_from(*variable), AS_VARIABLE, settings, error))
       return false;
   /* LDC and rustc read their flags before they load a plugin, so only LLVM's can reach us. */
-  take_flag(arena, "sample-profile-file", &settings[OPTION_PROFILE]);
-  take_flag(arena, "sample-profile-remapping-file", &settings[OPTION_REMAPPING_FILE]);
+  take_flag(arena, host_name(LLVM_SAMPLE_PROFILE), &settings[OPTION_PROFILE]);
+  take_flag(arena, host_name(LLVM_SAMPLE_REMAPPING), &settings[OPTION_REMAPPING_FILE]);
   for (OptionId id = 0; id < OPTION_COUNT; id++)
     take_flag(arena, OPTIONS[id].flag, &settings[id]);
   for (Str rest = str_from(parameters ? parameters : ""); rest.length;) {
@@ -155,7 +158,7 @@ static bool parse_word(Arena *arena, const char *const *words, const char *given
 static bool parse_value(Arena *arena, OptionId id, const char *given, int64_t *number,
                         Error *error) {
   OptionType type = OPTIONS[id].type;
-  if (type == TYPE_PATH)
+  if (type == TYPE_TEXT)
     return true;
   if (type == TYPE_WORD)
     return parse_word(arena, WORDS[id], given, number, error);

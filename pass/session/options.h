@@ -26,6 +26,7 @@ typedef enum OptionId {
   OPTION_WARNINGS,
   OPTION_DUMP_DIR,
   OPTION_STOP_AFTER,
+  OPTION_DISABLE,
   OPTION_COUNT
 } OptionId;
 

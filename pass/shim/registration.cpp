@@ -1,5 +1,6 @@
 // The plugin's entry point: passes and extension points.
 #include "pass/plugin.h"
+#include "pass/shim/host_patches/table.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -13,129 +14,112 @@ extern template struct __attribute__((
 #endif
 
 #include <deque>
+#include <mutex>
 
 using namespace llvm;
 
 namespace {
 
-struct PassKind {
-  StringLiteral name;
-  bool (*run)(const PassRun *);
+// PassBuilder keeps its target to itself, but an explicit instantiation may name any member.
+template <TargetMachine *PassBuilder::*member> struct TargetOf {
+  friend ShimTarget *target_of(PassBuilder &host) {
+    return reinterpret_cast<ShimTarget *>(host.*member);
+  }
 };
-
-constexpr PassKind PROBES{"afdo-probes", insert_probes};
-constexpr PassKind LOAD{"afdo-load", load_profile};
-constexpr PassKind FACTORS{"afdo-factors", pass_update_factors};
-constexpr PassKind SECTIONS{"afdo-sections", sections_choose};
-constexpr PassKind MARK{"afdo-mark", insert_block_names};
-constexpr PassKind COUNTS{"afdo-counts", block_counts_write};
-constexpr PassKind TAG{"afdo-tag", merging_tag_probes};
-
-struct FunctionPassKind {
-  StringLiteral name;
-  bool (*run)(const FunctionRun *);
-};
-
-constexpr FunctionPassKind MUSTTAIL{"afdo-musttail", musttail_protect};
-constexpr FunctionPassKind PRUNE{"afdo-prune", pruning_prune_function};
-constexpr FunctionPassKind NOMERGE{"afdo-nomerge", merging_forbid};
+ShimTarget *target_of(PassBuilder &host);
+template struct TargetOf<&PassBuilder::TM>;
 
 // What one PassBuilder is doing. Hosts give each thread its own, but opt can string several default
 // pipelines together.
 struct Builder {
+  ShimTarget *target;
   std::deque<Pipeline> pipelines{1};
   bool just_started = false;
   unsigned ends = 0;
-  const Pipeline *running = nullptr; // that of our last pass to run
+  Pipeline *running = nullptr; // that of our last pass to run
+
+  explicit Builder(ShimTarget *target) : target(target) {}
+  ~Builder() {
+    for (Pipeline &pipeline : pipelines)
+      pipeline_finish(&pipeline);
+  }
 
   Pipeline &latest() { return pipelines.back(); }
+  Pipeline make(Phase phase, bool optimizing) const {
+    return {phase, optimizing, false, false, false, target, nullptr};
+  }
   void begin(Phase phase, OptimizationLevel level) {
-    pipelines.push_back({phase, level != OptimizationLevel::O0, false, false, false});
+    pipelines.push_back(make(phase, level != OptimizationLevel::O0));
     ends = 0;
   }
 };
 
-template <const PassKind &kind> struct AfdoPass : PassInfoMixin<AfdoPass<kind>> {
+// How one of our passes came to be in a pipeline.
+struct Placement {
   std::shared_ptr<Builder> builder;
-  Pipeline *pipeline = nullptr; // none if the user named the pass
+  Pipeline *pipeline; // none if the user named the pass
   std::string parameters;
-
-  explicit AfdoPass(StringRef parameters) : parameters(parameters) {}
-  explicit AfdoPass(const std::shared_ptr<Builder> &builder)
-      : builder(builder), pipeline(&builder->latest()) {}
-
-  static StringRef name() { return kind.name; }
-  static bool isRequired() { return true; }
-
-  PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
-    Pipeline alone{PHASE_COMPILE, true, false, false, false};
-    if (builder)
-      builder->running = pipeline;
-    PassRun run{wrap(&module), reinterpret_cast<ShimAnalyses *>(&analyses),
-                pipeline ? pipeline : &alone, pipeline ? nullptr : parameters.c_str()};
-    return kind.run(&run) ? PreservedAnalyses::none() : PreservedAnalyses::all();
-  }
+  bool vectorizes;
 };
 
-template <const FunctionPassKind &kind>
-struct AfdoFunctionPass : PassInfoMixin<AfdoFunctionPass<kind>> {
-  std::shared_ptr<Builder> builder;
-  const Pipeline *pipeline = nullptr; // none if the user named the pass
-  bool vectorizes = true;
+// LLVM knows a pass by its type, so each row of the table has its own.
+template <unsigned row> struct AfdoPass : PassInfoMixin<AfdoPass<row>> {
+  Placement place;
 
-  AfdoFunctionPass() = default;
-  AfdoFunctionPass(const std::shared_ptr<Builder> &builder, OptimizationLevel level)
-      : builder(builder), pipeline(&builder->latest()),
-        vectorizes(level.getSpeedupLevel() > 1 && level != OptimizationLevel::Oz) {}
+  static StringRef name() { return pipeline_pass(row)->name; }
+  static bool isRequired() { return pipeline_pass(row)->run_on_module; }
 
-  static StringRef name() { return kind.name; }
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
+    Pipeline alone = place.builder->make(PHASE_COMPILE, true);
+    if (place.pipeline)
+      place.builder->running = place.pipeline;
+    PassRun run{wrap(&module), reinterpret_cast<ShimAnalyses *>(&analyses),
+                place.pipeline ? place.pipeline : &alone,
+                place.pipeline ? nullptr : place.parameters.c_str()};
+    bool changed = pipeline_pass(row)->run_on_module(&run);
+    pipeline_finish(&alone);
+    return changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
 
   PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
     FunctionRun run{wrap(&function), reinterpret_cast<ShimFunctionAnalyses *>(&analyses),
-                    pipeline ? pipeline->phase : PHASE_COMPILE, vectorizes};
-    return kind.run(&run) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+                    place.pipeline ? place.pipeline->phase : PHASE_COMPILE, place.vectorizes};
+    return pipeline_pass(row)->run_on_function(&run) ? PreservedAnalyses::none()
+                                                     : PreservedAnalyses::all();
   }
 };
 
-// What follows the pass's name in <>, if the text names that pass.
-std::optional<StringRef> parameters_of(const PassKind &kind, StringRef text) {
-  if (text.consume_front(kind.name) &&
-      (text.empty() || (text.consume_front("<") && text.consume_back(">"))))
-    return text;
-  return std::nullopt;
+template <unsigned first = 0, typename Manager>
+void add_pass(Manager &passes, unsigned row, const Placement &place) {
+  if (row == first)
+    passes.addPass(AfdoPass<first>{{}, place});
+  else if constexpr (first + 1 < MAX_PASSES)
+    add_pass<first + 1>(passes, row, place);
 }
 
-bool parse_pass(StringRef text, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
-  if (text == PROBES.name)
-    passes.addPass(AfdoPass<PROBES>(""));
-  else if (text == FACTORS.name)
-    passes.addPass(AfdoPass<FACTORS>(""));
-  else if (text == SECTIONS.name)
-    passes.addPass(AfdoPass<SECTIONS>(""));
-  else if (text == TAG.name)
-    passes.addPass(AfdoPass<TAG>(""));
-  else if (text == MARK.name)
-    passes.addPass(AfdoPass<MARK>(""));
-  else if (auto parameters = parameters_of(LOAD, text))
-    passes.addPass(AfdoPass<LOAD>(*parameters));
-  else if (auto file = parameters_of(COUNTS, text))
-    passes.addPass(AfdoPass<COUNTS>(*file));
-  else
-    return false;
-  return true;
+template <typename Manager>
+void add_passes(Manager &passes, unsigned points, const std::shared_ptr<Builder> &builder,
+                OptimizationLevel level) {
+  bool vectorizes = level.getSpeedupLevel() > 1 && level != OptimizationLevel::Oz;
+  for (unsigned row = 0; pipeline_pass(row); row++)
+    if (pipeline_pass(row)->points & points)
+      add_pass(passes, row, {builder, &builder->latest(), "", vectorizes});
 }
 
-bool parse_function_pass(StringRef text, FunctionPassManager &passes,
-                         ArrayRef<PassBuilder::PipelineElement>) {
-  if (text == MUSTTAIL.name)
-    passes.addPass(AfdoFunctionPass<MUSTTAIL>());
-  else if (text == PRUNE.name)
-    passes.addPass(AfdoFunctionPass<PRUNE>());
-  else if (text == NOMERGE.name)
-    passes.addPass(AfdoFunctionPass<NOMERGE>());
-  else
-    return false;
-  return true;
+// The text is a pass's name, and for some passes then <PARAMETERS>.
+template <typename Manager>
+bool parse_pass(StringRef text, Manager &passes, const std::shared_ptr<Builder> &builder) {
+  for (unsigned row = 0; const PassRow *pass = pipeline_pass(row); row++) {
+    StringRef rest = text;
+    if (std::is_same_v<Manager, ModulePassManager> == (pass->run_on_module != nullptr) &&
+        rest.consume_front(pass->name) &&
+        (rest.empty() ||
+         (pass->has_parameters && rest.consume_front("<") && rest.consume_back(">")))) {
+      add_pass(passes, row, {builder, nullptr, rest.str(), true});
+      return true;
+    }
+  }
+  return false;
 }
 
 // The phase of a pipeline that starts from source, given its passes up to the last extension point.
@@ -158,39 +142,30 @@ Phase compile_phase(ModulePassManager &passes, OptimizationLevel level) {
 }
 #endif
 
-// Those that prepare for the back end.
-void add_last_passes(ModulePassManager &passes, const std::shared_ptr<Builder> &builder) {
-  passes.addPass(AfdoPass<TAG>(builder));
-  passes.addPass(AfdoPass<SECTIONS>(builder));
-}
-
 void add_extensions(PassBuilder &host, const std::shared_ptr<Builder> &builder) {
   host.registerPipelineStartEPCallback([=](ModulePassManager &passes, OptimizationLevel level) {
     builder->begin(PHASE_COMPILE, level);
     builder->latest().inserts_probes = builder->just_started = true;
-    passes.addPass(AfdoPass<PROBES>(builder));
+    add_passes(passes, AT_START, builder, level);
   });
   host.registerPipelineEarlySimplificationEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel level, auto...) {
         if (!std::exchange(builder->just_started, false))
           builder->begin(PHASE_THIN_BACKEND, level);
-        passes.addPass(AfdoPass<LOAD>(builder));
+        add_passes(passes, AT_EARLY, builder, level);
       });
   host.registerFullLinkTimeOptimizationEarlyEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel level) {
         builder->begin(PHASE_FULL_LINK, level);
-        passes.addPass(AfdoPass<LOAD>(builder));
+        add_passes(passes, AT_EARLY, builder, level);
       });
   host.registerPeepholeEPCallback([=](FunctionPassManager &passes, OptimizationLevel level) {
-    passes.addPass(AfdoFunctionPass<MUSTTAIL>(builder, level));
-    passes.addPass(AfdoFunctionPass<PRUNE>(builder, level));
-    if (builder->latest().phase == PHASE_FULL_LINK) // which lacks the next extension point
-      passes.addPass(AfdoFunctionPass<NOMERGE>(builder, level));
+    bool lacks_scalar_late = builder->latest().phase == PHASE_FULL_LINK;
+    add_passes(passes, AT_PEEPHOLE | (lacks_scalar_late ? AT_SCALAR_LATE : 0), builder, level);
   });
-  // After inlining, and just before the first pass that merges code.
   host.registerScalarOptimizerLateEPCallback(
       [=](FunctionPassManager &passes, OptimizationLevel level) {
-        passes.addPass(AfdoFunctionPass<NOMERGE>(builder, level));
+        add_passes(passes, AT_SCALAR_LATE, builder, level);
       });
   host.registerOptimizerLastEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel level, auto... phase) {
@@ -199,24 +174,32 @@ void add_extensions(PassBuilder &host, const std::shared_ptr<Builder> &builder) 
         if (pipeline.inserts_probes && !pipeline.fat)
           pipeline.phase = compile_phase(passes, level, phase...);
         if (!pipeline.fat)
-          passes.addPass(AfdoPass<FACTORS>(builder));
+          add_passes(passes, AT_OPTIMIZED, builder, level);
         if (pipeline.fat || !phase_is_prelink(pipeline.phase))
-          add_last_passes(passes, builder);
+          add_passes(passes, AT_CODEGEN, builder, level);
       });
   host.registerFullLinkTimeOptimizationLastEPCallback(
-      [=](ModulePassManager &passes, OptimizationLevel) { add_last_passes(passes, builder); });
+      [=](ModulePassManager &passes, OptimizationLevel level) {
+        add_passes(passes, AT_CODEGEN, builder, level);
+      });
 }
 
 void register_callbacks(PassBuilder &host) {
   // Builds often give a flag twice, as in both CFLAGS and LDFLAGS.
   ModulePassManager trial;
-  if (!errorToBool(host.parsePassPipeline(trial, PROBES.name)))
+  if (!errorToBool(host.parsePassPipeline(trial, pipeline_pass(0)->name)))
     return;
-  pipeline_set_llvm_options();
-  shim_patch_asm_printer();
-  auto builder = std::make_shared<Builder>();
-  host.registerPipelineParsingCallback(parse_pass);
-  host.registerPipelineParsingCallback(parse_function_pass);
+  static std::once_flag patched; // ThinLTO builds its pipelines on many threads
+  std::call_once(patched, host_patch_process);
+  auto builder = std::make_shared<Builder>(target_of(host));
+  host.registerPipelineParsingCallback(
+      [=](StringRef text, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
+        return parse_pass(text, passes, builder);
+      });
+  host.registerPipelineParsingCallback(
+      [=](StringRef text, FunctionPassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
+        return parse_pass(text, passes, builder);
+      });
   add_extensions(host, builder);
   if (PassInstrumentationCallbacks *callbacks = host.getPassInstrumentationCallbacks())
     callbacks->registerShouldRunOptionalPassCallback([=](StringRef pass, const Any &unit) {

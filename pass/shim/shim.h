@@ -12,6 +12,7 @@ extern "C" {
 #endif
 
 typedef struct ShimAnalyses ShimAnalyses;
+typedef struct ShimTarget ShimTarget;
 typedef struct ShimFunctionAnalyses ShimFunctionAnalyses;
 
 typedef struct ShimText {
@@ -24,18 +25,7 @@ typedef struct ShimText {
 /* The value of a flag, ours or LLVM's, that is known to hold a string. NULL if it was not given. */
 const char *shim_flag_value(const char *name);
 
-/* LLVM's own options are process-wide. One that is set already is left alone. */
-bool shim_llvm_option_is_set(const char *name);
-void shim_set_llvm_option(const char *name, const char *value);
-
-/* Turns off -enable-split-machine-functions, once in a process, and turns it on again. */
-void shim_suspend_splitting(void);
-void shim_resume_splitting(void);
-
 bool shim_has_flow_sensitive_discriminators(void);
-
-/* From now on, this process emits split functions and the text of probes rightly. */
-void shim_patch_asm_printer(void);
 
 /* Whether this LLVM gives unwind rules to a piece of an AArch64 function. */
 bool shim_can_split_aarch64(void);

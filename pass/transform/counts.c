@@ -1,11 +1,6 @@
 #include "pass/transform/counts.h"
 
 #include "pass/ir/prof.h"
-#include "pass/match/inline_stack.h"
-#include "pass/match/sample_lookup.h"
-#include "pass/new_code.h"
-#include "pass/transform/promote.h"
-#include "profile/infer/infer.h"
 #include "support/count.h"
 
 /* All probes of a block ran equally often, and optimisation only ever loses samples. */
@@ -14,27 +9,29 @@ static void add_evidence(BlockSample *sample, uint64_t count) {
   sample->count = count_max(sample->count, count);
 }
 
-static void add_instruction_weight(Visit *visit, LLVMValueRef instruction, BlockSample *sample) {
-  const Node *context = inline_stack_frame(visit, instruction).context;
+static void add_instruction_weight(FunctionProfile *profiled, LLVMValueRef instruction,
+                                   BlockSample *sample) {
+  const Node *context = inline_stack_frame(profiled, instruction).context;
   uint64_t count;
-  if (context && sample_lookup_block_count(visit->loader, context, instruction, &count))
+  if (context && sample_lookup_block_count(profiled->index->lookup, context, instruction, &count))
     add_evidence(sample, count);
 }
 
 /* `sites` are in layout order, as the blocks are. */
-static BlockSample *sample_blocks(Visit *visit, const IrCfg *cfg, const CallSites *sites) {
-  BlockSample *samples = NEW_ARRAY(&visit->arena, BlockSample, cfg->graph.node_count);
+static BlockSample *sample_blocks(FunctionProfile *profiled, const IrCfg *cfg,
+                                  const CallSites *sites) {
+  BlockSample *samples = NEW_ARRAY(&profiled->arena, BlockSample, cfg->graph.node_count);
   uint32_t next_site = 0;
   for (uint32_t block = 0; block < cfg->graph.node_count; block++) {
-    uint64_t hits = promotion_hits(visit, cfg->blocks[block]);
+    uint64_t hits = map_number(&profiled->fixed_counts, key_of(cfg->blocks[block]));
     if (hits)
       add_evidence(&samples[block], hits);
     FOR_EACH_IN_BLOCK (instruction, cfg->blocks[block]) {
       LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
       samples[block].rare |= opcode == LLVMUnreachable || opcode == LLVMLandingPad ||
                              opcode == LLVMCleanupPad || opcode == LLVMCatchSwitch;
-      if (sample_lookup_carries_block_count(visit->loader, instruction))
-        add_instruction_weight(visit, instruction, &samples[block]);
+      if (sample_lookup_carries_block_count(profiled->index->lookup, instruction))
+        add_instruction_weight(profiled, instruction, &samples[block]);
       if (next_site == sites->count || sites->items[next_site].call != instruction)
         continue;
       uint64_t count;
@@ -42,90 +39,164 @@ static BlockSample *sample_blocks(Visit *visit, const IrCfg *cfg, const CallSite
         add_evidence(&samples[block], count);
     }
   }
-  if (visit->base->head)
-    add_evidence(&samples[0], visit->base->head);
+  if (profiled->base->head)
+    add_evidence(&samples[0], profiled->base->head);
   return samples;
 }
 
 /* An earlier stage saw the code before optimisation had merged and copied its probes, so its counts
  * stand, but for code that has only now been put in its context. */
-static bool is_settled(const Visit *visit, LLVMValueRef instruction, Frame frame) {
-  return visit->loader->already_annotated && !frame.is_new && prof_has_counts(instruction);
+static bool is_settled(const FunctionProfile *profiled, LLVMValueRef instruction, Frame frame) {
+  return profiled->index->already_annotated && !frame.is_new && prof_has_counts(instruction);
 }
 
-static void annotate_branch(Visit *visit, LLVMValueRef terminator, const uint64_t *counts,
-                            uint32_t count) {
+static void annotate_branch(FunctionProfile *profiled, LLVMValueRef terminator,
+                            const uint64_t *counts, uint32_t count) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(terminator);
   if (count < 2 || (opcode != LLVMBr && opcode != LLVMSwitch && opcode != LLVMIndirectBr))
     return;
   /* A guard has its target's calls, even if the target's own samples were lost. */
-  if (promotion_hits(visit, LLVMGetSuccessor(terminator, 0)))
+  if (map_number(&profiled->fixed_counts, key_of(LLVMGetSuccessor(terminator, 0))))
     return;
   uint32_t hottest = 0;
   for (uint32_t i = 1; i < count; i++)
     hottest = counts[i] > counts[hottest] ? i : hottest;
-  /* A hint that the samples bear out stands, as all hints do with LLVM's loader. */
-  if (!counts[hottest] || prof_hint_favours(&visit->arena, terminator, hottest))
+  /* A hint that the samples bear out stands, as all hints do with LLVM's index. */
+  if (!counts[hottest] || prof_hint_favours(&profiled->arena, terminator, hottest))
     return;
-  Frame frame = inline_stack_frame(visit, terminator);
+  Frame frame = inline_stack_frame(profiled, terminator);
   /* Weights that came with an inlinee are better than an even split. */
-  if (is_settled(visit, terminator, frame) || (!frame.context && prof_has_counts(terminator)))
+  if (is_settled(profiled, terminator, frame) || (!frame.context && prof_has_counts(terminator)))
     return;
   prof_set_counts(terminator,
-                  prof_branch_weights(&visit->arena, ir_context(terminator), counts, count));
+                  prof_branch_weights(&profiled->arena, ir_context(terminator), counts, count));
 }
 
-static void annotate_direct_calls(Visit *visit, LLVMBasicBlockRef block, uint64_t count) {
+static void annotate_direct_calls(FunctionProfile *profiled, LLVMBasicBlockRef block,
+                                  uint64_t count) {
   FOR_EACH_IN_BLOCK (call, block)
     if (ir_is_call(call) && LLVMIsAConstant(LLVMGetCalledValue(call)) &&
         LLVMGetInstructionOpcode(call) != LLVMCallBr &&
-        !is_settled(visit, call, inline_stack_frame(visit, call)))
+        !is_settled(profiled, call, inline_stack_frame(profiled, call)))
       prof_set_call_count(call, count);
 }
 
-static CallSites shared_sites(Visit *visit) {
-  CallSites sites = inline_stack_call_sites(visit);
+static CallSites shared_sites(FunctionProfile *profiled) {
+  CallSites sites = inline_stack_call_sites(profiled);
   call_sites_share(&sites, 1);
-  promotion_restore_shares(visit, &sites);
+  for (CallSite *site = sites.items; site < sites.items + sites.count; site++) {
+    const double *share = map_pointer(&profiled->fixed_shares, key_of(site->call));
+    site->share = share ? *share : site->share;
+  }
   return sites;
 }
 
-static void write_value_profiles(Visit *visit, const CallSites *sites) {
+static void write_value_profiles(FunctionProfile *profiled, const CallSites *sites) {
   for (uint32_t i = 0; i < sites->count; i++) {
     const CallSite *site = &sites->items[i];
     uint64_t count = 0;
     if (!site->indirect)
       continue;
     call_site_count(site, &count);
-    CallTargets targets = call_site_targets(&visit->arena, site);
-    prof_set_call_targets(&visit->arena, site->call, count, &targets, &site->promoted);
+    CallTargets targets = call_site_targets(&profiled->arena, site);
+    prof_set_call_targets(&profiled->arena, site->call, count, &targets, &site->promoted);
   }
 }
 
-void annotate_indirect_calls(Visit *visit) {
-  CallSites sites = shared_sites(visit);
-  write_value_profiles(visit, &sites);
+void counts_annotate_indirect_calls(FunctionProfile *profiled) {
+  CallSites sites = shared_sites(profiled);
+  write_value_profiles(profiled, &sites);
 }
 
-Annotation annotate_function(Visit *visit) {
-  CallSites sites = shared_sites(visit);
-  IrCfg cfg = ir_cfg(&visit->arena, visit->function);
-  BlockSample *samples = sample_blocks(visit, &cfg, &sites);
-  Flow flow = infer_flow(&visit->arena, &cfg.graph, samples);
-  bool *is_new = find_new_branches(visit, &cfg, samples);
-  if (is_new && guess_new_arms(visit, &cfg, flow, is_new, samples))
-    flow = infer_flow(&visit->arena, &cfg.graph, samples);
+/* The call heuristic of Ball and Larus: of two arms, one that alone makes a call is the rare one.
+ */
+enum { CALLING_ARM_PERCENT = 22 };
 
-  dumps_add_counts(&visit->loader->dumps, visit->function, &cfg, samples, flow);
-  Annotation annotation = {.entry_count = flow.blocks[0], .block_count = cfg.graph.node_count};
-  for (uint32_t block = 0; block < cfg.graph.node_count; block++) {
-    annotation.sampled_block_count += samples[block].known;
+static bool is_decided(const Graph *graph, const Graph *reversed, const BlockSample *samples,
+                       uint32_t block) {
+  for (uint32_t e = graph->first[block]; e < graph->first[block + 1]; e++) {
+    uint32_t next = graph->edges[e].to;
+    if (samples[next].known && (graph_degree(reversed, next) == 1 || !samples[next].count))
+      return true;
+  }
+  return false;
+}
+
+/* An edit may have added those branches of matched code of which the samples say nothing. */
+static bool *find_new_branches(FunctionProfile *profiled, const IrCfg *cfg,
+                               const BlockSample *samples) {
+  if (!profiled->index->edits.matches.count)
+    return NULL;
+  Graph reversed = graph_reverse(&profiled->arena, &cfg->graph);
+  bool *is_new = NULL;
+  for (uint32_t block = 0; block < cfg->graph.node_count; block++) {
+    LLVMValueRef terminator = LLVMGetBasicBlockTerminator(cfg->blocks[block]);
+    if (graph_degree(&cfg->graph, block) < 2 || LLVMIsAInvokeInst(terminator) ||
+        is_decided(&cfg->graph, &reversed, samples, block))
+      continue;
+    const Node *context = inline_stack_frame(profiled, terminator).context;
+    if (!context || !context->recovered)
+      continue;
+    is_new = is_new ? is_new : NEW_ARRAY(&profiled->arena, bool, cfg->graph.node_count);
+    is_new[block] = true;
+  }
+  return is_new;
+}
+
+/* A block that goes on to branch may be where the arms meet, whatever it calls. */
+static bool is_calling_arm(const IrCfg *cfg, const Graph *reversed, uint32_t block) {
+  if (graph_degree(reversed, block) != 1)
+    return false;
+  if (LLVMIsAInvokeInst(LLVMGetBasicBlockTerminator(cfg->blocks[block])))
+    return true;
+  FOR_EACH_IN_BLOCK (instruction, cfg->blocks[block])
+    if (ir_is_call(instruction))
+      return graph_degree(&cfg->graph, block) == 1;
+  return false;
+}
+
+/* Gives a likely count to some arms of new branches, which then are new no more. Returns whether it
+ * has given any. */
+static bool guess_new_arms(FunctionProfile *profiled, const IrCfg *cfg, Flow flow, bool *is_new,
+                           BlockSample *samples) {
+  Graph reversed = graph_reverse(&profiled->arena, &cfg->graph);
+  bool has_guessed = false;
+  for (uint32_t block = 0; block < cfg->graph.node_count; block++) {
+    if (!is_new[block] || graph_degree(&cfg->graph, block) != 2 || !flow.blocks[block])
+      continue;
+    const Edge *edges = &cfg->graph.edges[cfg->graph.first[block]];
+    bool first_calls = is_calling_arm(cfg, &reversed, edges[0].to);
+    if (first_calls == is_calling_arm(cfg, &reversed, edges[1].to))
+      continue;
+    BlockSample *arm = &samples[edges[first_calls ? 0 : 1].to];
+    arm->known = has_guessed = true;
+    arm->count = count_scale(flow.blocks[block], CALLING_ARM_PERCENT, 100);
+    is_new[block] = false;
+  }
+  return has_guessed;
+}
+
+FunctionCounts counts_infer(FunctionProfile *profiled) {
+  FunctionCounts counts = {.sites = shared_sites(profiled),
+                           .cfg = ir_cfg(&profiled->arena, profiled->function)};
+  counts.samples = sample_blocks(profiled, &counts.cfg, &counts.sites);
+  counts.flow = infer_flow(&profiled->arena, &counts.cfg.graph, counts.samples);
+  counts.is_new = find_new_branches(profiled, &counts.cfg, counts.samples);
+  if (counts.is_new &&
+      guess_new_arms(profiled, &counts.cfg, counts.flow, counts.is_new, counts.samples))
+    counts.flow = infer_flow(&profiled->arena, &counts.cfg.graph, counts.samples);
+  return counts;
+}
+
+void counts_annotate(FunctionProfile *profiled, const FunctionCounts *counts) {
+  const IrCfg *cfg = &counts->cfg;
+  for (uint32_t block = 0; block < cfg->graph.node_count; block++) {
     /* For new code LLVM's own guess, as of a loop, is better than an even split. */
-    if (!is_new || !is_new[block])
-      annotate_branch(visit, LLVMGetBasicBlockTerminator(cfg.blocks[block]),
-                      &flow.edges[cfg.graph.first[block]], graph_degree(&cfg.graph, block));
-    annotate_direct_calls(visit, cfg.blocks[block], flow.blocks[block]);
+    if (!counts->is_new || !counts->is_new[block])
+      annotate_branch(profiled, LLVMGetBasicBlockTerminator(cfg->blocks[block]),
+                      &counts->flow.edges[cfg->graph.first[block]],
+                      graph_degree(&cfg->graph, block));
+    annotate_direct_calls(profiled, cfg->blocks[block], counts->flow.blocks[block]);
   }
-  write_value_profiles(visit, &sites);
-  return annotation;
+  write_value_profiles(profiled, &counts->sites);
 }

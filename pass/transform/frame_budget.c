@@ -6,9 +6,9 @@
 
 #include <inttypes.h>
 
-/* LLVM's inliner refuses a callee whose variables have more bytes than this attribute of the
+/* LLVM's inliner refuses a callee whose variables have more bytes than an attribute of the
  * caller. -finline-max-stacksize sets it too, so ours comes with a mark. */
-static const char LLVM_LIMIT[] = "inline-max-stacksize", OURS[] = "afdo-frame-limit";
+static const char OURS[] = "afdo-frame-limit";
 
 enum {
   /* An iterator or a closure is in memory only until the calls that use it are inlined. Some of
@@ -19,16 +19,16 @@ enum {
   RECURSION_DIVISOR = 4,
 };
 
-static bool escapes(Loader *loader, LLVMValueRef pointer, unsigned depth);
+static bool escapes(FrameBudget *budget, LLVMValueRef pointer, unsigned depth);
 
-static bool escapes_by_call(Loader *loader, LLVMValueRef call, LLVMValueRef pointer,
+static bool escapes_by_call(FrameBudget *budget, LLVMValueRef call, LLVMValueRef pointer,
                             unsigned depth) {
   LLVMValueRef callee = ir_direct_callee(call);
-  if (!callee || LLVMIsDeclaration(callee) || ir_has_attribute(callee, "noinline"))
+  if (!callee || LLVMIsDeclaration(callee) || ir_has_attribute(callee, ATTR_NOINLINE))
     return true;
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
     if (LLVMGetOperand(call, i) == pointer &&
-        (i >= LLVMCountParams(callee) || escapes(loader, LLVMGetParam(callee, i), depth)))
+        (i >= LLVMCountParams(callee) || escapes(budget, LLVMGetParam(callee, i), depth)))
       return true;
   return false;
 }
@@ -41,26 +41,26 @@ static bool is_local_object(LLVMValueRef place) {
 }
 
 /* Whether the address reaches code that no inlining brings into the function. */
-static bool escapes(Loader *loader, LLVMValueRef pointer, unsigned depth) {
+static bool escapes(FrameBudget *budget, LLVMValueRef pointer, unsigned depth) {
   enum { STAYS = 1, ESCAPES };
   /* Parameters outlast the inliner's changes, and the walks through them are the long ones. */
-  Map *known = LLVMIsAArgument(pointer) ? &loader->escaping_parameters : NULL;
+  Map *known = LLVMIsAArgument(pointer) ? &budget->escaping_parameters : NULL;
   if (known && map_find(known, key_of(pointer)))
     return map_number(known, key_of(pointer)) == ESCAPES;
   if (known)
-    map_slot(&loader->arena, known, key_of(pointer))->number = STAYS;
+    map_slot(&budget->arena, known, key_of(pointer))->number = STAYS;
   bool found = depth == MAX_ESCAPE_DEPTH;
   for (LLVMUseRef use = LLVMGetFirstUse(pointer); use && !found; use = LLVMGetNextUse(use)) {
     LLVMValueRef user = LLVMGetUser(use);
     if (LLVMIsAGetElementPtrInst(user))
-      found = escapes(loader, user, depth + 1);
+      found = escapes(budget, user, depth + 1);
     else if (LLVMIsAStoreInst(user))
       found = LLVMGetOperand(user, 0) == pointer && !is_local_object(LLVMGetOperand(user, 1));
     else if (LLVMIsAInstruction(user) && ir_is_call(user))
-      found = escapes_by_call(loader, user, pointer, depth + 1);
+      found = escapes_by_call(budget, user, pointer, depth + 1);
   }
   if (known && found)
-    map_slot(&loader->arena, known, key_of(pointer))->number = ESCAPES;
+    map_slot(&budget->arena, known, key_of(pointer))->number = ESCAPES;
   return found;
 }
 
@@ -69,13 +69,13 @@ typedef struct Variables {
   uint64_t in_registers;
 } Variables;
 
-static Variables variable_bytes(Loader *loader, LLVMValueRef function) {
+static Variables variable_bytes(FrameBudget *budget, LLVMValueRef function) {
   Variables sums = {0};
   FOR_EACH_IN_FUNCTION (variable, function) {
     if (!LLVMIsAAllocaInst(variable))
       continue;
     uint64_t bytes = shim_alloca_bytes(variable);
-    uint64_t *sum = bytes > MAX_REGISTER_BYTES || escapes(loader, variable, 0) ? &sums.in_memory
+    uint64_t *sum = bytes > MAX_REGISTER_BYTES || escapes(budget, variable, 0) ? &sums.in_memory
                                                                                : &sums.in_registers;
     *sum = count_add(*sum, bytes);
   }
@@ -84,57 +84,54 @@ static Variables variable_bytes(Loader *loader, LLVMValueRef function) {
 
 /* Such a recursion may be endless, as its calls become jumps. One variable in memory would make
  * them calls again. */
-static bool may_recurse_by_jumps(Loader *loader, LLVMValueRef function) {
+static bool may_recurse_by_jumps(FrameBudget *budget, LLVMValueRef function) {
   FOR_EACH_IN_FUNCTION (call, function)
     if (ir_is_call(call) && ir_is_tail_call(call) && !ir_is_musttail_call(call))
-      return !variable_bytes(loader, function).in_memory;
+      return !variable_bytes(budget, function).in_memory;
   return false;
 }
 
-void frame_budget_open(Visit *visit, bool is_recursive) {
-  LLVMValueRef function = visit->function;
-  FrameBudget *budget = &visit->frame_budget;
-  budget->is_users =
-      !ir_has_attribute(function, OURS) &&
-      str_to_number(ir_attribute_value(function, LLVM_LIMIT), UINT64_MAX, &budget->limit);
+void frame_budget_open(FrameBudget *budget, LLVMValueRef function, bool is_recursive) {
+  budget->growth = (Map){0};
+  budget->is_users = !ir_has_mark(function, OURS) &&
+                     str_to_number(ir_attribute_value(function, ATTR_INLINE_MAX_STACKSIZE),
+                                   UINT64_MAX, &budget->limit);
   if (budget->is_users)
     return;
-  ir_set_attribute(function, LLVM_LIMIT, false); /* it would count the small variables too */
-  budget->limit = visit->loader->frame_limit;
+  ir_set_attribute(function, ATTR_INLINE_MAX_STACKSIZE,
+                   false); /* it would count the small variables too */
+  budget->limit = budget->module_limit;
   if (is_recursive)
-    budget->limit =
-        may_recurse_by_jumps(visit->loader, function) ? 0 : budget->limit / RECURSION_DIVISOR;
+    budget->limit = may_recurse_by_jumps(budget, function) ? 0 : budget->limit / RECURSION_DIVISOR;
 }
 
-void frame_budget_close(Visit *visit) {
-  if (visit->frame_budget.is_users)
+void frame_budget_close(FrameBudget *budget, LLVMValueRef function) {
+  if (budget->is_users)
     return;
-  uint64_t limit = count_min(visit->frame_budget.limit, INT32_MAX);
-  ir_set_attribute_value(visit->function, LLVM_LIMIT,
-                         str_from(arena_printf(&visit->arena, "%" PRIu64, limit)));
-  ir_set_attribute(visit->function, OURS, true);
+  uint64_t limit = count_min(budget->limit, INT32_MAX);
+  ir_set_attribute_value(function, ATTR_INLINE_MAX_STACKSIZE,
+                         arena_printf(&budget->arena, "%" PRIu64, limit));
+  ir_set_mark(function, OURS, "");
 }
 
-static uint64_t growth_with(const Visit *visit, const CallSite *site) {
-  const FrameBudget *budget = &visit->frame_budget;
-  Variables callee = variable_bytes(visit->loader, ir_direct_callee(site->call));
+static uint64_t growth_with(FrameBudget *budget, const CallSite *site) {
+  Variables callee = variable_bytes(budget, ir_direct_callee(site->call));
   return count_add(count_add(map_number(&budget->growth, key_of(site->context)), callee.in_memory),
                    budget->limit ? callee.in_registers / REGISTER_DIVISOR : 0);
 }
 
-const char *frame_budget_excess(Visit *visit, const CallSite *site) {
-  uint64_t growth = growth_with(visit, site), limit = visit->frame_budget.limit;
+const char *frame_budget_excess(FrameBudget *budget, const CallSite *site) {
+  uint64_t growth = growth_with(budget, site), limit = budget->limit;
   if (growth <= limit)
     return NULL;
   if (growth == UINT64_MAX)
     return "the callee has a variable whose size is not fixed";
-  return arena_printf(&visit->arena, "by %" PRIu64 " bytes, where %" PRIu64 " are allowed", growth,
+  return arena_printf(&budget->arena, "by %" PRIu64 " bytes, where %" PRIu64 " are allowed", growth,
                       limit);
 }
 
-void frame_budget_spend(Visit *visit, const CallSite *site) {
-  uint64_t growth = growth_with(visit, site);
-  map_slot(&visit->arena, &visit->frame_budget.growth,
-           key_of(call_site_callee_context(site, site->callee)))
+void frame_budget_spend(FrameBudget *budget, const CallSite *site) {
+  uint64_t growth = growth_with(budget, site);
+  map_slot(&budget->arena, &budget->growth, key_of(call_site_callee_context(site, site->callee)))
       ->number = growth;
 }

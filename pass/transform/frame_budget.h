@@ -6,15 +6,27 @@
 #ifndef AFDO_PASS_TRANSFORM_FRAME_BUDGET_H
 #define AFDO_PASS_TRANSFORM_FRAME_BUDGET_H
 
-#include "pass/loader.h"
+#include "inliner/call_site.h"
+#include "pass/ir/ir.h"
 
-/* At the start of a visit, and at its end. */
-void frame_budget_open(Visit *visit, bool is_recursive);
-void frame_budget_close(Visit *visit);
+/* For a module. Start it with the limit, and free its arena. */
+typedef struct FrameBudget {
+  uint64_t module_limit;
+  Arena arena;
+  Map escaping_parameters;
+  /* Of the function at hand: */
+  uint64_t limit;
+  bool is_users; /* from -finline-max-stacksize */
+  Map growth;    /* by inlined context: the bytes of its variables and of those around it */
+} FrameBudget;
+
+/* Before a function is transformed, and after. */
+void frame_budget_open(FrameBudget *budget, LLVMValueRef function, bool is_recursive);
+void frame_budget_close(FrameBudget *budget, LLVMValueRef function);
 
 /* For a direct call of a defined function that has a context. The first returns NULL if it fits,
  * and otherwise says by how much it does not. The second is for a call about to be inlined. */
-const char *frame_budget_excess(Visit *visit, const CallSite *site);
-void frame_budget_spend(Visit *visit, const CallSite *site);
+const char *frame_budget_excess(FrameBudget *budget, const CallSite *site);
+void frame_budget_spend(FrameBudget *budget, const CallSite *site);
 
 #endif

@@ -1,18 +1,44 @@
-#include "pass/transform/inline.h"
-
-#include "pass/forced_calls.h"
+/* Carries out the inliner's decisions on the IR. Its one queue also says which calls to promote, as
+ * a promoted call may then be inlined. */
 #include "pass/ir/probe.h"
 #include "pass/ir/prof.h"
-#include "pass/match/inline_stack.h"
-#include "pass/pipeline.h"
-#include "pass/report/remarks.h"
-#include "pass/transform/frame_budget.h"
+#include "pass/lto/imports.h"
 #include "pass/transform/promote.h"
 #include "support/count.h"
 
 static bool is_defined(void *self, Guid function) {
-  const Visit *visit = self;
-  return map_find(&visit->loader->definition_by_guid, function) != NULL;
+  const Transform *transform = self;
+  return map_find(&transform->profiled->index->definition_by_guid, function) != NULL;
+}
+
+static bool is_listed(Str list, Str feature) {
+  while (list.length)
+    if (str_equal(str_take_until(&list, ","), feature))
+      return true;
+  return false;
+}
+
+static bool lists_other_features(LLVMValueRef callee, LLVMValueRef caller) {
+  Str own = ir_attribute_value(caller, ATTR_TARGET_FEATURES);
+  for (Str needed = ir_attribute_value(callee, ATTR_TARGET_FEATURES); needed.length;) {
+    Str feature = str_take_until(&needed, ",");
+    if (str_starts_with(feature, "+") && !is_listed(own, feature))
+      return true;
+  }
+  return false;
+}
+
+/* LLVM inlines an always_inline function without a look at its CPU features, and the back end then
+ * fails on its instructions. Clang rejects such a call, but inlining can make one out of a call
+ * through a pointer.
+ *
+ * A call may have to be inlined to compile at all, so both tests must agree: the lists leave out
+ * what a processor implies, and LLVM also refuses some callees for the vectors that they pass. */
+static bool call_forces_missing_features(const Transform *transform, LLVMValueRef instruction) {
+  LLVMValueRef callee = ir_is_call(instruction) ? ir_direct_callee(instruction) : NULL;
+  return callee && !LLVMIsDeclaration(callee) && ir_has_attribute(callee, ATTR_ALWAYSINLINE) &&
+         lists_other_features(callee, transform->function) &&
+         !shim_cpu_features_fit(transform->settings->analyses, transform->function, callee);
 }
 
 static InlineCost never(const char *why) {
@@ -20,22 +46,22 @@ static InlineCost never(const char *why) {
 }
 
 static InlineCost cost(void *self, const CallSite *site) {
-  Visit *visit = self;
+  Transform *transform = self;
   LLVMValueRef callee = ir_direct_callee(site->call);
   if (!callee || LLVMIsDeclaration(callee))
     return never("the definition of that name is another function's");
-  if (call_forces_missing_features(visit, site->call))
+  if (call_forces_missing_features(transform, site->call))
     return never("it needs CPU features that the caller lacks");
   if (!call_site_callee_context(site, site->callee)) {
-    const char *obstacle = shim_inline_obstacle(visit->loader->run->analyses, site->call);
+    const char *obstacle = shim_inline_obstacle(transform->settings->analyses, site->call);
     return obstacle ? never(obstacle) : (InlineCost){.kind = COST_NUMBER};
   }
   if (!LLVMGetSubprogram(callee))
     return never("without debug information it would lose its counts");
-  ShimCost found = shim_inline_cost(visit->loader->run->analyses, site->call);
+  ShimCost found = shim_inline_cost(transform->settings->analyses, site->call);
   if (found.never)
     return never(found.never);
-  const char *excess = frame_budget_excess(visit, site);
+  const char *excess = frame_budget_excess(transform->frame_budget, site);
   return (InlineCost){found.always ? COST_ALWAYS : COST_NUMBER, found.value, excess,
                       excess != NULL};
 }
@@ -59,37 +85,39 @@ static bool is_in_gap(Gap gap, LLVMValueRef instruction) {
 }
 
 /* Under -gno-inline-line-tables, an inlinee would take its call's location, and so its context. */
-static const char *inline_with_stack(const Visit *visit, LLVMValueRef call,
+static const char *inline_with_stack(const Transform *transform, LLVMValueRef call,
                                      unsigned *moved_allocas) {
-  static const char NO_STACKS[] = "no-inline-line-tables";
-  bool drops_stacks = ir_has_attribute(visit->function, NO_STACKS);
+  bool drops_stacks = ir_has_attribute(transform->function, ATTR_NO_INLINE_LINE_TABLES);
   if (drops_stacks)
-    ir_set_attribute(visit->function, NO_STACKS, false);
-  const char *obstacle = shim_inline_call(visit->loader->run->analyses, call, moved_allocas);
+    ir_set_attribute(transform->function, ATTR_NO_INLINE_LINE_TABLES, false);
+  const char *obstacle = shim_inline_call(transform->settings->analyses, call, moved_allocas);
   if (drops_stacks)
-    ir_set_attribute(visit->function, NO_STACKS, true);
+    ir_set_attribute(transform->function, ATTR_NO_INLINE_LINE_TABLES, true);
   return obstacle;
 }
 
 static const char *inline_call(void *self, const CallSite *site, CallSites *exposed,
                                uint64_t *size) {
-  Visit *visit = self;
+  Transform *transform = self;
   Gap gap = gap_of(site->call);
-  frame_budget_spend(visit, site);
+  frame_budget_spend(transform->frame_budget, site);
   unsigned moved_allocas;
-  const char *obstacle = inline_with_stack(visit, site->call, &moved_allocas);
+  const char *obstacle = inline_with_stack(transform, site->call, &moved_allocas);
   if (obstacle)
     return obstacle;
-  promotion_forget_call(visit, site->call);
-  map_slot(&visit->arena, &visit->inlined, key_of(call_site_callee_context(site, site->callee)));
+  /* Another instruction may get the call's address. */
+  map_slot(transform->arena, &transform->profiled->fixed_shares, key_of(site->call))->pointer =
+      NULL;
+  map_slot(transform->arena, &transform->profiled->inlined,
+           key_of(call_site_callee_context(site, site->callee)));
 
-  bool gap_has_allocas = !gap.before && gap.block == LLVMGetEntryBasicBlock(visit->function);
+  bool gap_has_allocas = !gap.before && gap.block == LLVMGetEntryBasicBlock(transform->function);
   uint64_t added = gap_has_allocas ? 0 : moved_allocas;
   for (LLVMValueRef instruction = gap.before ? ir_next_in_function(gap.before)
                                              : LLVMGetFirstInstruction(gap.block);
        is_in_gap(gap, instruction); instruction = ir_next_in_function(instruction)) {
     added += ir_instruction_size(instruction);
-    inline_stack_add_call_site(visit, instruction, exposed);
+    inline_stack_add_call_site(transform->profiled, instruction, exposed);
     Probe probe;
     if (site->share < 1 && ir_read_probe(instruction, &probe))
       ir_set_probe_factor(instruction, probe.factor * site->share);
@@ -98,18 +126,88 @@ static const char *inline_call(void *self, const CallSite *site, CallSites *expo
   return NULL;
 }
 
-static void report(void *self, const Verdict *verdict) {
-  Visit *visit = self;
-  bool is_refused = verdict->reason == REASON_TOO_COSTLY || verdict->reason == REASON_STOPPED ||
-                    verdict->reason == REASON_STACK_FRAME ||
-                    (verdict->reason == REASON_OVER_BUDGET && visit->loader->cap_binds_llvm);
-  if (is_refused && !verdict->is_promotion && verdict->count >= visit->loader->policy.hot_count)
-    pipeline_restrain_call(visit->function, verdict->site->call);
-  remark_verdict(visit->function, verdict);
-  if (visit->loader->record)
-    record_verdict(visit->loader->record, verdict);
+/* Keeps LLVM's inliner from treating a call as hot, and so from undoing a refusal. It takes a
+ * call's threshold from this attribute, which unlike an option leaves alone the process's other
+ * modules. */
+static void restrain_call(LLVMValueRef caller, LLVMValueRef call) {
+  /* The threshold of -O2. Under -Os, hot calls have no bonus to take away. */
+  if (!ir_has_attribute(caller, ATTR_OPTSIZE) && !ir_has_attribute(caller, ATTR_MINSIZE) &&
+      !shim_option_is_set(host_name(LLVM_HOT_CALL_THRESHOLD)))
+    ir_set_call_attribute(call, ATTR_FUNCTION_INLINE_THRESHOLD, "225");
 }
 
-InlineHost inline_host(Visit *visit) {
-  return (InlineHost){visit, is_defined, cost, inline_call, promote_call, report};
+static Figure cost_figure(const Verdict *verdict) {
+  if (verdict->has_cost)
+    return (Figure){"cost", FIGURE_SIGNED, .number = verdict->cost};
+  if (verdict->reason == REASON_ALWAYS_INLINE)
+    return (Figure){"cost", FIGURE_WORD, .word = "always"};
+  return (Figure){"cost", FIGURE_WORD,
+                  .word = verdict->reason == REASON_NOT_INLINABLE ? "never" : "unknown"};
 }
+
+static void report(void *self, const Verdict *verdict) {
+  Transform *transform = self;
+  if (policy_binds_llvm(&transform->settings->policy, verdict))
+    restrain_call(transform->function, verdict->site->call);
+  Decision decision = {.action = verdict->is_promotion ? &promote_transformation.action
+                                                       : &inline_transformation.action,
+                       .subject = verdict->callee,
+                       .location = verdict->site->location,
+                       .count = verdict->count,
+                       .done = reason_is_yes(verdict->reason),
+                       .reason = reason_code(verdict->reason),
+                       .text = reason_text(verdict->reason),
+                       .detail = verdict->detail,
+                       .callee = verdict->callee_guid,
+                       .context = verdict->site->context,
+                       .at = verdict->site->at};
+  Figure *figure = decision.figures;
+  if (verdict->is_promotion) {
+    *figure++ = (Figure){"total", FIGURE_COUNT, .count = verdict->site_count};
+  } else {
+    *figure++ = cost_figure(verdict);
+    *figure++ = (Figure){"threshold", FIGURE_SIGNED, .number = verdict->threshold};
+  }
+  *figure++ = (Figure){"size", FIGURE_COUNT, .count = verdict->size};
+  *figure = (Figure){"budget", FIGURE_COUNT, .count = verdict->cap};
+  log_report(transform->log, transform->function, &decision);
+}
+
+/* Before a link, it also notes the function's size for that. */
+static InlinePolicy policy_for(const Transform *transform, uint64_t size) {
+  const InlinePolicy *policy = &transform->settings->policy;
+  uint64_t first_size;
+  if (prof_first_size(transform->arena, transform->function, &first_size))
+    return policy_at_link(policy, first_size);
+  if (phase_is_prelink(transform->settings->phase))
+    prof_set_first_size(transform->function, size);
+  return *policy;
+}
+
+static bool inline_calls(Transform *transform) {
+  if (!transform->settings->policy.inlines)
+    return false;
+  FunctionOutcome *outcome = transform->outcome;
+  FOR_EACH_IN_FUNCTION (instruction, transform->function)
+    outcome->size_before += ir_instruction_size(instruction);
+  InlinePolicy policy = policy_for(transform, outcome->size_before);
+  InlineHost host = {transform, is_defined, cost, inline_call, promote_call, report};
+  InlineJob job = {.policy = &policy,
+                   .host = &host,
+                   .contexts = &transform->profiled->index->contexts,
+                   .function = transform->profiled->guid,
+                   .size = outcome->size_before,
+                   .bisect_limit = transform->log->bisect_limit};
+  inline_function(transform->arena, &job, inline_stack_call_sites(transform->profiled));
+  FOR_EACH_IN_FUNCTION (instruction, transform->function)
+    if (call_forces_missing_features(transform, instruction))
+      ir_forbid_inlining(instruction);
+  transform->log->bisect_limit = job.bisect_limit;
+  outcome->size_after = job.size;
+  outcome->cap = job.cap;
+  imports_want(LLVMGetGlobalParent(transform->function), &job.imports);
+  return true;
+}
+
+const Transformation inline_transformation = {
+    {"inline", "inlined into", true}, inline_calls, .needs_no_counts = true};

@@ -2,8 +2,9 @@
  * every return, even one that follows a musttail call, and the module is broken. Inlining and
  * promotion make such recursion where the source has none, and a profile steers LLVM's inliner as
  * well as ours. So this runs among LLVM's own clean-ups. */
+#include "pass/transform/musttail.h"
+
 #include "pass/ir/ir.h"
-#include "pass/plugin.h"
 
 static bool must_leave_for_another(LLVMValueRef function) {
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;

@@ -2,8 +2,15 @@
 
 #include "pass/ir/probe.h"
 #include "pass/ir/prof.h"
+#include "support/count.h"
 
 #include <llvm-c/Target.h>
+
+const Transformation vtable_guard_transformation = {
+    .action = {"vtable-guard", "compared in", false}};
+
+/* A guard on the table saves its hits one instruction, and costs its misses three. */
+enum { MIN_PERCENT = 75 };
 
 typedef struct Slot {
   LLVMValueRef table;
@@ -109,20 +116,43 @@ static LLVMValueRef guard_of(LLVMValueRef direct) {
   return LLVMGetUser(LLVMGetFirstUse(LLVMBasicBlockAsValue(LLVMGetInstructionParent(direct))));
 }
 
-bool vtable_guard_precede(Arena *arena, VtableTest test, LLVMValueRef indirect, LLVMValueRef direct,
-                          uint64_t misses) {
-  LLVMValueRef load = LLVMGetCalledValue(indirect), guard = guard_of(direct);
-  if (LLVMGetSuccessor(guard, 1) != LLVMGetInstructionParent(indirect) || !can_sink(load, guard))
+bool vtable_guard_pays(const Transform *transform, Guard guard) {
+  return transform_is_enabled(transform->settings, &vtable_guard_transformation) &&
+         guard.hits >= count_scale(guard.hits + guard.misses, MIN_PERCENT, 100);
+}
+
+/* It is part of a promotion, so `stop-after` has counted it. */
+static void report(Transform *transform, VtableTest test, Guard guard, bool done,
+                   const char *reason, const char *text) {
+  log_report(transform->log, transform->function,
+             &(Decision){.action = &vtable_guard_transformation.action,
+                         .subject = ir_name(test.table),
+                         .location = LLVMInstructionGetDebugLoc(guard.indirect),
+                         .count = guard.hits,
+                         .done = done,
+                         .reason = reason,
+                         .text = text,
+                         .figures = {{"total", FIGURE_COUNT, .count = guard.hits + guard.misses}}});
+}
+
+bool vtable_guard_precede(Transform *transform, VtableTest test, Guard guard) {
+  LLVMValueRef load = LLVMGetCalledValue(guard.indirect), branch = guard_of(guard.direct);
+  if (LLVMGetSuccessor(branch, 1) != LLVMGetInstructionParent(guard.indirect) ||
+      !can_sink(load, branch)) {
+    report(transform, test, guard, false, "load-needed", "the target must be loaded anyway");
     return false;
-  insert_guard(arena, guard, load, test, misses);
+  }
+  insert_guard(transform->arena, branch, load, test, guard.misses);
+  report(transform, test, guard, true, "dominant", "most calls go to its target");
   return true;
 }
 
-void vtable_guard_replace(VtableTest test, LLVMValueRef direct) {
-  LLVMValueRef guard = guard_of(direct), by_target = LLVMGetCondition(guard);
-  LLVMBuilderRef builder = LLVMCreateBuilderInContext(ir_context(guard));
-  LLVMPositionBuilderBefore(builder, guard);
-  LLVMSetCondition(guard, build_test(builder, test, guard));
+void vtable_guard_replace(Transform *transform, VtableTest test, Guard guard) {
+  LLVMValueRef branch = guard_of(guard.direct), by_target = LLVMGetCondition(branch);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(ir_context(branch));
+  LLVMPositionBuilderBefore(builder, branch);
+  LLVMSetCondition(branch, build_test(builder, test, branch));
   LLVMInstructionEraseFromParent(by_target);
   LLVMDisposeBuilder(builder);
+  report(transform, test, guard, true, "foldable", "a linker may fold the target with another");
 }

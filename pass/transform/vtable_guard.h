@@ -1,8 +1,11 @@
-/* A guard for a virtual call that compares the object's table, and not the function in it. */
+/* A guard for a virtual call that compares the object's table, and not the function in it:
+ *
+ *   p->table->f == g ? g() : ...   becomes   p->table == &t || p->table->f == g ? g() : ...
+ */
 #ifndef AFDO_PASS_TRANSFORM_VTABLE_GUARD_H
 #define AFDO_PASS_TRANSFORM_VTABLE_GUARD_H
 
-#include "pass/ir/ir.h"
+#include "pass/transform/transform.h"
 
 /* The call goes to the target if `pointer` equals `address_point`, which lies in `table`. */
 typedef struct VtableTest {
@@ -13,12 +16,19 @@ typedef struct VtableTest {
  * module holds this target. */
 VtableTest vtable_guard_find_test(LLVMValueRef indirect, LLVMValueRef target);
 
-/* For these two, `direct` has just been promoted from `indirect`.
- *
- * The first makes the test before the guard on the target, which saves the load. That guard remains
- * for classes that the module does not know. Returns false if the load cannot move. */
-bool vtable_guard_precede(Arena *arena, VtableTest test, LLVMValueRef indirect, LLVMValueRef direct,
-                          uint64_t misses);
-void vtable_guard_replace(VtableTest test, LLVMValueRef direct);
+/* A guard on a target that has just been made. */
+typedef struct Guard {
+  LLVMValueRef indirect, direct;
+  uint64_t hits, misses;
+} Guard;
+
+/* Whether the test is worth making for such a guard, which need not have its calls yet. */
+bool vtable_guard_pays(const Transform *transform, Guard guard);
+
+/* The first makes the test before the guard on the target, which saves the load. That guard remains
+ * for classes that the module does not know. Returns false if the load cannot move. The second
+ * makes the test in its place. */
+bool vtable_guard_precede(Transform *transform, VtableTest test, Guard guard);
+void vtable_guard_replace(Transform *transform, VtableTest test, Guard guard);
 
 #endif

@@ -103,7 +103,8 @@ static void report(void *self, const Verdict *verdict) {
 }
 
 static InlinePolicy random_policy(void) {
-  InlinePolicy policy = {.hot_threshold = DEFAULT_HOT_THRESHOLD,
+  InlinePolicy policy = {.promotes = true,
+                         .hot_threshold = DEFAULT_HOT_THRESHOLD,
                          .cold_threshold = DEFAULT_COLD_THRESHOLD};
   policy.follows = random_below(EXPECT_REPLAYED + 1);
   policy.hot_count = 1 + random_below(300);

@@ -1,6 +1,6 @@
 // Mends what LLVM's printer gets wrong in split functions and in probes.
 #include "pass/shim/host_patches/notes.h"
-#include "pass/shim/shim.h"
+#include "pass/shim/host_patches/table.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/CodeGen/AsmPrinter.h>
@@ -17,8 +17,6 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetLoweringObjectFile.h>
 #include <llvm/Target/TargetMachine.h>
-
-#include <mutex>
 
 using namespace llvm;
 
@@ -244,11 +242,13 @@ template <Architecture architecture> void intercept(StringRef name) {
 } // namespace
 
 void shim_patch_asm_printer(void) {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    intercept<X86_64>("x86-64");
-    intercept<AARCH64>("aarch64");
-  });
+  intercept<X86_64>(host_name(LLVM_X86_PRINTER));
+  intercept<AARCH64>(host_name(LLVM_AARCH64_PRINTER));
+}
+
+bool shim_target_exists(const char *name) {
+  return any_of(TargetRegistry::targets(),
+                [&](const Target &target) { return StringRef(name) == target.getName(); });
 }
 
 bool shim_can_split_aarch64(void) {

@@ -1,16 +1,16 @@
 /* What in a function would break if it were split, or moved to a section of its own. */
-#ifndef AFDO_PASS_SPLITTING_H
-#define AFDO_PASS_SPLITTING_H
+#ifndef AFDO_PASS_LAYOUT_SPLITTING_H
+#define AFDO_PASS_LAYOUT_SPLITTING_H
 
 #include "pass/ir/ir.h"
 
 /* What a function's inline assembly assumes of its place. The later is the stricter. */
 typedef enum Assumption { ASSUMES_NOTHING, ASSUMES_ONE_PIECE, ASSUMES_PLAIN_TEXT } Assumption;
 
-Assumption assembly_assumes(LLVMValueRef function);
+Assumption splitting_assembly_assumes(LLVMValueRef function);
 
 /* For other reasons than its assembly: mostly, something holds a distance between two of its
  * places. */
-bool must_stay_whole(LLVMValueRef function);
+bool splitting_would_break(LLVMValueRef function);
 
 #endif

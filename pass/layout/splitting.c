@@ -1,4 +1,4 @@
-#include "pass/splitting.h"
+#include "pass/layout/splitting.h"
 
 /* As in the table of a threaded interpreter that holds &&label - &&first. */
 static bool is_used_as_number(LLVMBasicBlockRef block) {
@@ -42,7 +42,7 @@ static Assumption statement_assumes(Str statement) {
   return str_starts_with(word, ".cfi_") ? ASSUMES_ONE_PIECE : found;
 }
 
-Assumption assembly_assumes(LLVMValueRef function) {
+Assumption splitting_assembly_assumes(LLVMValueRef function) {
   Assumption strictest = ASSUMES_NOTHING;
   FOR_EACH_IN_FUNCTION (call, function) {
     for (Str text = ir_assembly(call); text.length;)
@@ -55,7 +55,7 @@ Assumption assembly_assumes(LLVMValueRef function) {
   return strictest;
 }
 
-bool must_stay_whole(LLVMValueRef function) {
+bool splitting_would_break(LLVMValueRef function) {
   if (LLVMGetGC(function) || has_unknown_personality(function))
     return true;
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;

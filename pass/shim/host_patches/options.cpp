@@ -1,8 +1,10 @@
 // The plugin's flags, and LLVM's own.
 #include "pass/plugin.h"
+#include "pass/shim/host_patches/table.h"
 
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Target/TargetMachine.h>
 
 #include <deque>
 #include <mutex>
@@ -33,7 +35,7 @@ const char *shim_flag_value(const char *name) {
   return flag && flag->getNumOccurrences() ? flag->c_str() : nullptr;
 }
 
-bool shim_llvm_option_is_set(const char *name) {
+bool shim_option_is_set(const char *name) {
   std::scoped_lock lock(llvm_options_lock);
   cl::Option *option = cl::getRegisteredOptions().lookup(name);
   return option && option->getNumOccurrences();
@@ -43,34 +45,40 @@ bool shim_has_flow_sensitive_discriminators(void) {
   return EnableFSDiscriminator;
 }
 
-void shim_set_llvm_option(const char *name, const char *value) {
+void shim_set_option(const char *name, const char *value) {
   std::scoped_lock lock(llvm_options_lock);
   cl::Option *option = cl::getRegisteredOptions().lookup(name);
   if (option && !option->getNumOccurrences())
     option->addOccurrence(0, name, value);
 }
 
+bool shim_option_exists(const char *name) {
+  std::scoped_lock lock(llvm_options_lock);
+  return cl::getRegisteredOptions().contains(name);
+}
+
 namespace {
 
-bool splitting_was_asked_for;
+bool splitting_was_asked_for; // written once, before any pass runs
 
 cl::opt<bool> *splitting_flag() {
-  return static_cast<cl::opt<bool> *>(
-      cl::getRegisteredOptions().lookup("enable-split-machine-functions"));
+  return static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(host_name(LLVM_SPLITTING)));
 }
 
 } // namespace
 
 void shim_suspend_splitting(void) {
-  std::scoped_lock lock(llvm_options_lock);
-  if (splitting_was_asked_for || !splitting_flag() || !splitting_flag()->getValue())
-    return;
-  splitting_was_asked_for = true;
-  splitting_flag()->setValue(false);
+  splitting_was_asked_for = splitting_flag() && splitting_flag()->getValue();
+  if (splitting_was_asked_for)
+    splitting_flag()->setValue(false);
 }
 
-void shim_resume_splitting(void) {
-  std::scoped_lock lock(llvm_options_lock);
-  if (splitting_was_asked_for && !splitting_flag()->getValue())
+void shim_resume_splitting(ShimTarget *target) {
+  if (splitting_was_asked_for && target)
+    reinterpret_cast<TargetMachine *>(target)->Options.EnableMachineFunctionSplitter = true;
+}
+
+void shim_resume_all_splitting(void) {
+  if (splitting_was_asked_for)
     splitting_flag()->setValue(true);
 }

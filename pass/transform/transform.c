@@ -1,0 +1,46 @@
+#include "pass/transform/transform.h"
+
+#define ADDRESS_OF(name) &name##_transformation,
+static const Transformation *const TABLE[] = {TRANSFORMATIONS(ADDRESS_OF)};
+
+const FunctionCounts *transform_counts(Transform *transform) {
+  if (!transform->counts) {
+    transform->counts = NEW(transform->arena, FunctionCounts);
+    *transform->counts = counts_infer(transform->profiled);
+  }
+  return transform->counts;
+}
+
+bool transform_is_enabled(const TransformSettings *settings, const Transformation *transformation) {
+  for (Str rest = str_from(settings->disabled ? settings->disabled : ""); rest.length;)
+    if (str_is(str_trim(str_take_until(&rest, ",")), transformation->action.name))
+      return false;
+  return settings->optimizing;
+}
+
+bool transform_check_names(Arena *arena, const char *list, Error *error) {
+  for (Str rest = str_from(list ? list : ""); rest.length;) {
+    Str name = str_trim(str_take_until(&rest, ","));
+    const char *known = "";
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
+      found |= str_is(name, TABLE[i]->action.name);
+      known = arena_printf(arena, "%s%s%s", known, i ? ", " : "", TABLE[i]->action.name);
+    }
+    if (!found)
+      return fail(error, "the option disable: '%.*s' is not a transformation; they are %s",
+                  STR_EXCERPT(name), known);
+  }
+  return true;
+}
+
+void transform_run_all(Transform *transform) {
+  const FunctionProfile *profiled = transform->profiled;
+  for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
+    const Transformation *row = TABLE[i];
+    bool applies = profiled->base || (row->needs_no_counts && profiled->index->already_annotated);
+    if (applies && row->run && transform_is_enabled(transform->settings, row) &&
+        row->run(transform))
+      transform->counts = NULL;
+  }
+}
