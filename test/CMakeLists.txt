@@ -31,7 +31,7 @@ endforeach()
 
 add_executable(perf_dump EXCLUDE_FROM_ALL tools/perf_dump.c)
 set_target_properties(perf_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
-target_link_libraries(perf_dump PRIVATE afdo_profgen)
+target_link_libraries(perf_dump PRIVATE afdo_readers)
 add_dependencies(unit-tests perf_dump fuzz_replay)
 
 add_library(failing MODULE EXCLUDE_FROM_ALL tools/failing.c)

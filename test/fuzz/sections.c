@@ -4,7 +4,7 @@
 #include "support/cursor.h"
 #include "test/fuzz/fuzz.h"
 #include "tools/layout/block_map.h"
-#include "tools/profgen/line_rows.h"
+#include "tools/profgen/binary/line_rows.h"
 
 /* The linker has dropped one function in four. */
 static bool find_symbol(void *self, Guid symbol, const FunctionNote *note, uint64_t *address) {

@@ -1,4 +1,4 @@
-#include "tools/afdo/command.h"
+#include "tools/afdo/commands/command.h"
 
 #include <fcntl.h>
 #include <signal.h>

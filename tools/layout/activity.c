@@ -1,7 +1,7 @@
 #include "tools/layout/activity.h"
 
 #include "support/count.h"
-#include "tools/profgen/instruction.h"
+#include "tools/profgen/binary/instruction.h"
 
 void activity_start(Activity *activity, const Binaries *binaries) {
   *activity = (Activity){.binaries = binaries, .binary = binaries_get(binaries, 1)};

@@ -4,8 +4,8 @@
 
 #include "tools/layout/block_map.h"
 #include "tools/layout/ext_tsp.h"
-#include "tools/profgen/sample.h"
-#include "tools/profgen/steps.h"
+#include "tools/profgen/attribute/sample.h"
+#include "tools/profgen/attribute/steps.h"
 
 /* A function is known by its index in Binary.functions; a piece counts toward its whole. */
 typedef struct Activity {

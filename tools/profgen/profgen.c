@@ -2,9 +2,9 @@
 
 #include "profile/edit/reshape.h"
 #include "support/count.h"
-#include "tools/profgen/call_probes.h"
-#include "tools/profgen/line_profile.h"
-#include "tools/profgen/symbol_list.h"
+#include "tools/profgen/attribute/line_profile.h"
+#include "tools/profgen/attribute/symbol_list.h"
+#include "tools/profgen/binary/call_probes.h"
 
 #include <errno.h>
 #include <fcntl.h>

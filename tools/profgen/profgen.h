@@ -5,9 +5,9 @@
 #ifndef AFDO_TOOLS_PROFGEN_PROFGEN_H
 #define AFDO_TOOLS_PROFGEN_PROFGEN_H
 
-#include "tools/profgen/body_names.h"
-#include "tools/profgen/probe_profile.h"
-#include "tools/profgen/unwinder.h"
+#include "tools/profgen/attribute/probe_profile.h"
+#include "tools/profgen/attribute/unwinder.h"
+#include "tools/profgen/binary/body_names.h"
 
 /* Sees each sample, in the order of the recording. */
 typedef struct SampleObserver {

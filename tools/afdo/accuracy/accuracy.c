@@ -1,9 +1,9 @@
 #include "support/file.h"
 #include "tools/afdo/accuracy/annotator.h"
 #include "tools/afdo/accuracy/view.h"
-#include "tools/afdo/bitcode.h"
-#include "tools/afdo/clang_jobs.h"
-#include "tools/afdo/compiler.h"
+#include "tools/toolchain/bitcode.h"
+#include "tools/toolchain/clang_jobs.h"
+#include "tools/toolchain/compiler.h"
 
 #include <getopt.h>
 #include <string.h>

@@ -4,8 +4,8 @@
 #define AFDO_TOOLS_AFDO_ACCURACY_ANNOTATOR_H
 
 #include "tools/afdo/accuracy/block_counts.h"
-#include "tools/afdo/installation.h"
-#include "tools/afdo/process.h"
+#include "tools/toolchain/installation.h"
+#include "tools/toolchain/process.h"
 
 /* A bitcode file, or else a job of clang's front end. */
 typedef struct Unit {

@@ -2,7 +2,7 @@
 #ifndef AFDO_TOOLS_AFDO_REPORT_FINDINGS_H
 #define AFDO_TOOLS_AFDO_REPORT_FINDINGS_H
 
-#include "tools/afdo/names.h"
+#include "tools/afdo/output/names.h"
 #include "tools/afdo/report/build.h"
 
 /* The texts are fit for a terminal. */

@@ -1,4 +1,4 @@
-#include "tools/afdo/report/views.h"
+#include "tools/afdo/report/report.h"
 
 static void write_tally(Json *json, const char *key, Tally tally) {
   json_open(json, key, '{');

@@ -1,5 +1,5 @@
 #include "support/text.h"
-#include "tools/afdo/report/views.h"
+#include "tools/afdo/report/report.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef AFDO_TOOLS_PROFGEN_READERS_CHANNEL_READER_H
 #define AFDO_TOOLS_PROFGEN_READERS_CHANNEL_READER_H
 
-#include "tools/profgen/perf_writer.h"
 #include "tools/profgen/profgen.h"
+#include "tools/profgen/readers/perf_writer.h"
 
 typedef struct KnownSegment {
   SeenFile *file; /* NULL until the segment is first met */

@@ -2,7 +2,7 @@
 #ifndef AFDO_TOOLS_PROFGEN_READERS_EVENTS_H
 #define AFDO_TOOLS_PROFGEN_READERS_EVENTS_H
 
-#include "tools/profgen/sample.h"
+#include "tools/profgen/attribute/sample.h"
 
 /* The kernel's mappings are in every process. */
 #define KERNEL_PID UINT32_MAX

@@ -3,7 +3,7 @@
 #include "tools/profgen/readers/perf_records.h"
 
 #include "support/count.h"
-#include "tools/profgen/binaries.h"
+#include "tools/profgen/binary/binaries.h"
 
 #include <linux/perf_event.h>
 #include <stddef.h>

@@ -2,7 +2,7 @@
 
 #include "support/count.h"
 #include "support/text.h"
-#include "tools/profgen/instruction.h"
+#include "tools/profgen/binary/instruction.h"
 
 /* One binary's entries, held until the comments after them have said whose they are. */
 typedef struct Part {

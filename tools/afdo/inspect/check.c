@@ -1,0 +1,251 @@
+#include "profile/analysis/copies.h"
+#include "tools/afdo/inspect/fit.h"
+#include "tools/afdo/output/listing.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { DEFAULT_ROWS = 10, DEFAULT_MIN_FIT = 80 };
+
+/* Below this share, what is found is by chance: main, and some library's inline functions. */
+static const double SAME_PROGRAM = 0.1;
+
+static const char *const KINDS[] = {[FIT_SAME] = "same",
+                                    [FIT_RENAMED] = "renamed",
+                                    [FIT_STALE] = "stale",
+                                    [FIT_MISSING] = "missing"};
+
+typedef struct Check {
+  Listing listing;
+  BinaryList binaries;
+  VEC(const char *) debug_files; /* for each binary; may be NULL */
+  double min_fit;                /* in percent */
+  bool needs_enough;
+  Profile profile;
+  FunctionTotals totals;
+  Fit fit;
+  uint64_t shortfall;
+} Check;
+
+static double share(const Check *check, Total samples) {
+  return total_share(samples, check->totals.samples);
+}
+
+static bool fits(const Check *check) {
+  return 100 * (double)check->fit.fitting >= check->min_fit * (double)check->totals.samples;
+}
+
+static bool passes(const Check *check) {
+  return fits(check) && (!check->needs_enough || check->shortfall <= 1);
+}
+
+static bool is_foreign(const Check *check) {
+  return share(check, check->fit.samples[FIT_MISSING]) > 1 - SAME_PROGRAM;
+}
+
+/* Any two programs have a main, and a small one may spend all its time there. */
+static bool shares_only_main(const Check *check) {
+  const Fit *fit = &check->fit;
+  const FunctionFits *stale = &fit->functions[FIT_STALE];
+  return !fit->fitting && stale->count == 1 &&
+         stale->items[0].function->guid == name_guid(str_from("main"));
+}
+
+static void print_verdict(const Check *check) {
+  double percent = 100 * share(check, check->fit.fitting);
+  if (is_foreign(check))
+    printf("This looks like another program's profile: %.1f%% of its samples are in functions that "
+           "the\nbuild does not have. If they are in a library, name that with --binary too.\n",
+           100 * share(check, check->fit.samples[FIT_MISSING]));
+  else if (fits(check))
+    printf("The profile fits: %.1f%% of its samples are of code that is the same in this build.\n",
+           percent);
+  else
+    printf("Record the profile again: %.1f%% of its samples are of code that is the same in this\n"
+           "build, and %g%% are asked for.\n",
+           percent, check->min_fit);
+  if (!is_foreign(check) && shares_only_main(check))
+    puts("It may be another program's profile: only main is in both, and it differs.");
+  if (!check->profile.kind.probes)
+    puts("It is line-based and has no checksums, so only the functions' names were compared.");
+  const Summary *summary = &check->profile.summary;
+  printf("It has %s samples: %" PRIu64 ", and a hot block has %" PRIu64 " or more.\n",
+         check->shortfall > 1 ? "too few" : "enough", summary->total_count,
+         summary_hot_count(summary));
+  if (check->shortfall > 1)
+    printf("The run was too short: record one at least %" PRIu64
+           " times as long, or merge that many.\n"
+           "Counts from 'afdo record --exact' are right as they are.\n",
+           check->shortfall);
+}
+
+static void print_functions(Check *check, FitKind kind, const char *title) {
+  const FunctionFits *rows = &check->fit.functions[kind];
+  Names *names = &check->listing.names;
+  if (rows->count)
+    printf("\n%s (%" PRIu32 ", with %.1f%% of the samples)\n", title, rows->count,
+           100 * share(check, check->fit.samples[kind]));
+  for (uint32_t i = 0; i < rows->count && i < check->listing.limit; i++) {
+    const FunctionFit *row = &rows->items[i];
+    printf("  %6.2f%%  %s", 100 * share(check, row->samples), names_label(names, row->function));
+    if (kind == FIT_RENAMED)
+      printf(" is now %s%s", names_label(names, &row->new_name),
+             row->has_changed ? ", and has changed" : "");
+    putchar('\n');
+  }
+}
+
+static void print_text(Check *check) {
+  print_verdict(check);
+  print_functions(check, FIT_STALE, "Stale: changed, so the compiler has to match their samples");
+  print_functions(check, FIT_RENAMED, "Renamed");
+  print_functions(check, FIT_MISSING, "Missing from the build");
+}
+
+static void print_json(Check *check) {
+  Listing *listing = &check->listing;
+  Json *json = &listing->json;
+  json_open(json, NULL, '{');
+  json_bool(json, "passed", passes(check));
+  json_fraction(json, "fit", share(check, check->fit.fitting));
+  json_fraction(json, "min_fit", check->min_fit / 100);
+  json_bool(json, "other_program", is_foreign(check));
+  json_text(json, "kind", str_from(check->profile.kind.probes ? "probes" : "lines"));
+  json_number(json, "samples", total_as_count(check->totals.samples));
+  json_number(json, "hot_count", summary_hot_count(&check->profile.summary));
+  json_bool(json, "enough_samples", check->shortfall <= 1);
+  for (FitKind kind = FIT_RENAMED; kind < FIT_KINDS; kind++) {
+    const FunctionFits *rows = &check->fit.functions[kind];
+    json_open(json, KINDS[kind], '{');
+    json_fraction(json, "share", share(check, check->fit.samples[kind]));
+    json_number(json, "count", rows->count);
+    json_open(json, "functions", '[');
+    for (uint32_t i = 0; i < rows->count && i < listing->limit; i++) {
+      json_open(json, NULL, '{');
+      names_json(&listing->names, json, rows->items[i].function);
+      json_fraction(json, "share", share(check, rows->items[i].samples));
+      if (kind == FIT_RENAMED) {
+        json_text(json, "new_name", rows->items[i].new_name.name);
+        json_bool(json, "changed", rows->items[i].has_changed);
+      }
+      listing_close_object(listing);
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+  }
+  json_close(json, '}');
+}
+
+static bool load_binary(const Check *check, Binary *binary, const char *debug_file, Error *error) {
+  const char *path = binary->path;
+  if (!binary_open(binary, path, debug_file, error) || !binary_load(binary, error))
+    return false;
+  if (check->profile.kind.probes && !binary_has_probes(binary))
+    return fail(error,
+                "%s: it has no probes, and the profile is probe-based; build it with the flags of "
+                "'afdo flags' and without probes=none, or name its unstripped file",
+                path);
+  return check->profile.kind.probes || binary_file_with(binary, ".debug_info") ||
+         fail(error,
+              "%s: it has no debug information, which a line-based profile needs; build it with "
+              "-gline-tables-only, or name its --debug-file",
+              path);
+}
+
+static int check_profile(Check *check, const char *path) {
+  Listing *listing = &check->listing;
+  listing_start(listing, DEFAULT_ROWS);
+  Error error;
+  bool done = profile_read(&check->profile, or_standard_input(path), NULL, &error);
+  uint32_t opened = 0;
+  for (; done && opened < check->binaries.count; opened++)
+    done = load_binary(check, &check->binaries.items[opened], check->debug_files.items[opened],
+                       &error);
+  if (done) {
+    names_recover(&check->profile);
+    profile_remove_copies(&check->profile);
+    check->totals = function_totals_make(&listing->arena, &check->profile);
+    const Summary *summary = &check->profile.summary;
+    check->shortfall = summary_run_shortfall(summary_hot_count(summary), summary->total_count,
+                                             check->profile.kind.probes);
+    done = (check->totals.samples || fail(&error, "%s: all its counts are zero", path)) &&
+           fit_measure(&listing->arena, &check->totals, &check->binaries, &check->fit, &error);
+  }
+  if (done)
+    (listing->as_json ? print_json : print_text)(check);
+  bool passed = done && passes(check);
+  while (opened)
+    binary_close(&check->binaries.items[--opened]);
+  profile_free(&check->profile);
+  int status = listing_finish(listing, done ? NULL : &error);
+  return passed ? status : EXIT_FAILED;
+}
+
+static bool parse_percent(const char *text, double *percent) {
+  char *end;
+  *percent = strtod(text, &end);
+  return end != text && (!*end || (end[0] == '%' && !end[1])) && *percent >= 0 && *percent <= 100;
+}
+
+static int take_option(const Command *command, Check *check, Arena *arena, int option,
+                       char **argv) {
+  int status = GO_ON;
+  if (option == 'b') {
+    vec_push(arena, &check->binaries, (Binary){.path = optarg});
+    vec_push(arena, &check->debug_files, NULL);
+  } else if (option == 'd') {
+    if (!check->binaries.count)
+      return usage_error(command, "--debug-file must follow its --binary");
+    check->debug_files.items[check->debug_files.count - 1] = optarg;
+  } else if (option == 'f') {
+    if (!parse_percent(optarg, &check->min_fit))
+      return usage_error(command, "--min-fit is a percentage from 0 to 100, not '%s'", optarg);
+  } else if (option == 'e') {
+    check->needs_enough = true;
+  } else if (listing_option(&check->listing, command, option, argv, &status)) {
+    status = GO_ON;
+  }
+  return status;
+}
+
+static int run(const Command *command, int argc, char **argv) {
+  static const struct option OPTIONS[] = {{"binary", required_argument, NULL, 'b'},
+                                          {"debug-file", required_argument, NULL, 'd'},
+                                          {"min-fit", required_argument, NULL, 'f'},
+                                          {"enough-samples", no_argument, NULL, 'e'},
+                                          LISTING_OPTIONS,
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+  Arena arena = {0};
+  Check check = {.min_fit = DEFAULT_MIN_FIT};
+  int status = GO_ON;
+  for (int option;
+       status == GO_ON && (option = getopt_long(argc, argv, ":h", OPTIONS, NULL)) != -1;)
+    status = take_option(command, &check, &arena, option, argv);
+  if (status == GO_ON && !check.binaries.count)
+    status = usage_error(command, "name the build with --binary");
+  if (status == GO_ON)
+    status = argc - optind == 1 ? check_profile(&check, argv[optind])
+                                : usage_error(command, "name one profile");
+  arena_free(&arena);
+  return status;
+}
+
+const Command CHECK_COMMAND = {
+    "check",
+    "tell whether a profile fits a build",
+    "Usage: afdo check --binary B [OPTION]... PROFILE\n"
+    "\n"
+    "Tells what share of a profile's samples fits a build, which functions are stale, renamed\n"
+    "or missing, and whether there are enough samples. Exits with 1 if too few fit.\n"
+    "\n"
+    "      --binary B       a program or library of the build; may be repeated\n"
+    "      --debug-file F   the separate debug file of the --binary before it\n"
+    "      --min-fit P      the percentage that must fit (80)\n"
+    "      --enough-samples also exit with 1 if there are too few samples\n"
+    "      --top N          the functions to list of each kind, or 'all' (10)\n" LISTING_HELP "\n"
+    "Example: afdo check --binary ./server --min-fit 90 server.afdo || echo 'record again'\n",
+    run,
+};

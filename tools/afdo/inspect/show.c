@@ -1,0 +1,135 @@
+#include "tools/afdo/inspect/show.h"
+#include "profile/analysis/copies.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { OVERVIEW_ROWS = 20, FUNCTION_ROWS = 50 };
+
+typedef struct Request {
+  const char *path, *function;
+  bool folded;
+} Request;
+
+static void show_overview(Listing *listing, const FunctionTotals *totals) {
+  Arena *arena = &listing->arena;
+  Overview overview = {rank_functions(arena, totals, listing->limit),
+                       rank_contexts(arena, totals, listing->limit),
+                       rank_calls(arena, totals, listing->limit)};
+  (listing->as_json ? overview_json : print_overview)(listing, totals, &overview);
+}
+
+static void show_function(Listing *listing, const FunctionTotals *totals,
+                          const FunctionSamples *function, Calls callers) {
+  Arena arena = {0};
+  FunctionView view = {.function = function,
+                       .callers = callers,
+                       .contexts = rank_contexts_of(&arena, function, listing->limit),
+                       .tree = call_tree(&arena, function, listing->limit)};
+  function_blocks(&arena, totals, function, false, &view.blocks);
+  function_calls(&arena, totals, function, &view.calls);
+  (listing->as_json ? function_json : print_function)(listing, totals, &view);
+  arena_free(&arena);
+}
+
+static void show_functions(Listing *listing, const FunctionTotals *totals,
+                           RankedFunctions functions) {
+  uint32_t matches = functions.count;
+  if (functions.count > listing->limit)
+    functions.count = listing->limit;
+  if (listing->as_json) {
+    json_number(&listing->json, "matches", matches);
+    json_open(&listing->json, "functions", '[');
+  } else if (matches > 1) {
+    printf("%" PRIu32 " functions match; the hottest %" PRIu32
+           " follow. A symbol or a GUID selects one.\n",
+           matches, functions.count);
+  }
+  const Calls *callers = rank_callers(&listing->arena, totals, &functions, listing->limit);
+  for (uint32_t i = 0; i < functions.count; i++) {
+    if (!listing->as_json && matches > 1)
+      putchar('\n');
+    show_function(listing, totals, functions.items[i], callers[i]);
+  }
+  if (listing->as_json)
+    json_close(&listing->json, ']');
+}
+
+static bool show(Listing *listing, Profile *profile, Request request, Error *error) {
+  names_recover(profile);
+  profile_remove_copies(profile);
+  FunctionTotals totals = function_totals_make(&listing->arena, profile);
+  RankedFunctions found = {0};
+  if (request.function && !names_find(&listing->names, &totals, request.function, &found, error))
+    return fail_within(error, "%s", request.path);
+  if (request.folded) {
+    print_folded(listing, profile, &found);
+    return true;
+  }
+  if (listing->as_json) {
+    json_open(&listing->json, NULL, '{');
+    summary_json(listing, &totals);
+  }
+  if (request.function)
+    show_functions(listing, &totals, found);
+  else
+    show_overview(listing, &totals);
+  if (listing->as_json)
+    listing_close_object(listing);
+  return true;
+}
+
+static int run(const Command *command, int argc, char **argv) {
+  static const struct option OPTIONS[] = {
+      LISTING_OPTIONS,
+      {"function", required_argument, NULL, 'f'},
+      {"folded", no_argument, NULL, 's'},
+      {"help", no_argument, NULL, 'h'},
+      {0},
+  };
+  Listing listing = {0};
+  Request request = {0};
+  for (int option, status; (option = getopt_long(argc, argv, ":h", OPTIONS, NULL)) != -1;) {
+    if (option == 'f' && request.function)
+      return usage_error(command, "--function can be given only once");
+    if (option == 'f')
+      request.function = optarg;
+    else if (option == 's')
+      request.folded = true;
+    else if (!listing_option(&listing, command, option, argv, &status))
+      return status;
+  }
+  if (request.folded && (listing.as_json || listing.limit))
+    return usage_error(command, "--folded goes with neither --json nor --top");
+  if (request.function && !str_trim(str_from(request.function)).length)
+    return usage_error(command, "--function needs a name");
+  if (argc - optind != 1)
+    return usage_error(command, "name one profile");
+  request.path = argv[optind];
+
+  listing_start(&listing, request.function ? FUNCTION_ROWS : OVERVIEW_ROWS);
+  Profile profile = {0};
+  Error error;
+  bool done = profile_read(&profile, or_standard_input(request.path), NULL, &error) &&
+              show(&listing, &profile, request, &error);
+  profile_free(&profile);
+  return listing_finish(&listing, done ? NULL : &error);
+}
+
+const Command SHOW_COMMAND = {
+    "show",
+    "print what is hot in a profile",
+    "Usage: afdo show [OPTION]... PROFILE\n"
+    "\n"
+    "Prints the summary, and the hottest functions, contexts and call targets.\n"
+    "\n"
+    "      --function NAME  print one function's callers, contexts, context tree and blocks;\n"
+    "                       NAME is a symbol, a demangled name or a GUID\n"
+    "      --folded         print folded stacks, for flame-graph tools\n"
+    "      --top N          the rows of each list, or 'all' (20; 50 with --function)\n" LISTING_HELP
+    "\n"
+    "Example: afdo show --function Parser::next app.afdo\n"
+    "         afdo show --folded app.afdo | flamegraph.pl > app.svg\n",
+    run,
+};

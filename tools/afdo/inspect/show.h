@@ -1,0 +1,34 @@
+/* What `afdo show` prints, and the three ways of printing it. docs/inspecting.md describes them. */
+#ifndef AFDO_TOOLS_AFDO_INSPECT_SHOW_H
+#define AFDO_TOOLS_AFDO_INSPECT_SHOW_H
+
+#include "profile/analysis/call_tree.h"
+#include "tools/afdo/output/listing.h"
+
+typedef struct Overview {
+  RankedFunctions functions;
+  RankedContexts contexts;
+  RankedCalls calls;
+} Overview;
+
+typedef struct FunctionView {
+  const FunctionSamples *function;
+  Calls callers;
+  RankedContexts contexts;
+  Branch tree;
+  Blocks blocks;
+  Calls calls;
+} FunctionView;
+
+void print_overview(Listing *listing, const FunctionTotals *totals, const Overview *overview);
+void print_function(Listing *listing, const FunctionTotals *totals, const FunctionView *view);
+
+/* The first two write members of an object that is open, and the last an element of an array. */
+void summary_json(Listing *listing, const FunctionTotals *totals);
+void overview_json(Listing *listing, const FunctionTotals *totals, const Overview *overview);
+void function_json(Listing *listing, const FunctionTotals *totals, const FunctionView *view);
+
+/* Prints every stack, or if there are `functions`, those that pass through one of them. */
+void print_folded(Listing *listing, const Profile *profile, const RankedFunctions *functions);
+
+#endif

@@ -1,0 +1,27 @@
+/* Gives the counts of steps to the probes that they ran, in their contexts. */
+#ifndef AFDO_TOOLS_PROFGEN_ATTRIBUTE_PROBE_PROFILE_H
+#define AFDO_TOOLS_PROFGEN_ATTRIBUTE_PROBE_PROFILE_H
+
+#include "tools/profgen/attribute/context_builder.h"
+
+/* Start one zeroed but for `tail_calls.binaries`. */
+typedef struct ProbeAttribution {
+  Profile profile;
+  TailCalls tail_calls;
+  ContextBuilder contexts;
+  Map filled;           /* the set of (context, body) whose probes all have records */
+  uint64_t undescribed; /* the count of probes whose function has no descriptor of its own */
+} ProbeAttribution;
+
+/* Moves the steps' counts to the profile. Takes either the timer's points or all other steps, since
+ * the two are not on one scale. It may be called again as the same steps gain counts. */
+void attribute_to_probes(ProbeAttribution *attribution, Steps *steps, bool points);
+
+/* To be called once, after the last steps. A target gets the calls that passed its guard and that
+ * none of its own probes saw. */
+void attribution_settle_guards(ProbeAttribution *attribution);
+
+/* To be called before the steps are freed, or the profile's tree is rebuilt. */
+void attribution_forget_steps(ProbeAttribution *attribution);
+
+#endif

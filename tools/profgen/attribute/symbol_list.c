@@ -1,0 +1,85 @@
+#include "tools/profgen/attribute/symbol_list.h"
+
+#include "profile/stale/provenance.h"
+
+typedef struct Lister {
+  Arena scratch;
+  Profile *profile;
+  Map listed, hidden; /* sets of the hashes of names */
+} Lister;
+
+static void list(Lister *lister, Str name) {
+  Profile *profile = lister->profile;
+  if (map_find(&lister->hidden, name_hash(name)) ||
+      map_slot(&lister->scratch, &lister->listed, name_hash(name))->number++)
+    return;
+  name = str_copy(&profile->arena, name);
+  vec_push(&profile->arena, &profile->binary_symbols, name);
+}
+
+static bool is_mentioned(const Profile *profile, Str name) {
+  return map_find(&profile->symbol_by_guid, name_guid(name_canonical(name)));
+}
+
+/* The list says that a function without samples never ran. That is not known of one that the linker
+ * has folded into another, which did. */
+static void hide_folded(Lister *lister, const Binary *binary) {
+  for (uint32_t f = 0; f < binary->functions.count; f++) {
+    const Function *function = &binary->functions.items[f];
+    const Str *names = &binary->function_names.items[function->first_name];
+    bool ran = false;
+    for (uint32_t i = 0; function->name_count > 1 && i < function->name_count; i++)
+      ran |= is_mentioned(lister->profile, names[i]);
+    for (uint32_t i = 0; ran && i < function->name_count; i++) {
+      Str name = name_canonical(names[i]);
+      if (is_mentioned(lister->profile, name))
+        continue;
+      map_slot(&lister->scratch, &lister->hidden, name_hash(name));
+      if (binary_has_probes(binary))
+        list(lister, provenance_existed(&lister->scratch, name_guid(name)));
+    }
+  }
+}
+
+/* A function that was inlined everywhere has no symbol, but its probes show that it was there. */
+static void list_functions(Lister *lister, const Binary *binary) {
+  Map seen = {0};
+  hide_folded(lister, binary);
+  for (uint32_t i = 0; i < binary->function_names.count; i++)
+    list(lister, name_canonical(binary->function_names.items[i]));
+  for (uint32_t i = 0; i < binary->probes.probes.count; i++) {
+    const ProbeDescriptor *body = binary->probes.probes.items[i].body->descriptor;
+    if (body && !map_slot(&lister->scratch, &seen, key_of(body))->number++)
+      list(lister, body->name);
+  }
+}
+
+/* Most inline functions leave no code, and only a caller can show that one is renamed. */
+static void list_provenance(Lister *lister, const ProbeTable *table) {
+  for (uint32_t i = 0; i < table->bodies.count; i++) {
+    const ProbeDescriptor *body = table->bodies.items[i];
+    if (!body->unit)
+      continue;
+    list(lister, str_from(PROVENANCE_IS_LISTED));
+    bool is_unique = body->kind != BODY_SHARED || name_has_module(body->name);
+    if (is_unique && map_find(&lister->profile->symbol_by_guid, body->guid)) {
+      UnitSource source = body->unit->source;
+      list(lister, provenance_in_source(&lister->scratch, body->guid, source.name));
+      list(lister, provenance_in_source(&lister->scratch, body->guid, source.folder_and_name));
+    } else if (is_unique && !map_find(&lister->listed, name_hash(body->name))) {
+      list(lister, provenance_existed(&lister->scratch, body->guid));
+    }
+  }
+}
+
+void symbol_list_add(const Binaries *binaries, Profile *profile) {
+  Lister lister = {.profile = profile};
+  for (uint32_t b = 0; b < binaries->all.count; b++) {
+    const Binary *binary = binaries->all.items[b];
+    if (binary_has_probes(binary) != profile->kind.probes)
+      continue;
+    list_functions(&lister, binary);
+    list_provenance(&lister, &binary->probes);
+  }
+  arena_free(&lister.scratch);
+}

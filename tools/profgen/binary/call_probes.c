@@ -1,0 +1,105 @@
+#include "tools/profgen/binary/call_probes.h"
+
+#include "tools/profgen/binary/debug_info.h"
+#include "tools/profgen/binary/instruction.h"
+#include "tools/profgen/binary/line_rows.h"
+
+typedef VEC(const ProbeBody *) Bodies;
+
+typedef struct Recovery {
+  Binary *binary;
+  DebugInfo info;
+  VEC(PlacedProbe) found;
+  Map inlinees; /* Bodies, by caller and site */
+} Recovery;
+
+static void index_inlinees(Recovery *recovery) {
+  Arena *arena = &recovery->info.arena;
+  const ProbeTable *table = &recovery->binary->probes;
+  Map seen = {0};
+  for (uint32_t i = 0; i < table->probes.count; i++)
+    for (const ProbeBody *body = table->probes.items[i].body;
+         body->caller && !map_slot(arena, &seen, key_of(body))->number++; body = body->caller) {
+      MapValue *slot =
+          map_slot(arena, &recovery->inlinees, key_extend(key_of(body->caller), body->site));
+      if (!slot->pointer)
+        slot->pointer = NEW(arena, Bodies);
+      vec_push(arena, (Bodies *)slot->pointer, body);
+    }
+}
+
+/* With line tables only, DWARF has an inlinee's name as in the source, which is a part of the name
+ * in its descriptor. A site has several inlinees only after promotion. */
+static const ProbeBody *find_inlinee(Recovery *recovery, const ProbeBody *caller, uint32_t site,
+                                     Str name) {
+  const Bodies *known = map_pointer(&recovery->inlinees, key_extend(key_of(caller), site));
+  const char *part = arena_string(&recovery->info.arena, name.data, name.length);
+  for (uint32_t i = 0; known && i < known->count; i++) {
+    const ProbeDescriptor *descriptor = known->items[i]->descriptor;
+    if (known->count == 1 || (descriptor && str_contains(descriptor->name, part)))
+      return known->items[i];
+  }
+  Binary *binary = recovery->binary;
+  Guid function = name_guid(name);
+  ProbeBody *body = NEW(&binary->arena, ProbeBody);
+  *body = (ProbeBody){.function = function,
+                      .descriptor = probe_table_descriptor(&binary->probes, function),
+                      .caller = caller,
+                      .site = site};
+  return body;
+}
+
+/* NULL if some call of the inline stack has no probe. */
+static const ProbeBody *body_at(Recovery *recovery, const Function *function, uint64_t address) {
+  Binary *binary = recovery->binary;
+  const ProbeBody *body = probe_table_outer_body(&binary->probes, function->start, function->end);
+  InlinedCalls calls = debug_info_inlined_calls(&recovery->info, function->start, address);
+  for (uint32_t i = 0; body && i < calls.count; i++) {
+    Probe site;
+    if (!discriminator_decode(calls.items[i].discriminator, &site))
+      return NULL;
+    if (site.id != FRONT_END_CALL_ID)
+      body = find_inlinee(recovery, body, site.id, calls.items[i].callee);
+  }
+  return body;
+}
+
+static void visit_row(void *self, LineRow row) {
+  Recovery *recovery = self;
+  Probe probe;
+  const Function *function = discriminator_decode(row.discriminator, &probe)
+                                 ? binary_function_at(recovery->binary, row.start)
+                                 : NULL;
+  Instruction instruction;
+  for (uint64_t at = row.start; function && at < row.end && at < function->end;
+       at += instruction.length) {
+    instruction = instruction_at(recovery->binary, at);
+    bool leaves = !binary_is_within(recovery->binary, function, instruction.target);
+    if (instruction.flow != FLOW_CALL && !(instruction.flow == FLOW_JUMP && leaves))
+      continue;
+    const ProbeBody *body = body_at(recovery, function, at);
+    if (body)
+      vec_push(&recovery->info.arena, &recovery->found,
+               (PlacedProbe){at, body, probe.id, 0, probe.kind, 0});
+  }
+}
+
+bool recover_call_probes(Binary *binary, Error *error) {
+  ProbeTable *table = &binary->probes;
+  for (uint32_t i = 0; i < table->probes.count; i++)
+    if (table->probes.items[i].kind != PROBE_BLOCK)
+      return true;
+  if (!table->probes.count || !binary_file_with(binary, ".debug_info"))
+    return true;
+  Recovery recovery = {.binary = binary};
+  bool opened = debug_info_open(&recovery.info, binary, error);
+  if (opened) {
+    index_inlinees(&recovery);
+    line_rows_visit(recovery.info.line_tables, visit_row, &recovery);
+  }
+  for (uint32_t i = 0; i < recovery.found.count; i++)
+    vec_push(&binary->arena, &table->probes, recovery.found.items[i]);
+  probe_table_index(&binary->arena, table);
+  debug_info_close(&recovery.info);
+  return opened;
+}

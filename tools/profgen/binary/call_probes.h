@@ -1,0 +1,12 @@
+/* Call probes for a binary that has none. LLVM 22 emits them only for x86; elsewhere they are left
+ * in the line table's discriminators, and without them no context would go beyond one function. */
+#ifndef AFDO_TOOLS_PROFGEN_BINARY_CALL_PROBES_H
+#define AFDO_TOOLS_PROFGEN_BINARY_CALL_PROBES_H
+
+#include "tools/profgen/binary/binary.h"
+
+/* Does nothing if the binary has call probes, no probes at all, or no debug information. Fails if
+ * that cannot be read, and leaves the binary as it was. */
+bool recover_call_probes(Binary *binary, Error *error);
+
+#endif

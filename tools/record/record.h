@@ -1,0 +1,23 @@
+/* The two ways in which `afdo record` can run a command. */
+#ifndef AFDO_TOOLS_RECORD_RECORD_H
+#define AFDO_TOOLS_RECORD_RECORD_H
+
+#include "tools/profgen/profgen.h"
+
+typedef struct Recording {
+  char **command;
+  const char *program;   /* the file that the command starts with */
+  const char *perf_data; /* or NULL */
+  bool exact;
+  uint32_t period_us;
+  int status; /* the command's, once it has run */
+} Recording;
+
+/* Each runs the command, and adds its samples. */
+bool record_in_software(Recording *recording, Profgen *profgen, Error *error);
+bool record_with_perf(Recording *recording, Profgen *profgen, Error *error);
+
+/* Whether this machine has branch records, and a perf that is allowed to use them. */
+bool can_record_with_perf(void);
+
+#endif

@@ -1,0 +1,7 @@
+afdo_layer(afdo_toolchain USES afdo_formats)
+
+foreach(major tools IN ZIP_LISTS AFDO_LLVM_MAJORS AFDO_LLVM_BINDIRS)
+  string(APPEND llvms "{${major},\"${tools}\"},")
+endforeach()
+set_source_files_properties(installation.c PROPERTIES
+  COMPILE_DEFINITIONS "AFDO_HOME=\"${AFDO_HOME}\";AFDO_LLVMS=${llvms}")

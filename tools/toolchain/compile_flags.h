@@ -1,0 +1,30 @@
+/* The flags that make a compiler, and its linker, use the plugin. docs/builds.md explains each. */
+#ifndef AFDO_TOOLS_TOOLCHAIN_COMPILE_FLAGS_H
+#define AFDO_TOOLS_TOOLCHAIN_COMPILE_FLAGS_H
+
+#include "tools/toolchain/compiler.h"
+#include "tools/toolchain/process.h"
+
+typedef enum Lto { LTO_NONE, LTO_THIN, LTO_FULL } Lto;
+
+typedef struct Wishes {
+  Compiler compiler;
+  const char *profile;   /* may be NULL */
+  bool profile_as_typed; /* a relative path stays so */
+  Lto lto;
+  bool line_tables;
+  bool splits;         /* cold blocks leave their functions */
+  bool flow_sensitive; /* only clang takes this, and the next three */
+  bool block_map;
+  const char *order, *clusters; /* files of afdo layout; may be NULL */
+  Words options;                /* the plugin's, as "NAME=VALUE"; only clang takes them */
+} Wishes;
+
+typedef struct Recipe {
+  const char *plugin;
+  Words compile, link;
+} Recipe;
+
+bool recipe_make(Arena *arena, const Wishes *wishes, Recipe *recipe, Error *error);
+
+#endif

@@ -1,0 +1,65 @@
+#include "tools/toolchain/compiler.h"
+
+#include "tools/toolchain/process.h"
+
+#include <string.h>
+
+/* What each prints of its version. A Rust or D compiler may mention clang too, so that is last. */
+static const struct {
+  CompilerKind kind;
+  const char *mark, *before_major;
+} SIGNATURES[] = {
+    {COMPILER_LDC, "LDC - the LLVM D compiler", " and LLVM "},
+    {COMPILER_RUSTC, "binary: rustc", "LLVM version: "},
+    {COMPILER_CLANG, "clang version ", "clang version "},
+};
+
+const char *compiler_kind_name(CompilerKind kind) {
+  static const char *const NAMES[] = {
+      [COMPILER_CLANG] = "clang", [COMPILER_LDC] = "ldc", [COMPILER_RUSTC] = "rustc"};
+  return NAMES[kind];
+}
+
+static bool read_version(Str printed, CompilerKind *kind, uint64_t *major) {
+  for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++) {
+    Str rest = printed;
+    str_take_until(&rest, SIGNATURES[i].before_major);
+    *kind = SIGNATURES[i].kind;
+    if (str_contains(printed, SIGNATURES[i].mark))
+      return str_to_number(str_take_until(&rest, "."), UINT16_MAX, major);
+  }
+  return false;
+}
+
+bool compiler_identify(Arena *arena, const char *program, Compiler *compiler, Error *error) {
+  Words command = {0};
+  vec_push(arena, &command, program);
+  vec_push(arena, &command, "--version");
+  Str printed;
+  int status;
+  if (!process_capture(arena, &command, &printed, &status, error))
+    return false;
+  vec_push(arena, &command, "--verbose");
+  if (str_starts_with(printed, "rustc") &&
+      !process_capture(arena, &command, &printed, &status, error))
+    return false;
+  uint64_t major;
+  if (!read_version(printed, &compiler->kind, &major))
+    return fail(error, "%s is not clang, LDC or rustc: its version is '%.*s'", program,
+                (int)strcspn(printed.data, "\n"), printed.data);
+  compiler->program = program;
+  compiler->llvm = installation_find_llvm((unsigned)major);
+  return compiler->llvm || fail(error, "%s has LLVM %u, and afdo was built for LLVM %s", program,
+                                (unsigned)major, installation_versions(arena));
+}
+
+const char *compiler_find_clang(Arena *arena, const Llvm *llvm) {
+  const char *found = find_program(arena, arena_printf(arena, "clang-%u", llvm->major));
+  if (!found)
+    found = find_program(arena, arena_printf(arena, "%s/clang", llvm->tools));
+  Compiler plain;
+  Error ignored;
+  if (!found && compiler_identify(arena, "clang", &plain, &ignored) && plain.llvm == llvm)
+    found = find_program(arena, "clang");
+  return found;
+}

@@ -1,0 +1,24 @@
+/* The compilers that can load the plugin, and the LLVM in each. */
+#ifndef AFDO_TOOLS_TOOLCHAIN_COMPILER_H
+#define AFDO_TOOLS_TOOLCHAIN_COMPILER_H
+
+#include "tools/toolchain/installation.h"
+
+typedef enum CompilerKind { COMPILER_CLANG, COMPILER_LDC, COMPILER_RUSTC } CompilerKind;
+
+typedef struct Compiler {
+  CompilerKind kind;
+  const char *program;
+  const Llvm *llvm;
+} Compiler;
+
+/* "clang", "ldc" or "rustc". */
+const char *compiler_kind_name(CompilerKind kind);
+
+/* Asks a program what it is. Fails unless it is a compiler for which there is a plugin. */
+bool compiler_identify(Arena *arena, const char *program, Compiler *compiler, Error *error);
+
+/* The clang of this LLVM, or NULL. */
+const char *compiler_find_clang(Arena *arena, const Llvm *llvm);
+
+#endif
