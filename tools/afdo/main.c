@@ -66,5 +66,5 @@ int main(int argc, char **argv) {
     return status;
   Error error;
   fail_errno(&error, "standard output", "write");
-  return report_failure(&error);
+  return console_fail(&error);
 }

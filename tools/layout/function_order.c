@@ -85,7 +85,8 @@ static Member *make_members(Arena *arena, const Activity *activity, const Cluste
   return members;
 }
 
-FunctionOrder order_functions(Arena *arena, const Activity *activity, const Clusters *clusters) {
+FunctionOrder function_order_make(Arena *arena, const Activity *activity,
+                                  const Clusters *clusters) {
   Arena scratch = {0};
   Member *members = make_members(&scratch, activity, clusters);
   Members hot = choose_hot(&scratch, members, activity->binary->functions.count), leaders = {0};

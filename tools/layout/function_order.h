@@ -11,6 +11,6 @@ typedef struct FunctionOrder {
 } FunctionOrder;
 
 /* A function with a cluster has the size of that. */
-FunctionOrder order_functions(Arena *arena, const Activity *activity, const Clusters *clusters);
+FunctionOrder function_order_make(Arena *arena, const Activity *activity, const Clusters *clusters);
 
 #endif

@@ -15,7 +15,7 @@ static bool is_plain(Str name) {
 }
 
 /* The compiler looks a function up by its own name, which may be any of those at its address. */
-Str cluster_file(Arena *arena, const Binary *binary, const Clusters *clusters) {
+Str layout_cluster_file(Arena *arena, const Binary *binary, const Clusters *clusters) {
   Buffer out = {.arena = arena};
   buffer_text(&out, "v1\n");
   for (uint32_t c = 0; c < clusters->all.count; c++) {
@@ -64,7 +64,8 @@ static void write_functions(Buffer *out, const Binary *binary, const Indexes *fu
   }
 }
 
-Str order_file(Arena *arena, const Binary *binary, const FunctionOrder *order, Linker linker) {
+Str layout_order_file(Arena *arena, const Binary *binary, const FunctionOrder *order,
+                      Linker linker) {
   Buffer out = {.arena = arena};
   buffer_text(&out, linker == LINKER_BFD ? "SECTIONS {\n  .text.hot : {\n" : "");
   write_functions(&out, binary, &order->hot, linker);

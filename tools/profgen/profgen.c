@@ -27,7 +27,7 @@ void profgen_start(Profgen *profgen) {
 }
 
 void profgen_free(Profgen *profgen) {
-  attribution_forget_steps(&profgen->probes);
+  probe_profile_forget_steps(&profgen->probes);
   profile_free(&profgen->probes.profile);
   arena_free(&profgen->probes.tail_calls.arena);
   unwinder_free(&profgen->unwinder);
@@ -45,7 +45,7 @@ void profgen_warn(Profgen *profgen, const char *format, ...) {
 
 static uint32_t take_binary(Profgen *profgen, Binary *binary) {
   Error error;
-  if (!recover_call_probes(binary, &error))
+  if (!call_probes_recover(binary, &error))
     profgen_warn(profgen, "%s; so its profile has no calls between functions", error.message);
   body_names_add(&profgen->body_names, binary);
   return binaries_add(&profgen->binaries, binary);
@@ -145,13 +145,14 @@ static bool has_only_points(const Profgen *profgen) {
 }
 
 void profgen_catch_up(Profgen *profgen) {
-  attribute_to_probes(&profgen->probes, &profgen->unwinder.with_probes, has_only_points(profgen));
+  probe_profile_attribute(&profgen->probes, &profgen->unwinder.with_probes,
+                          has_only_points(profgen));
 }
 
 static void empty_steps(Profgen *profgen) {
   ProbeAttribution *probes = &profgen->probes;
   profgen_catch_up(profgen);
-  attribution_forget_steps(probes);
+  probe_profile_forget_steps(probes);
   steps_free(&profgen->unwinder.with_probes);
   if (probes->contexts.context_count > MAX_CONTEXTS) {
     probes->contexts.context_count = MAX_CONTEXTS / 2;
@@ -184,7 +185,7 @@ static bool is_flow_sensitive(const Profgen *profgen, bool probes) {
 }
 
 static void finish_probes(Profgen *profgen, Profile *profile) {
-  attribution_settle_guards(&profgen->probes);
+  probe_profile_settle_guards(&profgen->probes);
   *profile = profgen->probes.profile;
   profgen->probes.profile = (Profile){0};
   profile->kind.flow_sensitive = is_flow_sensitive(profgen, true);
@@ -209,8 +210,9 @@ static bool finish_lines(Profgen *profgen, Profile *profile, Error *error) {
   bool done = true;
   for (uint32_t number = 1; done && number <= profgen->binaries.all.count; number++)
     if (!binary_has_probes(binaries_get(&profgen->binaries, number)))
-      done = attribute_to_lines(&lines, &profgen->binaries, number,
-                                &profgen->unwinder.without_probes, has_only_points(profgen), error);
+      done = line_profile_attribute(&lines, &profgen->binaries, number,
+                                    &profgen->unwinder.without_probes, has_only_points(profgen),
+                                    error);
   *profile = lines.profile;
   profile->kind.flow_sensitive = is_flow_sensitive(profgen, false);
   profile_summarize(profile);

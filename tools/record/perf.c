@@ -79,7 +79,7 @@ static bool perf_works(size_t processor) {
   return works;
 }
 
-bool can_record_with_perf(void) {
+bool record_can_use_perf(void) {
   return kernel_offers_branch_records() && this_processor() < COUNT_OF(PROCESSORS) &&
          perf_works(this_processor());
 }

@@ -18,6 +18,6 @@ bool record_in_software(Recording *recording, Profgen *profgen, Error *error);
 bool record_with_perf(Recording *recording, Profgen *profgen, Error *error);
 
 /* Whether this machine has branch records, and a perf that is allowed to use them. */
-bool can_record_with_perf(void);
+bool record_can_use_perf(void);
 
 #endif

@@ -128,18 +128,18 @@ static bool run_command(Arena *arena, Recording *recording, ChannelReader *reade
     return false;
   long pause = 0;
   for (unsigned polls = 1; !child_wait(&child, pause); polls++) {
-    uint32_t taken = channel_drain(reader);
+    uint32_t taken = channel_reader_drain(reader);
     pause = taken > CHANNEL_SLOTS / 8 ? 0 : recording->exact ? 1 : POLL_MS;
     if (polls % POLLS_PER_CHORE)
       continue;
-    channel_reclaim(reader->channel);
+    channel_reader_reclaim(reader->channel);
     /* So that little is left to wait for at the end. An exact profile must not depend on timing, as
      * it would if tail calls were explained before all of them were known. */
     if (!recording->exact && reader->profgen->unwinder.branch_count)
       profgen_catch_up(reader->profgen);
   }
   reader->channel->closed = true;
-  channel_drain(reader);
+  channel_reader_drain(reader);
   recording->status = child.status;
   return true;
 }

@@ -46,7 +46,7 @@ bool clang_jobs_list(Arena *arena, const char *clang, char **arguments, ClangJob
   return status == 0 || fail(error, "%s refuses the arguments%s", clang, said);
 }
 
-const char *job_value(const Words *job, const char *flag) {
+const char *clang_job_value(const Words *job, const char *flag) {
   size_t length = strlen(flag);
   for (uint32_t i = job->count; i--;) {
     if (flag[length - 1] == '=' && strncmp(job->items[i], flag, length) == 0)

@@ -16,6 +16,6 @@ bool clang_jobs_list(Arena *arena, const char *clang, char **arguments, ClangJob
 
 /* The value of a job's last flag of this name, or NULL. A name that ends in '=' has the value
  * joined to it; any other is followed by it. */
-const char *job_value(const Words *job, const char *flag);
+const char *clang_job_value(const Words *job, const char *flag);
 
 #endif

@@ -6,10 +6,10 @@
 
 #include <string.h>
 
-typedef struct Draft {
+typedef struct FlagBuilder {
   Arena *arena;
-  const Wishes *wishes;
-  Recipe *recipe;
+  const FlagRequest *request;
+  CompileFlags *flags;
   const char *profile; /* may be NULL */
   /* Of the plugin and the files that it reads. Build tools and caches know flags, but not the files
    * behind them, so this goes in a flag that has no other effect. */
@@ -18,167 +18,168 @@ typedef struct Draft {
   uint64_t order_stamp;  /* of that file alone, since no cached object depends on it */
   ProfileKind kind;
   bool fits_back_end; /* LLVM's own loaders can read the profile */
-} Draft;
+} FlagBuilder;
 
 #define SPLIT_FLAG "-enable-split-machine-functions"
 
-#define COMPILE(...) words_add(draft->arena, &draft->recipe->compile, __VA_ARGS__)
-#define LINK(...) words_add(draft->arena, &draft->recipe->link, __VA_ARGS__)
+#define COMPILE(...) words_add(builder->arena, &builder->flags->compile, __VA_ARGS__)
+#define LINK(...) words_add(builder->arena, &builder->flags->link, __VA_ARGS__)
 
 static const char *lto_name(Lto lto) {
   return lto == LTO_THIN ? "thin" : "full";
 }
 
 /* A plain -mllvm fails on assembly files, and -Wl splits a path at its commas. */
-static void add_llvm_option(const Draft *draft, const char *prefix, const char *value) {
+static void add_llvm_option(const FlagBuilder *builder, const char *prefix, const char *value) {
   COMPILE("-Xclang");
   COMPILE("-mllvm");
   COMPILE("-Xclang");
   COMPILE("%s%s", prefix, value);
 }
 
-static void add_linker_flag(const Draft *draft, const char *prefix, const char *value) {
+static void add_linker_flag(const FlagBuilder *builder, const char *prefix, const char *value) {
   if (strchr(value, ','))
     LINK("-Xlinker");
   LINK("%s%s%s", strchr(value, ',') ? "" : "-Wl,", prefix, value);
 }
 
-static void compile_flow_sensitively(const Draft *draft) {
-  add_llvm_option(draft, "", "-enable-fs-discriminator");
-  add_llvm_option(draft, "", "-improved-fs-discriminator");
+static void compile_flow_sensitively(const FlagBuilder *builder) {
+  add_llvm_option(builder, "", "-enable-fs-discriminator");
+  add_llvm_option(builder, "", "-improved-fs-discriminator");
 }
 
-static void link_flow_sensitively(const Draft *draft) {
+static void link_flow_sensitively(const FlagBuilder *builder) {
   LINK("-Wl,-mllvm=-enable-fs-discriminator");
   LINK("-Wl,-mllvm=-improved-fs-discriminator");
-  if (draft->fits_back_end)
-    add_linker_flag(draft, "-mllvm=-fs-profile-file=", draft->profile);
+  if (builder->fits_back_end)
+    add_linker_flag(builder, "-mllvm=-fs-profile-file=", builder->profile);
 }
 
-static void add_order(const Draft *draft) {
-  add_linker_flag(draft, "--symbol-ordering-file=", draft->wishes->order);
+static void add_order(const FlagBuilder *builder) {
+  add_linker_flag(builder, "--symbol-ordering-file=", builder->request->order);
   LINK("-Wl,--no-warn-symbol-ordering");
-  LINK("-Wl,--undefined-glob=afdo.order.%" PRIu64, draft->order_stamp); /* matches nothing */
+  LINK("-Wl,--undefined-glob=afdo.order.%" PRIu64, builder->order_stamp); /* matches nothing */
 }
 
 /* Without a section for each function, no linker could order them, and LLVM would emit their probes
  * in the order of its own pointers. */
-static void lay_out_in_compile(const Draft *draft) {
-  const Wishes *wishes = draft->wishes;
+static void lay_out_in_compile(const FlagBuilder *builder) {
+  const FlagRequest *request = builder->request;
   COMPILE("-ffunction-sections");
   /* Unlike -fsplit-machine-functions, this cannot reach an LTO link that lacks the plugin. */
-  if (wishes->splits && draft->profile)
-    add_llvm_option(draft, "", SPLIT_FLAG);
-  if (wishes->block_map)
+  if (request->splits && builder->profile)
+    add_llvm_option(builder, "", SPLIT_FLAG);
+  if (request->block_map)
     COMPILE("-fbasic-block-address-map");
-  if (wishes->clusters)
-    COMPILE("-fbasic-block-sections=list=%s", wishes->clusters);
-  if (wishes->order) {
+  if (request->clusters)
+    COMPILE("-fbasic-block-sections=list=%s", request->clusters);
+  if (request->order) {
     LINK("-fuse-ld=lld");
-    add_order(draft);
+    add_order(builder);
   }
 }
 
 /* None of the compile's flags depends on a layout file, so a new one needs only a link. */
-static void lay_out_in_link(const Draft *draft) {
-  const Wishes *wishes = draft->wishes;
-  if (!wishes->order) /* an order holds only within one section of the output */
+static void lay_out_in_link(const FlagBuilder *builder) {
+  const FlagRequest *request = builder->request;
+  if (!request->order) /* an order holds only within one section of the output */
     LINK("-Wl,-z,keep-text-section-prefix");
-  if (wishes->splits)
+  if (request->splits)
     LINK("-Wl,-mllvm=" SPLIT_FLAG);
-  if (wishes->block_map)
+  if (request->block_map)
     LINK("-Wl,--lto-basic-block-address-map");
-  if (wishes->clusters)
-    add_linker_flag(draft, "--lto-basic-block-sections=", wishes->clusters);
-  if (wishes->order)
-    add_order(draft);
-  if (wishes->flow_sensitive)
-    link_flow_sensitively(draft);
+  if (request->clusters)
+    add_linker_flag(builder, "--lto-basic-block-sections=", request->clusters);
+  if (request->order)
+    add_order(builder);
+  if (request->flow_sensitive)
+    link_flow_sensitively(builder);
 }
 
-static void for_clang(const Draft *draft) {
-  const Wishes *wishes = draft->wishes;
-  const char *plugin = draft->recipe->plugin;
-  if (wishes->line_tables)
+static void for_clang(const FlagBuilder *builder) {
+  const FlagRequest *request = builder->request;
+  const char *plugin = builder->flags->plugin;
+  if (request->line_tables)
     COMPILE("-gline-tables-only");
   /* So that the new binary can be recorded in its turn. */
-  if (draft->profile && !draft->kind.probes)
+  if (builder->profile && !builder->kind.probes)
     COMPILE("-fdebug-info-for-profiling");
   COMPILE("-fpass-plugin=%s", plugin);
   COMPILE("-fplugin=%s", plugin); /* clang 19 would read the plugin's flags before loading it */
-  COMPILE("-frandom-seed=%" PRIu64, wishes->lto == LTO_NONE ? draft->layout_stamp : draft->stamp);
-  for (uint32_t i = 0; i < wishes->options.count; i++)
-    add_llvm_option(draft, "-afdo-", wishes->options.items[i]);
-  if (draft->profile) {
-    add_llvm_option(draft, "-afdo-profile=", draft->profile);
+  COMPILE("-frandom-seed=%" PRIu64,
+          request->lto == LTO_NONE ? builder->layout_stamp : builder->stamp);
+  for (uint32_t i = 0; i < request->options.count; i++)
+    add_llvm_option(builder, "-afdo-", request->options.items[i]);
+  if (builder->profile) {
+    add_llvm_option(builder, "-afdo-profile=", builder->profile);
     /* For flags that outlive the profile's contents. -MD lists the file, and ccache hashes the one
      * that it takes LLVM's own loader to read. */
     COMPILE("-Xclang");
-    COMPILE("-fdepfile-entry=%s", draft->profile);
-    COMPILE("-fprofile-sample-use=%s", draft->profile);
+    COMPILE("-fdepfile-entry=%s", builder->profile);
+    COMPILE("-fprofile-sample-use=%s", builder->profile);
     COMPILE("-fno-profile-sample-use");
     /* An old profile must not break a build that has -Werror. That is for warnings=error. */
     COMPILE("-Wno-error=backend-plugin");
   }
-  if (wishes->flow_sensitive)
-    compile_flow_sensitively(draft);
-  if (wishes->lto == LTO_NONE) {
-    lay_out_in_compile(draft);
+  if (request->flow_sensitive)
+    compile_flow_sensitively(builder);
+  if (request->lto == LTO_NONE) {
+    lay_out_in_compile(builder);
     return;
   }
-  COMPILE("-flto=%s", lto_name(wishes->lto));
-  LINK("-flto=%s", lto_name(wishes->lto));
+  COMPILE("-flto=%s", lto_name(request->lto));
+  LINK("-flto=%s", lto_name(request->lto));
   LINK("-fuse-ld=lld");
-  add_linker_flag(draft, "--load-pass-plugin=", plugin);
-  LINK("-Wl,-mllvm=-rng-seed=%" PRIu64, draft->layout_stamp);
-  lay_out_in_link(draft);
+  add_linker_flag(builder, "--load-pass-plugin=", plugin);
+  LINK("-Wl,-mllvm=-rng-seed=%" PRIu64, builder->layout_stamp);
+  lay_out_in_link(builder);
 }
 
-static bool for_ldc(const Draft *draft, Error *error) {
-  const Wishes *wishes = draft->wishes;
-  if (wishes->line_tables)
+static bool for_ldc(const FlagBuilder *builder, Error *error) {
+  const FlagRequest *request = builder->request;
+  if (request->line_tables)
     COMPILE("-gline-tables-only");
-  COMPILE("--plugin=%s", draft->recipe->plugin);
-  COMPILE("--rng-seed=%" PRIu64, draft->stamp);
-  if (draft->profile)
-    COMPILE("--sample-profile-file=%s", draft->profile);
-  if (draft->profile && wishes->splits)
+  COMPILE("--plugin=%s", builder->flags->plugin);
+  COMPILE("--rng-seed=%" PRIu64, builder->stamp);
+  if (builder->profile)
+    COMPILE("--sample-profile-file=%s", builder->profile);
+  if (builder->profile && request->splits)
     COMPILE("-" SPLIT_FLAG);
-  if (wishes->lto == LTO_NONE)
+  if (request->lto == LTO_NONE)
     return true;
-  const Llvm *llvm = wishes->compiler.llvm;
-  const char *clang = compiler_find_clang(draft->arena, llvm);
+  const Llvm *llvm = request->compiler.llvm;
+  const char *clang = compiler_find_clang(builder->arena, llvm);
   if (!clang)
     return fail(error, "LDC links with LTO through clang-%u and its lld; install them",
                 llvm->major);
-  COMPILE("-flto=%s", lto_name(wishes->lto));
-  LINK("-flto=%s", lto_name(wishes->lto));
+  COMPILE("-flto=%s", lto_name(request->lto));
+  LINK("-flto=%s", lto_name(request->lto));
   LINK("--gcc=%s", clang);
   LINK("--linker=lld");
-  LINK("-L--load-pass-plugin=%s", draft->recipe->plugin);
-  LINK("-L-mllvm=-rng-seed=%" PRIu64, draft->stamp);
+  LINK("-L--load-pass-plugin=%s", builder->flags->plugin);
+  LINK("-L-mllvm=-rng-seed=%" PRIu64, builder->stamp);
   LINK("-L-zkeep-text-section-prefix");
-  if (wishes->splits)
+  if (request->splits)
     LINK("-L-mllvm=" SPLIT_FLAG);
   return true;
 }
 
-static bool for_rustc(const Draft *draft, Error *error) {
-  const char *paths[] = {draft->recipe->plugin, draft->profile};
+static bool for_rustc(const FlagBuilder *builder, Error *error) {
+  const char *paths[] = {builder->flags->plugin, builder->profile};
   for (size_t i = 0; i < COUNT_OF(paths); i++)
     if (paths[i] && strpbrk(paths[i], " \t"))
       return fail(error, "%s: rustc splits its flags at spaces; use a path that has none",
                   paths[i]);
-  if (draft->wishes->line_tables)
+  if (builder->request->line_tables)
     COMPILE("-Cdebuginfo=line-tables-only");
-  COMPILE("-Zllvm-plugins=%s", draft->recipe->plugin);
-  COMPILE("-Cllvm-args=-rng-seed=%" PRIu64, draft->stamp);
-  if (draft->profile)
-    COMPILE("-Cllvm-args=-sample-profile-file=%s", draft->profile);
-  if (draft->profile && draft->wishes->splits)
+  COMPILE("-Zllvm-plugins=%s", builder->flags->plugin);
+  COMPILE("-Cllvm-args=-rng-seed=%" PRIu64, builder->stamp);
+  if (builder->profile)
+    COMPILE("-Cllvm-args=-sample-profile-file=%s", builder->profile);
+  if (builder->profile && builder->request->splits)
     COMPILE("-Cllvm-args=" SPLIT_FLAG);
-  if (draft->wishes->lto != LTO_NONE)
-    COMPILE("-Clto=%s", draft->wishes->lto == LTO_THIN ? "thin" : "fat");
+  if (builder->request->lto != LTO_NONE)
+    COMPILE("-Clto=%s", builder->request->lto == LTO_THIN ? "thin" : "fat");
   return true;
 }
 
@@ -198,28 +199,28 @@ static bool stamp_file(uint64_t *stamp, const char *path, Error *error) {
 }
 
 /* A profile that no compile could read is refused here, once. */
-static bool take_profile(Draft *draft, Error *error) {
-  const Wishes *wishes = draft->wishes;
-  draft->profile =
-      wishes->profile_as_typed ? wishes->profile : file_absolute(draft->arena, wishes->profile);
+static bool take_profile(FlagBuilder *builder, Error *error) {
+  const FlagRequest *request = builder->request;
+  builder->profile = request->profile_as_typed ? request->profile
+                                               : file_absolute(builder->arena, request->profile);
   InputFile file;
-  if (!open_for_flag(&file, draft->profile, error))
+  if (!open_for_flag(&file, builder->profile, error))
     return false;
-  draft->stamp = key_extend(draft->stamp, profile_digest(file.bytes));
+  builder->stamp = key_extend(builder->stamp, profile_digest(file.bytes));
   Profile profile = {0};
-  bool valid = profile_parse(&profile, draft->profile, &file, &(Selection){0}, error);
-  draft->kind = profile.kind;
-  draft->fits_back_end = profile.kind.flow_sensitive && !flow_sensitive_obstacle(&profile, &file);
+  bool valid = profile_parse(&profile, builder->profile, &file, &(Selection){0}, error);
+  builder->kind = profile.kind;
+  builder->fits_back_end = profile.kind.flow_sensitive && !flow_sensitive_obstacle(&profile, &file);
   profile_free(&profile);
   file_close(&file);
   return valid;
 }
 
-static bool take_clusters(Draft *draft, const char *path, Error *error) {
+static bool take_clusters(FlagBuilder *builder, const char *path, Error *error) {
   InputFile file;
   if (!open_for_flag(&file, path, error))
     return false;
-  draft->layout_stamp = key_extend(draft->layout_stamp, file_digest(file.bytes));
+  builder->layout_stamp = key_extend(builder->layout_stamp, file_digest(file.bytes));
   bool valid = str_starts_with(file.bytes, "v1") || str_starts_with(file.bytes, "!") ||
                str_starts_with(file.bytes, "#");
   file_close(&file);
@@ -227,28 +228,29 @@ static bool take_clusters(Draft *draft, const char *path, Error *error) {
          fail(error, "%s:1: this is not a cluster file; 'afdo layout --clusters' writes one", path);
 }
 
-bool recipe_make(Arena *arena, const Wishes *wishes, Recipe *recipe, Error *error) {
-  *recipe = (Recipe){0};
-  Draft draft = {.arena = arena, .wishes = wishes, .recipe = recipe};
-  if (!installation_part(arena, wishes->compiler.llvm, "afdo.so", &recipe->plugin, error) ||
-      !stamp_file(&draft.stamp, recipe->plugin, error) ||
-      (wishes->profile && !take_profile(&draft, error)))
+bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
+                        Error *error) {
+  *flags = (CompileFlags){0};
+  FlagBuilder builder = {.arena = arena, .request = request, .flags = flags};
+  if (!installation_part(arena, request->compiler.llvm, "afdo.so", &flags->plugin, error) ||
+      !stamp_file(&builder.stamp, flags->plugin, error) ||
+      (request->profile && !take_profile(&builder, error)))
     return false;
-  for (uint32_t i = 0; i < wishes->options.count; i++) {
-    Str path = str_from(wishes->options.items[i]);
-    if (str_take_prefix(&path, "remapping-file=") && !stamp_file(&draft.stamp, path.data, error))
+  for (uint32_t i = 0; i < request->options.count; i++) {
+    Str path = str_from(request->options.items[i]);
+    if (str_take_prefix(&path, "remapping-file=") && !stamp_file(&builder.stamp, path.data, error))
       return false;
   }
   /* lld's cache of ThinLTO objects knows nothing of maps and clusters. */
-  draft.layout_stamp = wishes->block_map ? key_extend(draft.stamp, 1) : draft.stamp;
-  if (wishes->clusters && !take_clusters(&draft, wishes->clusters, error))
+  builder.layout_stamp = request->block_map ? key_extend(builder.stamp, 1) : builder.stamp;
+  if (request->clusters && !take_clusters(&builder, request->clusters, error))
     return false;
-  if (wishes->order && !stamp_file(&draft.order_stamp, wishes->order, error))
+  if (request->order && !stamp_file(&builder.order_stamp, request->order, error))
     return false;
-  if (wishes->compiler.kind == COMPILER_LDC)
-    return for_ldc(&draft, error);
-  if (wishes->compiler.kind == COMPILER_RUSTC)
-    return for_rustc(&draft, error);
-  for_clang(&draft);
+  if (request->compiler.kind == COMPILER_LDC)
+    return for_ldc(&builder, error);
+  if (request->compiler.kind == COMPILER_RUSTC)
+    return for_rustc(&builder, error);
+  for_clang(&builder);
   return true;
 }

@@ -7,7 +7,7 @@
 
 typedef enum Lto { LTO_NONE, LTO_THIN, LTO_FULL } Lto;
 
-typedef struct Wishes {
+typedef struct FlagRequest {
   Compiler compiler;
   const char *profile;   /* may be NULL */
   bool profile_as_typed; /* a relative path stays so */
@@ -18,13 +18,14 @@ typedef struct Wishes {
   bool block_map;
   const char *order, *clusters; /* files of afdo layout; may be NULL */
   Words options;                /* the plugin's, as "NAME=VALUE"; only clang takes them */
-} Wishes;
+} FlagRequest;
 
-typedef struct Recipe {
+typedef struct CompileFlags {
   const char *plugin;
   Words compile, link;
-} Recipe;
+} CompileFlags;
 
-bool recipe_make(Arena *arena, const Wishes *wishes, Recipe *recipe, Error *error);
+bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
+                        Error *error);
 
 #endif

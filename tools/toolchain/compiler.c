@@ -54,12 +54,12 @@ bool compiler_identify(Arena *arena, const char *program, Compiler *compiler, Er
 }
 
 const char *compiler_find_clang(Arena *arena, const Llvm *llvm) {
-  const char *found = find_program(arena, arena_printf(arena, "clang-%u", llvm->major));
+  const char *found = process_find_program(arena, arena_printf(arena, "clang-%u", llvm->major));
   if (!found)
-    found = find_program(arena, arena_printf(arena, "%s/clang", llvm->tools));
+    found = process_find_program(arena, arena_printf(arena, "%s/clang", llvm->tools));
   Compiler plain;
   Error ignored;
   if (!found && compiler_identify(arena, "clang", &plain, &ignored) && plain.llvm == llvm)
-    found = find_program(arena, "clang");
+    found = process_find_program(arena, "clang");
   return found;
 }

@@ -33,7 +33,7 @@ static bool is_program(const char *path) {
   return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-const char *find_program(Arena *arena, const char *name) {
+const char *process_find_program(Arena *arena, const char *name) {
   if (strchr(name, '/'))
     return is_program(name) ? name : NULL;
   const char *search = getenv("PATH");

@@ -15,7 +15,7 @@ __attribute__((format(printf, 3, 4))) void words_add(Arena *arena, Words *words,
 bool words_have(const Words *words, const char *word);
 
 /* The file that a command's name stands for, through PATH; NULL if there is none. */
-const char *find_program(Arena *arena, const char *name);
+const char *process_find_program(Arena *arena, const char *name);
 
 /* Descriptors for a program's three standard streams. With 0, it shares ours. */
 typedef struct Streams {

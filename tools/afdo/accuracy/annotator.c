@@ -40,9 +40,9 @@ static bool find_tool(const Annotator *annotator, const char *name, const char *
                       Error *error) {
   Arena *arena = annotator->arena;
   const Llvm *llvm = annotator->llvm;
-  *path = find_program(arena, arena_printf(arena, "%s/%s", llvm->tools, name));
+  *path = process_find_program(arena, arena_printf(arena, "%s/%s", llvm->tools, name));
   if (!*path)
-    *path = find_program(arena, arena_printf(arena, "%s-%u", name, llvm->major));
+    *path = process_find_program(arena, arena_printf(arena, "%s-%u", name, llvm->major));
   return *path || fail(error, "found no %s of LLVM %u, in %s or as %s-%u", name, llvm->major,
                        llvm->tools, name, llvm->major);
 }

@@ -57,7 +57,7 @@ static const char *input_of(const Words *job) {
 
 static const Words *thin_job(const ClangJobs *jobs) {
   for (uint32_t i = 0; i < jobs->all.count; i++)
-    if (job_value(&jobs->all.items[i], INDEX_FLAG))
+    if (clang_job_value(&jobs->all.items[i], INDEX_FLAG))
       return &jobs->all.items[i];
   return NULL;
 }
@@ -87,7 +87,7 @@ static bool check_flags(const Words *job, Error *error) {
                     input_of(job), word.data);
     for (size_t k = 0; k < COUNT_OF(NOT_APPLIED); k++)
       if (str_starts_with(word, NOT_APPLIED[k]))
-        warn_user("%s: %s does not reach the optimiser", input_of(job), word.data);
+        console_warn("%s: %s does not reach the optimiser", input_of(job), word.data);
   }
   return true;
 }
@@ -103,8 +103,8 @@ static Words optimizer_command(Backend *backend, const char *program, const Word
       (level_of(job) > 1 && !words_have(job, "-fno-unroll-loops")))
     vec_push(arena, &command, "-job-unroll");
   for (size_t i = 0; i < COUNT_OF(VALUES); i++)
-    if (job_value(job, VALUES[i].theirs))
-      words_add(arena, &command, "%s%s", VALUES[i].ours, job_value(job, VALUES[i].theirs));
+    if (clang_job_value(job, VALUES[i].theirs))
+      words_add(arena, &command, "%s%s", VALUES[i].ours, clang_job_value(job, VALUES[i].theirs));
   for (size_t i = 0; i < COUNT_OF(SWITCHES); i++)
     if (words_have(job, SWITCHES[i].theirs))
       vec_push(arena, &command, SWITCHES[i].ours);
@@ -168,13 +168,13 @@ static bool run_jobs(Backend *backend, int *status, Error *error) {
   bool ran = true;
   for (uint32_t i = 0; ran && !*status && i < jobs->all.count; i++) {
     const Words *job = &jobs->all.items[i];
-    ran = job_value(job, INDEX_FLAG) ? run_thin_job(backend, job, status, error)
-                                     : process_run(job, (Streams){0}, status, error);
+    ran = clang_job_value(job, INDEX_FLAG) ? run_thin_job(backend, job, status, error)
+                                           : process_run(job, (Streams){0}, status, error);
   }
   const Words *job = thin_job(jobs);
   if (job + 1 < jobs->all.items + jobs->all.count && words_have(job, "-S") &&
-      words_have(job + 1, job_value(job, "-o")) && !job_value(job, "-save-temps="))
-    unlink(job_value(job, "-o"));
+      words_have(job + 1, clang_job_value(job, "-o")) && !clang_job_value(job, "-save-temps="))
+    unlink(clang_job_value(job, "-o"));
   return ran;
 }
 
@@ -225,7 +225,7 @@ static int run(const Command *command, int argc, char **argv) {
     status =
         usage_error(command, "expected clang's arguments for a bitcode file, with " INDEX_FLAG);
   else if (!ran || !run_jobs(&backend, &status, &error))
-    status = report_failure(&error);
+    status = console_fail(&error);
   else
     status = status ? EXIT_FAILED : EXIT_DONE;
   arena_free(&backend.arena);

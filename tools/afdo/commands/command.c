@@ -33,12 +33,12 @@ static void tell(const char *kind, const char *message) {
   arena_free(&arena);
 }
 
-int report_failure(const Error *error) {
+int console_fail(const Error *error) {
   tell("error", error->message);
   return EXIT_FAILED;
 }
 
-void warn_user(const char *format, ...) {
+void console_warn(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   Arena arena = {0};
@@ -82,11 +82,11 @@ int check_format(const Command *command, WriteOptions options) {
   return GO_ON;
 }
 
-const char *or_standard_input(const char *path) {
+const char *console_input_path(const char *path) {
   return strcmp(path, "-") == 0 && access(path, F_OK) != 0 ? "/dev/stdin" : path;
 }
 
-bool check_output(const char *path, Error *error) {
+bool console_check_output(const char *path, Error *error) {
   struct stat status;
   /* Opening a pipe and closing it again would end its reader's input. */
   if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
@@ -103,7 +103,8 @@ static bool write_piece(void *self, Str bytes, Error *error) {
   return file_write_descriptor(file->descriptor, file->path, bytes, error);
 }
 
-bool save_profile(const Profile *profile, const char *path, WriteOptions options, Error *error) {
+bool console_save_profile(const Profile *profile, const char *path, WriteOptions options,
+                          Error *error) {
   OutputFile file = {.descriptor = STDOUT_FILENO, .path = "standard output"};
   bool is_standard = strcmp(path, "-") == 0;
   Sink sink = {&file, write_piece, is_standard ? file.path : path};

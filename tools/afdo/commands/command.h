@@ -22,9 +22,9 @@ extern const Command ACCURACY_COMMAND, BACKEND_COMMAND, CHECK_COMMAND, CONVERT_C
 /* These print to standard error and return the exit status. */
 __attribute__((format(printf, 2, 3))) int usage_error(const Command *command, const char *format,
                                                       ...);
-int report_failure(const Error *error);
+int console_fail(const Error *error);
 
-__attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void console_warn(const char *format, ...);
 
 /* Handles what getopt_long returned, with ":" leading its options, for help or for a mistake. */
 int other_option(const Command *command, int option, char **argv);
@@ -35,12 +35,13 @@ int format_option(const Command *command, int option, WriteOptions *options);
 int check_format(const Command *command, WriteOptions options);
 
 /* The file to read for an argument that may be "-". */
-const char *or_standard_input(const char *path);
+const char *console_input_path(const char *path);
 
 /* Whether a profile could be saved there, to know before the long work of making it. */
-bool check_output(const char *path, Error *error);
+bool console_check_output(const char *path, Error *error);
 
 /* Writes the profile, whose summary must be up to date; to standard output if `path` is "-". */
-bool save_profile(const Profile *profile, const char *path, WriteOptions options, Error *error);
+bool console_save_profile(const Profile *profile, const char *path, WriteOptions options,
+                          Error *error);
 
 #endif

@@ -12,7 +12,7 @@ static int convert(const Generation *generation, char **recordings, int count) {
     done = recording_read(&profgen, recordings[i], &error);
   done = done && generation_finish(generation, &profgen, &error);
   profgen_free(&profgen);
-  return done ? EXIT_DONE : report_failure(&error);
+  return done ? EXIT_DONE : console_fail(&error);
 }
 
 static int parse(const Command *command, int argc, char **argv, Generation *generation) {

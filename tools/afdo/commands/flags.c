@@ -18,7 +18,7 @@ typedef enum Form {
 
 typedef struct Request {
   Arena arena;
-  Wishes wishes;
+  FlagRequest wishes;
   Form form;
   const Llvm *llvm; /* NULL if the compiler is to be asked */
 } Request;
@@ -48,7 +48,7 @@ static bool choose_compiler(Arena *arena, const char *name, const Llvm *llvm, Co
       return true;
     }
   }
-  if (find_program(arena, kind == COMPILER_LDC ? "ldc2" : name))
+  if (process_find_program(arena, kind == COMPILER_LDC ? "ldc2" : name))
     return false;
   /* That of the LDC which afdo is tested with. */
   if (kind == COMPILER_LDC && installation_find_llvm(19))
@@ -94,11 +94,12 @@ static Words hide_linker_inputs(Arena *arena, const Words *link) {
   return words;
 }
 
-static void write_words(Buffer *out, const Recipe *recipe, const Compiler *compiler, Form form) {
+static void write_words(Buffer *out, const CompileFlags *flags, const Compiler *compiler,
+                        Form form) {
   CompilerKind kind = compiler->kind;
   Words link = kind == COMPILER_CLANG && compiler->llvm->major >= 22 && form != FORM_LINK
-                   ? hide_linker_inputs(out->arena, &recipe->link)
-                   : recipe->link;
+                   ? hide_linker_inputs(out->arena, &flags->link)
+                   : flags->link;
   char separator = form == FORM_CONFIG ? '\n' : ' ';
   if (form == FORM_CONFIG)
     buffer_text(out, "# Written by 'afdo flags'. Use it as: clang --config=./FILE\n");
@@ -106,10 +107,10 @@ static void write_words(Buffer *out, const Recipe *recipe, const Compiler *compi
    * --start-no-unused-arguments does not survive ccache, which reorders flags. */
   if (kind == COMPILER_CLANG && (form == FORM_ALL || form == FORM_COMPILE))
     add_word(out, "-Qunused-arguments", separator);
-  for (uint32_t i = 0; form != FORM_LINK && i < recipe->compile.count; i++)
-    add_word(out, recipe->compile.items[i], separator);
+  for (uint32_t i = 0; form != FORM_LINK && i < flags->compile.count; i++)
+    add_word(out, flags->compile.items[i], separator);
   for (uint32_t i = 0; form != FORM_COMPILE && i < link.count; i++)
-    if (form == FORM_LINK || !words_have(&recipe->compile, link.items[i]))
+    if (form == FORM_LINK || !words_have(&flags->compile, link.items[i]))
       add_word(out, link.items[i], separator);
 }
 
@@ -120,18 +121,18 @@ static void write_list(Json *json, const char *key, const Words *words) {
   json_close(json, ']');
 }
 
-static void write_json(Buffer *out, const Recipe *recipe, const Compiler *compiler) {
+static void write_json(Buffer *out, const CompileFlags *flags, const Compiler *compiler) {
   Json json = {.out = out};
   json_open(&json, NULL, '{');
   json_text(&json, "compiler", str_from(compiler_kind_name(compiler->kind)));
   json_number(&json, "llvm", compiler->llvm->major);
-  json_text(&json, "plugin", str_from(recipe->plugin));
-  write_list(&json, "compile", &recipe->compile);
-  write_list(&json, "link", &recipe->link);
+  json_text(&json, "plugin", str_from(flags->plugin));
+  write_list(&json, "compile", &flags->compile);
+  write_list(&json, "link", &flags->link);
   json_close(&json, '}');
 }
 
-static int print_flags(Arena *arena, const Command *command, const Wishes *wishes, Form form) {
+static int print_flags(Arena *arena, const Command *command, const FlagRequest *wishes, Form form) {
   if (wishes->compiler.kind != COMPILER_CLANG && form == FORM_CONFIG)
     return usage_error(command, "only clang reads a configuration file");
   if (wishes->compiler.kind != COMPILER_CLANG && wishes->options.count)
@@ -140,20 +141,20 @@ static int print_flags(Arena *arena, const Command *command, const Wishes *wishe
       (wishes->block_map || wishes->clusters || wishes->order || wishes->flow_sensitive))
     return usage_error(command,
                        "only clang takes --block-map, --clusters, --order and --flow-sensitive");
-  Recipe recipe;
+  CompileFlags flags;
   Error error;
-  if (!recipe_make(arena, wishes, &recipe, &error))
-    return report_failure(&error);
+  if (!compile_flags_make(arena, wishes, &flags, &error))
+    return console_fail(&error);
   Buffer out = {.arena = arena};
   if (form == FORM_JSON)
-    write_json(&out, &recipe, &wishes->compiler);
+    write_json(&out, &flags, &wishes->compiler);
   else
-    write_words(&out, &recipe, &wishes->compiler, form);
+    write_words(&out, &flags, &wishes->compiler, form);
   printf("%.*s\n", STR_ARG(buffer_contents(&out)));
   return EXIT_DONE;
 }
 
-static void add_option(Arena *arena, Wishes *wishes, const char *assignment) {
+static void add_option(Arena *arena, FlagRequest *wishes, const char *assignment) {
   Str value = str_from(assignment);
   if (str_take_prefix(&value, "profile=")) {
     wishes->profile = value.data;
@@ -163,7 +164,7 @@ static void add_option(Arena *arena, Wishes *wishes, const char *assignment) {
   }
 }
 
-static bool take_layout_option(Arena *arena, Wishes *wishes, int option) {
+static bool take_layout_option(Arena *arena, FlagRequest *wishes, int option) {
   if (option == 'S')
     wishes->splits = false;
   else if (option == 'M')
@@ -180,7 +181,7 @@ static bool take_layout_option(Arena *arena, Wishes *wishes, int option) {
 }
 
 static int take_option(const Command *command, Request *request, int option, char **argv) {
-  Wishes *wishes = &request->wishes;
+  FlagRequest *wishes = &request->wishes;
   uint64_t major;
   if (option == 'p') {
     wishes->profile = optarg;
@@ -245,8 +246,8 @@ static int answer(const Command *command, Request *request, const char *compiler
   Error error;
   if (choose_compiler(arena, compiler, request->llvm, &request->wishes.compiler, &error))
     return print_flags(arena, command, &request->wishes, request->form);
-  if (find_program(arena, compiler) || strcmp(compiler, "ldc") == 0)
-    return report_failure(&error);
+  if (process_find_program(arena, compiler) || strcmp(compiler, "ldc") == 0)
+    return console_fail(&error);
   return usage_error(command, "'%s' is not clang, ldc, rustc, or a program", compiler);
 }
 

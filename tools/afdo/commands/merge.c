@@ -155,16 +155,16 @@ static int merge(const Command *command, Request *request, char **arguments, int
   Error error;
   for (int i = 0; i < count; i++) {
     Origin input;
-    if (!input_parse(arguments[i], &input, &error))
+    if (!inputs_parse(arguments[i], &input, &error))
       return usage_error(command, "%s", error.message);
     if (!inputs_add(&inputs, input, &error))
-      return report_failure(&error);
+      return console_fail(&error);
   }
   for (uint32_t i = 0; i < request->lists.count; i++)
     if (!inputs_add_list(&inputs, request->lists.items[i], &error))
-      return report_failure(&error);
+      return console_fail(&error);
   request->plan.inputs = inputs.files;
-  return merge_run(&request->plan, &error) ? EXIT_DONE : report_failure(&error);
+  return merge_run(&request->plan, &error) ? EXIT_DONE : console_fail(&error);
 }
 
 static void free_patterns(const Patterns *patterns) {

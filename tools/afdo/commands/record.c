@@ -68,9 +68,9 @@ static int record(Arguments *arguments) {
   profgen_start(&profgen);
   profgen.adopts_binaries = !arguments->generation.binaries.count;
   Error error;
-  recording->program = find_program(&arguments->generation.arena, recording->command[0]);
+  recording->program = process_find_program(&arguments->generation.arena, recording->command[0]);
   bool with_perf =
-      arguments->way == WAY_PERF || (arguments->way == WAY_BEST && can_record_with_perf());
+      arguments->way == WAY_PERF || (arguments->way == WAY_BEST && record_can_use_perf());
   bool done = (recording->program ||
                fail(&error, "%s: there is no such program to run", recording->command[0])) &&
               generation_prepare(&arguments->generation, &profgen, &error) &&
@@ -79,7 +79,7 @@ static int record(Arguments *arguments) {
               generation_finish(&arguments->generation, &profgen, &error);
   profgen_free(&profgen);
   if (!done)
-    report_failure(&error);
+    console_fail(&error);
   /* A command's own failure says more than ours. */
   return done || recording->status ? recording->status : EXIT_FAILED;
 }

@@ -158,7 +158,7 @@ static int check_profile(Check *check, const char *path) {
   Listing *listing = &check->listing;
   listing_start(listing, DEFAULT_ROWS);
   Error error;
-  bool done = profile_read(&check->profile, or_standard_input(path), NULL, &error);
+  bool done = profile_read(&check->profile, console_input_path(path), NULL, &error);
   uint32_t opened = 0;
   for (; done && opened < check->binaries.count; opened++)
     done = load_binary(check, &check->binaries.items[opened], check->debug_files.items[opened],

@@ -154,7 +154,7 @@ static int run(const Command *command, int argc, char **argv) {
   Error error;
   bool done = true;
   for (int i = 0; done && i < 2; i++) {
-    done = profile_read(&profiles[i], or_standard_input(paths[i]), NULL, &error);
+    done = profile_read(&profiles[i], console_input_path(paths[i]), NULL, &error);
     names_recover(&profiles[i]);
   }
   done = done && profile_overlap(&listing.arena, profiles, paths, listing.limit, &overlap, &error);

@@ -17,7 +17,7 @@ static void show_overview(Listing *listing, const FunctionTotals *totals) {
   Overview overview = {rank_functions(arena, totals, listing->limit),
                        rank_contexts(arena, totals, listing->limit),
                        rank_calls(arena, totals, listing->limit)};
-  (listing->as_json ? overview_json : print_overview)(listing, totals, &overview);
+  (listing->as_json ? show_overview_json : show_overview_text)(listing, totals, &overview);
 }
 
 static void show_function(Listing *listing, const FunctionTotals *totals,
@@ -29,7 +29,7 @@ static void show_function(Listing *listing, const FunctionTotals *totals,
                        .tree = call_tree(&arena, function, listing->limit)};
   function_blocks(&arena, totals, function, false, &view.blocks);
   function_calls(&arena, totals, function, &view.calls);
-  (listing->as_json ? function_json : print_function)(listing, totals, &view);
+  (listing->as_json ? show_function_json : show_function_text)(listing, totals, &view);
   arena_free(&arena);
 }
 
@@ -64,12 +64,12 @@ static bool show(Listing *listing, Profile *profile, Request request, Error *err
   if (request.function && !names_find(&listing->names, &totals, request.function, &found, error))
     return fail_within(error, "%s", request.path);
   if (request.folded) {
-    print_folded(listing, profile, &found);
+    show_folded(listing, profile, &found);
     return true;
   }
   if (listing->as_json) {
     json_open(&listing->json, NULL, '{');
-    summary_json(listing, &totals);
+    show_summary_json(listing, &totals);
   }
   if (request.function)
     show_functions(listing, &totals, found);
@@ -111,7 +111,7 @@ static int run(const Command *command, int argc, char **argv) {
   listing_start(&listing, request.function ? FUNCTION_ROWS : OVERVIEW_ROWS);
   Profile profile = {0};
   Error error;
-  bool done = profile_read(&profile, or_standard_input(request.path), NULL, &error) &&
+  bool done = profile_read(&profile, console_input_path(request.path), NULL, &error) &&
               show(&listing, &profile, request, &error);
   profile_free(&profile);
   return listing_finish(&listing, done ? NULL : &error);

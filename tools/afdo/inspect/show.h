@@ -20,15 +20,15 @@ typedef struct FunctionView {
   Calls calls;
 } FunctionView;
 
-void print_overview(Listing *listing, const FunctionTotals *totals, const Overview *overview);
-void print_function(Listing *listing, const FunctionTotals *totals, const FunctionView *view);
+void show_overview_text(Listing *listing, const FunctionTotals *totals, const Overview *overview);
+void show_function_text(Listing *listing, const FunctionTotals *totals, const FunctionView *view);
 
 /* The first two write members of an object that is open, and the last an element of an array. */
-void summary_json(Listing *listing, const FunctionTotals *totals);
-void overview_json(Listing *listing, const FunctionTotals *totals, const Overview *overview);
-void function_json(Listing *listing, const FunctionTotals *totals, const FunctionView *view);
+void show_summary_json(Listing *listing, const FunctionTotals *totals);
+void show_overview_json(Listing *listing, const FunctionTotals *totals, const Overview *overview);
+void show_function_json(Listing *listing, const FunctionTotals *totals, const FunctionView *view);
 
 /* Prints every stack, or if there are `functions`, those that pass through one of them. */
-void print_folded(Listing *listing, const Profile *profile, const RankedFunctions *functions);
+void show_folded(Listing *listing, const Profile *profile, const RankedFunctions *functions);
 
 #endif

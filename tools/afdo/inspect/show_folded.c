@@ -46,7 +46,7 @@ static void print_stack(void *self, const Symbol *const *frames, uint32_t depth,
   listing_pass_on(listing);
 }
 
-void print_folded(Listing *listing, const Profile *profile, const RankedFunctions *functions) {
+void show_folded(Listing *listing, const Profile *profile, const RankedFunctions *functions) {
   Folder folder = {listing, NEW_ARRAY(&listing->arena, Str, profile->symbols.count), NULL};
   if (functions->count) {
     folder.wanted = NEW_ARRAY(&listing->arena, bool, profile->symbols.count);

@@ -17,7 +17,7 @@ static void samples_json(Json *json, const FunctionTotals *totals, Total self, T
   json_fraction(json, "inclusive_share", total_share(inclusive, totals->samples));
 }
 
-void summary_json(Listing *listing, const FunctionTotals *totals) {
+void show_summary_json(Listing *listing, const FunctionTotals *totals) {
   Json *json = &listing->json;
   const Profile *profile = totals->profile;
   json_open(json, "summary", '{');
@@ -110,7 +110,7 @@ static void calls_json(Listing *listing, const char *key, const Calls *calls) {
   json_close(json, ']');
 }
 
-void overview_json(Listing *listing, const FunctionTotals *totals, const Overview *overview) {
+void show_overview_json(Listing *listing, const FunctionTotals *totals, const Overview *overview) {
   Json *json = &listing->json;
   json_open(json, "functions", '[');
   for (uint32_t i = 0; i < overview->functions.count; i++) {
@@ -140,7 +140,7 @@ static void branch_json(Listing *listing, const FunctionTotals *totals, const Br
     branch_json(listing, totals, &branch->children[i], depth + 1);
 }
 
-void function_json(Listing *listing, const FunctionTotals *totals, const FunctionView *view) {
+void show_function_json(Listing *listing, const FunctionTotals *totals, const FunctionView *view) {
   Json *json = &listing->json;
   json_open(json, NULL, '{');
   figures_json(listing, totals, view->function);

@@ -125,7 +125,7 @@ static void print_calls(const Page *page, const char *title, const Calls *calls)
   }
 }
 
-void print_overview(Listing *listing, const FunctionTotals *totals, const Overview *overview) {
+void show_overview_text(Listing *listing, const FunctionTotals *totals, const Overview *overview) {
   Page page = start_page(listing, totals);
   print_summary(totals);
   print_functions(&page, &overview->functions);
@@ -168,7 +168,7 @@ static void print_blocks(const Page *page, const FunctionView *view) {
   }
 }
 
-void print_function(Listing *listing, const FunctionTotals *totals, const FunctionView *view) {
+void show_function_text(Listing *listing, const FunctionTotals *totals, const FunctionView *view) {
   Page page = start_page(listing, totals);
   const FunctionSamples *function = view->function;
   const Symbol *symbol = function->function;

@@ -59,7 +59,7 @@ void listing_close_object(Listing *listing) {
 int listing_finish(Listing *listing, const Error *error_or_null) {
   int status = EXIT_DONE;
   if (error_or_null) {
-    status = report_failure(error_or_null);
+    status = console_fail(error_or_null);
   } else {
     if (listing->as_json)
       buffer_byte(&listing->pending, '\n');

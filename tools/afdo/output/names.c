@@ -118,13 +118,13 @@ static void find_names(Names *names, const FunctionTotals *totals, Str wanted,
                        RankedFunctions *found) {
   names_prepare(names, totals->profile);
   Buffer scratch = {.arena = &names->arena};
-  Fit best = FIT_UNQUALIFIED;
+  SignatureFit best = SIGNATURE_UNQUALIFIED;
   found->count = 0;
   for (uint32_t i = 0; i < totals->profile->symbols.count; i++) {
     const Symbol *symbol = totals->functions[i].function;
-    Fit fit = is_symbol(symbol->name, wanted)
-                  ? FIT_WHOLE
-                  : signature_fit(name_of(names, symbol)->demangled, wanted, &scratch);
+    SignatureFit fit = is_symbol(symbol->name, wanted)
+                           ? SIGNATURE_WHOLE
+                           : signature_fit(name_of(names, symbol)->demangled, wanted, &scratch);
     if (fit > best) {
       best = fit;
       found->count = 0;

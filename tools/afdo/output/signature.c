@@ -99,7 +99,7 @@ Str signature_shortened(Arena *arena, Str name) {
 }
 
 /* Compares from the end, where the function's own name is. */
-static Fit fit_of_form(Str form, Str wanted) {
+static SignatureFit fit_of_form(Str form, Str wanted) {
   size_t left = form.length;
   for (size_t i = wanted.length; i--;) {
     if (wanted.data[i] == ' ')
@@ -107,22 +107,22 @@ static Fit fit_of_form(Str form, Str wanted) {
     while (left && form.data[left - 1] == ' ')
       left--;
     if (!left || form.data[left - 1] != wanted.data[i])
-      return FIT_NONE;
+      return SIGNATURE_NONE;
     left--;
   }
   Str before = {form.data, left};
   if (!left || ends_with(before, " "))
-    return FIT_WHOLE;
-  return ends_with(before, "::") || ends_with(before, ".") ? FIT_UNQUALIFIED : FIT_NONE;
+    return SIGNATURE_WHOLE;
+  return ends_with(before, "::") || ends_with(before, ".") ? SIGNATURE_UNQUALIFIED : SIGNATURE_NONE;
 }
 
-static Fit better(Fit a, Fit b) {
+static SignatureFit better(SignatureFit a, SignatureFit b) {
   return a > b ? a : b;
 }
 
-static Fit fit_with_any_ending(Str name, Str wanted) {
+static SignatureFit fit_with_any_ending(Str name, Str wanted) {
   Str bare = without_parameters(name), body = without_clone(name);
-  Fit fit = better(fit_of_form(name, wanted), fit_of_form(bare, wanted));
+  SignatureFit fit = better(fit_of_form(name, wanted), fit_of_form(bare, wanted));
   if (ends_with(body, " const"))
     body.length -= strlen(" const");
   fit = better(fit, fit_of_form(body, wanted));
@@ -145,8 +145,8 @@ static void remove_tags(Buffer *name) {
   name->length = kept;
 }
 
-Fit signature_fit(Str name, Str wanted, Buffer *scratch) {
-  Fit fit = fit_with_any_ending(name, wanted);
+SignatureFit signature_fit(Str name, Str wanted, Buffer *scratch) {
+  SignatureFit fit = fit_with_any_ending(name, wanted);
   bool dots = str_contains(wanted, "<...>") || str_contains(wanted, "!(...)");
   scratch->length = 0;
   append_without_arguments(scratch, name, dots);

@@ -7,14 +7,14 @@
 /* A long name with "..." for its template arguments, and if need be for its parameters. */
 Str signature_shortened(Arena *arena, Str name);
 
-typedef enum Fit {
-  FIT_NONE,
-  FIT_UNQUALIFIED, /* only without some of its namespaces, classes or modules */
-  FIT_WHOLE,
-} Fit;
+typedef enum SignatureFit {
+  SIGNATURE_NONE,
+  SIGNATURE_UNQUALIFIED, /* only without some of its namespaces, classes or modules */
+  SIGNATURE_WHOLE,
+} SignatureFit;
 
 /* Whether someone who types `wanted` may mean this name. Spaces do not matter, and the return type,
  * template arguments and parameters may be left out. `scratch` is overwritten. */
-Fit signature_fit(Str name, Str wanted, Buffer *scratch);
+SignatureFit signature_fit(Str name, Str wanted, Buffer *scratch);
 
 #endif

@@ -28,15 +28,15 @@ bool generation_prepare(const Generation *generation, Profgen *profgen, Error *e
     if (!profgen_add_binary(profgen, binary.path, binary.debug_path, error))
       return false;
   }
-  return check_output(generation->output, error);
+  return console_check_output(generation->output, error);
 }
 
 bool generation_finish(const Generation *generation, Profgen *profgen, Error *error) {
   Profile profile = {0};
   bool done = profgen_finish(profgen, &profile, error) &&
-              save_profile(&profile, generation->output, generation->write, error);
+              console_save_profile(&profile, generation->output, generation->write, error);
   for (uint32_t i = 0; i < profgen->warnings.count; i++)
-    warn_user("%s", profgen->warnings.items[i]);
+    console_warn("%s", profgen->warnings.items[i]);
   if (done && strcmp(generation->output, "-") != 0)
     fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", generation->output,
             profile.kind.flow_sensitive ? "a flow-sensitive profile"

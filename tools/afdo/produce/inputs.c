@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool input_parse(const char *argument, Origin *input, Error *error) {
+bool inputs_parse(const char *argument, Origin *input, Error *error) {
   Str rest = str_from(argument), weight = str_take_until(&rest, ",");
   *input = (Origin){argument, 1};
   if (!rest.length || !str_is_digits(weight) || access(argument, F_OK) == 0)
@@ -54,7 +54,7 @@ static bool walk(Inputs *inputs, FTS *tree, Origin folder, Error *error) {
 
 bool inputs_add(Inputs *inputs, Origin input, Error *error) {
   struct stat status;
-  input.path = or_standard_input(input.path);
+  input.path = console_input_path(input.path);
   if (stat(input.path, &status) != 0 || !S_ISDIR(status.st_mode)) {
     vec_push(inputs->arena, &inputs->files, input);
     return true;
@@ -76,13 +76,13 @@ static bool add_line(Inputs *inputs, Str line, Error *error) {
   if (memchr(line.data, '\0', line.length))
     return fail(error, "the line holds binary data; this is not a list of files");
   Origin input;
-  return input_parse(str_copy(inputs->arena, line).data, &input, error) &&
+  return inputs_parse(str_copy(inputs->arena, line).data, &input, error) &&
          inputs_add(inputs, input, error);
 }
 
 bool inputs_add_list(Inputs *inputs, const char *path, Error *error) {
   InputFile file;
-  if (!file_open(&file, or_standard_input(path), error))
+  if (!file_open(&file, console_input_path(path), error))
     return false;
   uint32_t before = inputs->files.count;
   Str text = text_as_utf8(inputs->arena, file.bytes);

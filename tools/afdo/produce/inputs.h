@@ -11,7 +11,7 @@ typedef struct Inputs {
 } Inputs;
 
 /* Splits [WEIGHT,]PATH. Fails if the weight is out of range. A file with the whole name wins. */
-bool input_parse(const char *argument, Origin *input, Error *error);
+bool inputs_parse(const char *argument, Origin *input, Error *error);
 
 /* Adds a file, or all that are in and below a folder, but for hidden and half-written ones. */
 bool inputs_add(Inputs *inputs, Origin input, Error *error);

@@ -95,18 +95,19 @@ static bool write_files(Request *request, const Activity *activity, Error *error
   Arena *arena = &request->arena;
   const Binary *binary = activity->binary;
   Clusters clusters = request->clusters ? clusters_make(arena, activity) : (Clusters){0};
-  FunctionOrder order = order_functions(arena, activity, &clusters);
+  FunctionOrder order = function_order_make(arena, activity, &clusters);
   if (request->clusters && !clusters.all.count && !clusters.namesakes)
     return fail(error, "%s: none of the functions that ran is in its map of blocks", binary->path);
   if ((request->clusters &&
-       !file_write(request->clusters, cluster_file(arena, binary, &clusters), error)) ||
+       !file_write(request->clusters, layout_cluster_file(arena, binary, &clusters), error)) ||
       (request->order &&
-       !file_write(request->order, order_file(arena, binary, &order, request->linker), error)))
+       !file_write(request->order, layout_order_file(arena, binary, &order, request->linker),
+                   error)))
     return false;
   if (clusters.namesakes)
-    warn_user("%" PRIu32 " functions have no cluster, as others have the same name; give static "
-              "functions unique names",
-              clusters.namesakes);
+    console_warn("%" PRIu32 " functions have no cluster, as others have the same name; give static "
+                 "functions unique names",
+                 clusters.namesakes);
   if (request->as_json)
     print_json(request, &order, &clusters);
   else
@@ -125,8 +126,8 @@ static bool lay_out(Request *request, Profgen *profgen, Activity *activity, Erro
                 "%s: it has no map of its blocks; build it with 'afdo flags --block-map', which "
                 "gives -fbasic-block-address-map, and record that build",
                 request->binary);
-  return (!request->order || check_output(request->order, error)) &&
-         (!request->clusters || check_output(request->clusters, error)) &&
+  return (!request->order || console_check_output(request->order, error)) &&
+         (!request->clusters || console_check_output(request->clusters, error)) &&
          measure(request, profgen, activity, error) && write_files(request, activity, error);
 }
 
@@ -194,8 +195,8 @@ static int run(const Command *command, int argc, char **argv) {
     Error error;
     bool done = lay_out(&request, &profgen, &activity, &error);
     for (uint32_t i = 0; i < profgen.warnings.count; i++)
-      warn_user("%s", profgen.warnings.items[i]);
-    status = done ? EXIT_DONE : report_failure(&error);
+      console_warn("%s", profgen.warnings.items[i]);
+    status = done ? EXIT_DONE : console_fail(&error);
     arena_free(&activity.arena);
     profgen_free(&profgen);
   }

@@ -73,12 +73,13 @@ static bool add_inputs(const MergePlan *plan, const Versions *versions, Sum *sum
   if (!added)
     return false;
   if (sum->mixes_preinlined)
-    warn_user("only some inputs are pre-inlined, so a compile inlines only what those have marked");
+    console_warn(
+        "only some inputs are pre-inlined, so a compile inlines only what those have marked");
   uint32_t skipped = 0;
   for (uint32_t i = 0; i < plan->inputs.count; i++) {
     skipped += sum->skipped[i] != NULL;
     if (sum->skipped[i])
-      warn_user("left out %s", sum->skipped[i]);
+      console_warn("left out %s", sum->skipped[i]);
   }
   return skipped < plan->inputs.count || fail(error, "none of the inputs could be read");
 }
@@ -100,7 +101,8 @@ static bool check_versions(const MergePlan *plan, Sum *sum, Error *error) {
     return fail(error, "%s, and contexts of different versions cannot be added up; %s", dispute,
                 SETTLE);
   if (dispute)
-    warn_user("%s, each in contexts of its own; a compile uses those that fit its code", dispute);
+    console_warn("%s, each in contexts of its own; a compile uses those that fit its code",
+                 dispute);
   return true;
 }
 
@@ -128,7 +130,7 @@ static const bool *find_matches(Arena *arena, const Profile *profile, const Patt
         matches[i] = is_used = true;
     }
     if (!is_used)
-      warn_user("no function's symbol matches '%s'", pattern->text);
+      console_warn("no function's symbol matches '%s'", pattern->text);
   }
   return matches;
 }
@@ -144,8 +146,8 @@ static bool fit(const MergePlan *plan, Arena *arena, Profile *profile, Error *er
     return fail_within(error, "%s: cannot keep to %" PRIu64 " bytes", plan->output,
                        plan->size_limit);
   if (lost > 0)
-    warn_user("the size limit leaves out the coldest functions, with %s of the samples",
-              percentage(arena, lost));
+    console_warn("the size limit leaves out the coldest functions, with %s of the samples",
+                 percentage(arena, lost));
   return true;
 }
 
@@ -183,18 +185,18 @@ bool merge_run(const MergePlan *plan, Error *error) {
   Versions versions = {0};
   Sum sum = {0};
   Profile *profile = NULL;
-  bool done = check_output(plan->output, error) &&
+  bool done = console_check_output(plan->output, error) &&
               (!plan->settles_versions || count_versions(plan, &versions, error)) &&
               add_inputs(plan, &versions, &sum, error) && check_versions(plan, &sum, error) &&
               unite(plan, &sum, &profile, error);
   if (done)
     profile_summarize(profile);
   if (done && versions.disputed.count)
-    warn_user("%s; the versions that were left out have %s of the samples",
-              describe_dispute(&sum.arena, &versions),
-              percentage(&sum.arena, share_lost(&versions, profile)));
+    console_warn("%s; the versions that were left out have %s of the samples",
+                 describe_dispute(&sum.arena, &versions),
+                 percentage(&sum.arena, share_lost(&versions, profile)));
   done = done && narrow(plan, &sum.arena, profile, error) &&
-         save_profile(profile, plan->output, plan->write, error);
+         console_save_profile(profile, plan->output, plan->write, error);
   sum_free(&sum);
   arena_free(&versions.arena);
   return done;

@@ -29,7 +29,7 @@ static const char *const FIXED_REMEDIES[REASON_COUNT + 1] = {
     [REASON_COUNT] = "a later afdo wrote this record; use its report",
 };
 
-const char *decision_verb(const Decision *decision) {
+const char *advice_verb(const Decision *decision) {
   if (decision->is_promotion)
     return decision->done ? "promoted" : "not promoted";
   return decision->done ? "inlined" : "not inlined";
@@ -219,7 +219,7 @@ static const char *explain(Arena *arena, const Decision *decision) {
   return text;
 }
 
-Advice advise(Adviser *adviser, const Outcome *outcome) {
+Advice advice_for(Adviser *adviser, const Outcome *outcome) {
   Advice advice = {.why = explain(adviser->arena, outcome->decision), .remedy = ""};
   if (!outcome->decision->done)
     advice.remedy = find_remedy(adviser, outcome->decision, &advice);

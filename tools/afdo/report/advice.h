@@ -20,9 +20,9 @@ typedef struct Adviser {
   Map rooms; /* for each visit, the size that its function would have at each decision */
 } Adviser;
 
-Advice advise(Adviser *adviser, const Outcome *outcome);
+Advice advice_for(Adviser *adviser, const Outcome *outcome);
 
 /* "inlined", "not promoted" and so on. */
-const char *decision_verb(const Decision *decision);
+const char *advice_verb(const Decision *decision);
 
 #endif

@@ -14,7 +14,7 @@ typedef struct Adder {
 /* A GUID is not enough: programs that share a folder each have a main. The file's folder is left
  * out, since modules reach one header by different paths. */
 static uint64_t function_key(const Visit *visit) {
-  uint64_t file = visit->place.line ? name_hash(path_base(visit->place.file)) : 0;
+  uint64_t file = visit->place.line ? name_hash(history_base_name(visit->place.file)) : 0;
   return key_extend(key_extend(visit->function->guid, visit->place.line), file);
 }
 
@@ -280,7 +280,7 @@ Build build_add_up(Arena *arena, const Records *records, Str digest_or_empty) {
   return build;
 }
 
-bool function_is_lost(const Function *function) {
+bool build_function_is_lost(const Function *function) {
   const Visit *origin = function_origin(function);
   Fates samples = function->samples;
   if (fates_sum(samples))
@@ -288,9 +288,9 @@ bool function_is_lost(const Function *function) {
   return origin->stale && !origin->matched;
 }
 
-const char *function_state(const Function *function) {
+const char *build_function_state(const Function *function) {
   const Visit *origin = function_origin(function);
-  if (function_is_lost(function))
+  if (build_function_is_lost(function))
     return "lost";
   if (origin->profiled_as != origin->function)
     return "renamed";

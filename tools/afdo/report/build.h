@@ -61,9 +61,9 @@ static inline Total fates_sum(Fates fates) {
   return (Total)fates.applied + fates.recovered + fates.lost;
 }
 
-bool function_is_lost(const Function *function);
+bool build_function_is_lost(const Function *function);
 
 /* "applied", "recovered" (changed and matched), "renamed" or "lost". */
-const char *function_state(const Function *function);
+const char *build_function_state(const Function *function);
 
 #endif

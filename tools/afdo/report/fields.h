@@ -21,16 +21,16 @@ typedef struct Fields {
 /* It is a fault if `value` is no object. */
 Fields fields_of(const json_t *value, Error *error);
 
-bool field_exists(const Fields *fields, const char *key);
+bool fields_have(const Fields *fields, const char *key);
 
 /* The text lasts as long as the parsed value. */
-Str field_text(Fields *fields, const char *key, Need need);
-uint64_t field_count(Fields *fields, const char *key, Need need);
-int64_t field_cost(Fields *fields, const char *key);
-bool field_flag(Fields *fields, const char *key, Need need);
-const json_t *field_array(Fields *fields, const char *key);
+Str fields_text(Fields *fields, const char *key, Need need);
+uint64_t fields_count(Fields *fields, const char *key, Need need);
+int64_t fields_cost(Fields *fields, const char *key);
+bool fields_flag(Fields *fields, const char *key, Need need);
+const json_t *fields_array(Fields *fields, const char *key);
 
 /* Notes a fault that the reader has found: "'KEY' COMPLAINT". */
-void field_refuse(Fields *fields, const char *key, const char *complaint);
+void fields_refuse(Fields *fields, const char *key, const char *complaint);
 
 #endif

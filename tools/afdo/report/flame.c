@@ -21,7 +21,7 @@ typedef struct Painter {
   Flame flame;
 } Painter;
 
-Shade outcome_shade(const Outcome *outcome) {
+Shade flame_shade(const Outcome *outcome) {
   if (outcome->decision->done)
     return outcome->decision->is_promotion ? SHADE_PROMOTED : SHADE_INLINED;
   switch (outcome->decision->reason) {
@@ -49,7 +49,7 @@ static const Outcome *outcome_at(const Build *build, const Node *callee) {
 
 static Shade shade_at(const Build *build, const Outcome *outcome) {
   bool is_promoted = map_find(&build->promotion_by_node, key_of(outcome->decision->callee));
-  return is_promoted && outcome->decision->done ? SHADE_PROMOTED : outcome_shade(outcome);
+  return is_promoted && outcome->decision->done ? SHADE_PROMOTED : flame_shade(outcome);
 }
 
 static uint32_t distance(Location a, Location b) {
@@ -99,7 +99,7 @@ static void paint_context(Painter *painter, const Node *node, const Endings *abo
                       total_as_count(node_samples(node)), depth, SHADE_UNJUDGED};
   if (frame.outcome)
     frame.shade = shade_at(build, frame.outcome);
-  else if (function && function_is_lost(function))
+  else if (function && build_function_is_lost(function))
     frame.shade = SHADE_LOST;
   else if (!function && build->has_samples)
     frame.shade = SHADE_ABSENT;

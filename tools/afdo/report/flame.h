@@ -36,6 +36,6 @@ Flame flame_of_profile(Arena *arena, const Build *build, const Profile *profile)
 /* For want of the profile: each function with the calls judged in it, weighted by their counts. */
 Flame flame_of_records(Arena *arena, const Build *build);
 
-Shade outcome_shade(const Outcome *outcome);
+Shade flame_shade(const Outcome *outcome);
 
 #endif

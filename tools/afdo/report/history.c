@@ -7,11 +7,11 @@ typedef struct Input {
   const Module *first_compile, *last_compile, *last_link;
 } Input;
 
-Str digest_text(Arena *arena, Str profile_bytes) {
+Str history_digest(Arena *arena, Str profile_bytes) {
   return str_from(arena_printf(arena, "%016" PRIx64, profile_digest(profile_bytes)));
 }
 
-Str path_base(Str path) {
+Str history_base_name(Str path) {
   Str folder, base = path;
   str_split_last(path, '/', &folder, &base);
   return base;
@@ -21,7 +21,8 @@ Str path_base(Str path) {
 static bool have_one_profile(const Module *a, const Module *b) {
   if (a->digest.length && b->digest.length)
     return str_equal(a->digest, b->digest);
-  return a->hot_count == b->hot_count && str_equal(path_base(a->profile), path_base(b->profile));
+  return a->hot_count == b->hot_count &&
+         str_equal(history_base_name(a->profile), history_base_name(b->profile));
 }
 
 static const Module *newer(const Module *a_or_null, const Module *b) {

@@ -30,9 +30,9 @@ static inline const Module *history_profile(const History *history) {
 }
 
 /* A profile's digest, as records spell it. */
-Str digest_text(Arena *arena, Str profile_bytes);
+Str history_digest(Arena *arena, Str profile_bytes);
 
 /* The last part of a path. */
-Str path_base(Str path);
+Str history_base_name(Str path);
 
 #endif

@@ -37,16 +37,16 @@ static void write_name(Page *page, const Symbol *symbol) {
 /* The order of the cells is that of CALL in page.js. */
 static void write_call(Page *page, const Outcome *outcome) {
   const Decision *decision = outcome->decision;
-  Advice advice = advise(&page->report->adviser, outcome);
+  Advice advice = advice_for(&page->report->adviser, outcome);
   json_open(&page->json, NULL, '[');
   json_number(&page->json, NULL, outcome->count);
   json_number(&page->json, NULL, outcome->contexts);
-  json_number(&page->json, NULL, outcome_shade(outcome));
+  json_number(&page->json, NULL, flame_shade(outcome));
   write_name(page, decision->callee->function);
   write_name(page, decision->visit->function);
   write_name(page, decision->callee->parent->function);
   write_text(page, place_label(page->arena, decision->place));
-  write_text(page, decision_verb(decision));
+  write_text(page, advice_verb(decision));
   write_text(page, advice.why);
   write_text(page, advice.remedy);
   json_close(&page->json, ']');
@@ -67,7 +67,7 @@ static void write_function(Page *page, const Function *function) {
   json_open(&page->json, NULL, '[');
   write_name(page, origin->function);
   write_text(page, place_label(page->arena, place));
-  write_text(page, function_state(function));
+  write_text(page, build_function_state(function));
   for (size_t i = 0; i < COUNT_OF(numbers); i++)
     json_number(&page->json, NULL, numbers[i]);
   json_close(&page->json, ']');
@@ -139,7 +139,7 @@ static bool read_profile(Arena *arena, const Module *module, const char *given, 
   if (!file_open(&file, path, error))
     return false;
   bool is_same =
-      !module->digest.length || str_equal(module->digest, digest_text(arena, file.bytes));
+      !module->digest.length || str_equal(module->digest, history_digest(arena, file.bytes));
   bool parsed = is_same && profile_parse(profile, path, &file, NULL, error);
   file_close(&file);
   if (parsed && !module->digest.length)
@@ -156,7 +156,7 @@ static void name_from_records(Profile *profile, const Profile *tree) {
   }
 }
 
-bool write_page(Report *report, const char *path, const char *profile_or_null, Error *error) {
+bool page_write(Report *report, const char *path, const char *profile_or_null, Error *error) {
   Arena *arena = &report->listing->arena;
   const Build *build = report->build;
   Profile profile = {0};
@@ -171,8 +171,8 @@ bool write_page(Report *report, const char *path, const char *profile_or_null, E
     flame = flame_of_profile(arena, build, &profile);
   } else {
     fault = text_printable(arena, str_from(error->message));
-    warn_user("%s; the flame graph shows the records' own contexts; --profile names the profile",
-              fault);
+    console_warn("%s; the flame graph shows the records' own contexts; --profile names the profile",
+                 fault);
     flame = flame_of_records(arena, build);
   }
   Str html = fill_page(arena, page_data(report, &flame, fault));

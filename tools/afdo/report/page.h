@@ -6,6 +6,6 @@
 
 /* The flame graph is of the profile at `profile_or_null`, or else of the one that the records name.
  * If that is gone or is not the build's, the records' own contexts stand in, with a warning. */
-bool write_page(Report *report, const char *path, const char *profile_or_null, Error *error);
+bool page_write(Report *report, const char *path, const char *profile_or_null, Error *error);
 
 #endif

@@ -30,34 +30,34 @@ const char *place_label(Arena *arena, Place place) {
 }
 
 static Str read_text(Profile *tree, Fields *fields, const char *key, Need need) {
-  return str_copy(&tree->arena, field_text(fields, key, need));
+  return str_copy(&tree->arena, fields_text(fields, key, need));
 }
 
 /* Where a profile has MD5 names, the name in a record is the GUID. */
 static const Symbol *read_symbol(Profile *tree, Fields *fields, const char *name_key,
                                  const char *guid_key) {
-  Str name = field_text(fields, name_key, REQUIRED);
+  Str name = fields_text(fields, name_key, REQUIRED);
   Guid guid = 0;
   if (str_to_number(name, UINT64_MAX, &guid))
     name.length = 0;
-  if (!guid_key || !field_exists(fields, guid_key))
+  if (!guid_key || !fields_have(fields, guid_key))
     guid = name.length ? name_guid(name_canonical(name)) : guid;
-  else if (!str_to_number(field_text(fields, guid_key, REQUIRED), UINT64_MAX, &guid))
-    field_refuse(fields, guid_key, "is not a GUID");
+  else if (!str_to_number(fields_text(fields, guid_key, REQUIRED), UINT64_MAX, &guid))
+    fields_refuse(fields, guid_key, "is not a GUID");
   return profile_symbol(tree, guid, name_canonical(name));
 }
 
 static Place read_place(Profile *tree, Fields *fields) {
   Place place = {.file = read_text(tree, fields, "file", OPTIONAL)};
-  place.line = field_count(fields, "line", OPTIONAL);
-  place.column = field_count(fields, "column", OPTIONAL);
+  place.line = fields_count(fields, "line", OPTIONAL);
+  place.column = fields_count(fields, "column", OPTIONAL);
   return place;
 }
 
 static uint32_t read_id(Fields *fields, const char *key, Need need) {
-  uint64_t id = field_count(fields, key, need);
+  uint64_t id = fields_count(fields, key, need);
   if (id > UINT32_MAX)
-    field_refuse(fields, key, "is out of range");
+    fields_refuse(fields, key, "is out of range");
   return (uint32_t)id;
 }
 
@@ -86,23 +86,23 @@ static const Node *read_context(Profile *tree, const json_t *frames, const Symbo
 
 static bool read_decision(Profile *tree, const json_t *value, Decision *decision, Error *error) {
   Fields fields = fields_of(value, error);
-  Str action = field_text(&fields, "action", REQUIRED);
+  Str action = fields_text(&fields, "action", REQUIRED);
   decision->is_promotion = str_is(action, "promote");
   if (!decision->is_promotion && !str_is(action, "inline"))
-    field_refuse(&fields, "action", "is neither inline nor promote");
-  decision->done = field_flag(&fields, "done", REQUIRED);
+    fields_refuse(&fields, "action", "is neither inline nor promote");
+  decision->done = fields_flag(&fields, "done", REQUIRED);
   decision->code = read_text(tree, &fields, "reason", REQUIRED);
   while (decision->reason < REASON_COUNT && !str_is(decision->code, reason_code(decision->reason)))
     decision->reason++;
   decision->detail = read_text(tree, &fields, "detail", OPTIONAL);
   decision->place = read_place(tree, &fields);
-  decision->count = field_count(&fields, "count", REQUIRED);
-  decision->size = field_count(&fields, "size", OPTIONAL);
-  decision->has_cost = field_exists(&fields, "cost");
-  decision->cost = field_cost(&fields, "cost");
-  decision->threshold = field_cost(&fields, "threshold");
+  decision->count = fields_count(&fields, "count", REQUIRED);
+  decision->size = fields_count(&fields, "size", OPTIONAL);
+  decision->has_cost = fields_have(&fields, "cost");
+  decision->cost = fields_cost(&fields, "cost");
+  decision->threshold = fields_cost(&fields, "threshold");
   const Symbol *callee = read_symbol(tree, &fields, "callee", "callee_guid");
-  const json_t *frames = field_array(&fields, "context");
+  const json_t *frames = fields_array(&fields, "context");
   decision->callee = fields.failed ? NULL : read_context(tree, frames, callee, error);
   return decision->callee;
 }
@@ -110,19 +110,19 @@ static bool read_decision(Profile *tree, const json_t *value, Decision *decision
 static bool read_visit(Profile *tree, const json_t *value, Visit *visit, Error *error) {
   Fields fields = fields_of(value, error);
   visit->function = visit->profiled_as = read_symbol(tree, &fields, "name", "guid");
-  if (field_exists(&fields, "profiled_name"))
+  if (fields_have(&fields, "profiled_name"))
     visit->profiled_as = read_symbol(tree, &fields, "profiled_name", NULL);
   visit->place = read_place(tree, &fields);
-  visit->samples.applied = field_count(&fields, "applied_samples", OPTIONAL);
-  visit->samples.recovered = field_count(&fields, "recovered_samples", OPTIONAL);
-  visit->samples.lost = field_count(&fields, "lost_samples", OPTIONAL);
-  visit->stale = field_flag(&fields, "stale", OPTIONAL);
-  visit->matched = field_count(&fields, "matched_percent", OPTIONAL) > 0;
-  visit->entry_count = field_count(&fields, "entry_count", OPTIONAL);
-  visit->size_before = field_count(&fields, "size_before", OPTIONAL);
-  visit->size_after = field_count(&fields, "size_after", OPTIONAL);
-  visit->budget = field_count(&fields, "budget", OPTIONAL);
-  const json_t *verdicts = field_array(&fields, "verdicts");
+  visit->samples.applied = fields_count(&fields, "applied_samples", OPTIONAL);
+  visit->samples.recovered = fields_count(&fields, "recovered_samples", OPTIONAL);
+  visit->samples.lost = fields_count(&fields, "lost_samples", OPTIONAL);
+  visit->stale = fields_flag(&fields, "stale", OPTIONAL);
+  visit->matched = fields_count(&fields, "matched_percent", OPTIONAL) > 0;
+  visit->entry_count = fields_count(&fields, "entry_count", OPTIONAL);
+  visit->size_before = fields_count(&fields, "size_before", OPTIONAL);
+  visit->size_after = fields_count(&fields, "size_after", OPTIONAL);
+  visit->budget = fields_count(&fields, "budget", OPTIONAL);
+  const json_t *verdicts = fields_array(&fields, "verdicts");
   if (fields.failed)
     return false;
   vec_reserve(&tree->arena, &visit->decisions, json_array_size(verdicts));
@@ -140,33 +140,33 @@ static bool read_limits(const json_t *options, Limits *limits, Error *error) {
   if (!options)
     return true;
   Fields fields = fields_of(options, error);
-  limits->inlines = !str_is(field_text(&fields, "inliner", OPTIONAL), "none");
-  limits->growth = field_count(&fields, "inline-growth-limit", OPTIONAL);
-  limits->min = field_count(&fields, "inline-limit-min", OPTIONAL);
-  limits->max = field_count(&fields, "inline-limit-max", OPTIONAL);
-  limits->hot_threshold = field_cost(&fields, "hot-inline-threshold");
-  limits->cold_threshold = field_cost(&fields, "cold-inline-threshold");
+  limits->inlines = !str_is(fields_text(&fields, "inliner", OPTIONAL), "none");
+  limits->growth = fields_count(&fields, "inline-growth-limit", OPTIONAL);
+  limits->min = fields_count(&fields, "inline-limit-min", OPTIONAL);
+  limits->max = fields_count(&fields, "inline-limit-max", OPTIONAL);
+  limits->hot_threshold = fields_cost(&fields, "hot-inline-threshold");
+  limits->cold_threshold = fields_cost(&fields, "cold-inline-threshold");
   return !fields.failed || fail_within(error, "options");
 }
 
 static void read_header(Profile *tree, Fields *fields, Module *module) {
   module->source = read_text(tree, fields, "source", REQUIRED);
-  Str phase = field_text(fields, "phase", REQUIRED);
+  Str phase = fields_text(fields, "phase", REQUIRED);
   while (module->stage < STAGE_COUNT && !str_is(phase, stage_name(module->stage)))
     module->stage++;
   if (module->stage == STAGE_COUNT)
-    field_refuse(fields, "phase", "is not a known phase");
+    fields_refuse(fields, "phase", "is not a known phase");
   module->folder = read_text(tree, fields, "folder", OPTIONAL);
   module->profile = read_text(tree, fields, "profile", REQUIRED);
   module->profile_path = read_text(tree, fields, "profile_path", OPTIONAL);
   module->digest = read_text(tree, fields, "profile_digest", OPTIONAL);
-  module->by_lines = str_is(field_text(fields, "kind", OPTIONAL), "lines");
-  module->has_samples = field_exists(fields, "total_samples");
-  module->total_samples = field_count(fields, "total_samples", OPTIONAL);
-  module->hot_count = field_count(fields, "hot_count", REQUIRED);
-  module->debug_info = field_flag(fields, "debug_info", OPTIONAL);
-  module->reloading = field_exists(fields, "reloading") ? field_flag(fields, "reloading", REQUIRED)
-                                                        : stage_is_link(module->stage);
+  module->by_lines = str_is(fields_text(fields, "kind", OPTIONAL), "lines");
+  module->has_samples = fields_have(fields, "total_samples");
+  module->total_samples = fields_count(fields, "total_samples", OPTIONAL);
+  module->hot_count = fields_count(fields, "hot_count", REQUIRED);
+  module->debug_info = fields_flag(fields, "debug_info", OPTIONAL);
+  module->reloading = fields_have(fields, "reloading") ? fields_flag(fields, "reloading", REQUIRED)
+                                                       : stage_is_link(module->stage);
 }
 
 /* For a record that does not say. */
@@ -185,14 +185,14 @@ static bool seems_to_have_lines(const Module *module) {
 
 static bool read_module(Profile *tree, const json_t *value, Module *module, Error *error) {
   Fields fields = fields_of(value, error);
-  uint64_t version = field_count(&fields, "version", REQUIRED);
+  uint64_t version = fields_count(&fields, "version", REQUIRED);
   if (fields.failed)
     return fail_within(error, "not a decision record");
   if (version != FORMAT_VERSION)
     return fail(error, "the record has version %" PRIu64 ", and this afdo reads version %d",
                 version, FORMAT_VERSION);
   read_header(tree, &fields, module);
-  const json_t *functions = field_array(&fields, "functions");
+  const json_t *functions = fields_array(&fields, "functions");
   if (fields.failed || !read_limits(json_object_get(value, "options"), &module->limits, error))
     return false;
   /* All the room at once, as decisions point at their visits. */
@@ -202,7 +202,7 @@ static bool read_module(Profile *tree, const json_t *value, Module *module, Erro
     if (!read_visit(tree, json_array_get(functions, i), &module->visits.items[i], error))
       return fail_within(error, "functions[%zu]", i);
   }
-  if (!field_exists(&fields, "debug_info"))
+  if (!fields_have(&fields, "debug_info"))
     module->debug_info = seems_to_have_lines(module);
   return true;
 }

@@ -17,7 +17,7 @@ static bool digest_file(Arena *arena, const char *path, Str *digest, Error *erro
   InputFile file;
   if (!file_open(&file, path, error))
     return false;
-  *digest = digest_text(arena, file.bytes);
+  *digest = history_digest(arena, file.bytes);
   file_close(&file);
   return true;
 }
@@ -31,7 +31,7 @@ static bool make_report(Listing *listing, Records *records, Request request, Err
   Build build = build_add_up(arena, records, digest);
   Report report = {listing, &build, findings_of(arena, &build, &listing->names),
                    (Adviser){arena, &build, &listing->names, {0}}};
-  if (request.html && !write_page(&report, request.html, request.profile, error))
+  if (request.html && !page_write(&report, request.html, request.profile, error))
     return false;
   if (!is_standard_output(request.html))
     (listing->as_json ? report_print_json : report_print_text)(&report);

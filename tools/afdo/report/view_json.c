@@ -83,7 +83,7 @@ static void write_call(Report *report, const Outcome *outcome) {
   Listing *listing = report->listing;
   Json *json = &listing->json;
   const Decision *decision = outcome->decision;
-  Advice advice = advise(&report->adviser, outcome);
+  Advice advice = advice_for(&report->adviser, outcome);
   json_open(json, NULL, '{');
   json_text(json, "action", str_from(decision->is_promotion ? "promote" : "inline"));
   write_symbol(listing, "callee", decision->callee->function);
@@ -123,7 +123,7 @@ static void write_function(const Report *report, const Function *function) {
   names_json(&listing->names, json, origin->function);
   json_text(json, "file", origin->place.file.length ? origin->place.file : origin->module->source);
   json_number(json, "line", origin->place.line);
-  json_text(json, "state", str_from(function_state(function)));
+  json_text(json, "state", str_from(build_function_state(function)));
   if (origin->profiled_as != origin->function)
     write_symbol(listing, "profiled_as", origin->profiled_as);
   if (report->build->has_samples) {

@@ -96,7 +96,7 @@ static void print_call(const Report *report, const Outcome *outcome) {
   const Decision *decision = outcome->decision;
   printf("  %10" PRIu64 "  %s: '%s' %s %s '%s'", outcome->count,
          place_label(&report->listing->arena, decision->place),
-         label(report, decision->callee->function), decision_verb(decision),
+         label(report, decision->callee->function), advice_verb(decision),
          decision->is_promotion ? "in" : "into", label(report, decision->visit->function));
   if (decision->callee->parent->parent)
     printf(" through '%s'", label(report, decision->callee->parent->function));
@@ -108,7 +108,7 @@ static void print_call(const Report *report, const Outcome *outcome) {
 
 /* Returns whether the remedy is an option. */
 static bool print_refusal(Report *report, const Outcome *outcome) {
-  Advice advice = advise(&report->adviser, outcome);
+  Advice advice = advice_for(&report->adviser, outcome);
   print_call(report, outcome);
   printf("%14sWhy: %s\n%14sFix: %s\n", "", advice.why, "", advice.remedy);
   return advice.options.count > 0;

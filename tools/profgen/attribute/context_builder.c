@@ -22,7 +22,7 @@ static Node *fold_recursion(CallPoint call) {
     frames[count++] = (uint64_t)call.context->function->number << 32 | call.site;
     call = (CallPoint){call.context->parent, call.context->site.id};
   } while (call.context);
-  return callers[repeated_prefix(frames, count)];
+  return callers[steps_repeated_prefix(frames, count)];
 }
 
 static Node *enter(ContextBuilder *builder, CallPoint call, const ProbeBody *body) {
@@ -69,9 +69,10 @@ static CallPoint find_call_point(ContextBuilder *builder, uint32_t stack, Addres
     return point;
   const PlacedProbe *probe = probe_of_call(builder, call);
   if (probe)
-    point = (CallPoint){
-        context_of(builder, top->below, address_function(builder->binaries, call), probe->body),
-        probe->id};
+    point =
+        (CallPoint){context_builder_node(builder, top->below,
+                                         address_function(builder->binaries, call), probe->body),
+                    probe->id};
   for (uint32_t i = 0; i < jumps.count; i++) {
     probe = probe_of_call(builder, jumps.items[i]);
     point = probe ? (CallPoint){enter_inline_stack(builder, point, probe->body), probe->id}
@@ -100,17 +101,19 @@ static bool is_stray(const ContextBuilder *builder, Address function, const Prob
   if (!body->has_sentinel || !place.function)
     return false;
   Str host = name_canonical(place.function->name);
-  return !body_is_of(body, host) && map_find(&place.binary->probes.descriptors, name_guid(host));
+  return !body_names_is_of(body, host) &&
+         map_find(&place.binary->probes.descriptors, name_guid(host));
 }
 
-Node *context_of(ContextBuilder *builder, uint32_t stack, Address function, const ProbeBody *body) {
+Node *context_builder_node(ContextBuilder *builder, uint32_t stack, Address function,
+                           const ProbeBody *body) {
   uint64_t key = key_extend(stack, key_of(body));
   const MapValue *known = map_find(&builder->bodies, key);
   if (known)
     return known->pointer;
   CallPoint call = {0};
   if (body->caller)
-    call = (CallPoint){context_of(builder, stack, function, body->caller), body->site};
+    call = (CallPoint){context_builder_node(builder, stack, function, body->caller), body->site};
   else if (!is_stray(builder, function, body))
     call = call_point(builder, stack, function);
   Node *node = enter(builder, call, body);

@@ -24,6 +24,7 @@ typedef struct ContextBuilder {
 
 /* `function` is the start of the machine function that holds the body. NULL if the body has no
  * descriptor. */
-Node *context_of(ContextBuilder *builder, uint32_t stack, Address function, const ProbeBody *body);
+Node *context_builder_node(ContextBuilder *builder, uint32_t stack, Address function,
+                           const ProbeBody *body);
 
 #endif

@@ -139,8 +139,8 @@ static const char *advice_for(const DebugInfo *info) {
   return "build with -g or -fdebug-info-for-profiling, or with the plugin";
 }
 
-bool attribute_to_lines(LineAttribution *attribution, const Binaries *binaries, uint32_t number,
-                        const Steps *steps, bool points, Error *error) {
+bool line_profile_attribute(LineAttribution *attribution, const Binaries *binaries, uint32_t number,
+                            const Steps *steps, bool points, Error *error) {
   Attributor attributor = {
       .attribution = attribution, .profile = &attribution->profile, .binaries = binaries};
   uint64_t unlocated_before = attribution->unlocated;

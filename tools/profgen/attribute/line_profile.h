@@ -15,7 +15,7 @@ typedef struct LineAttribution {
 } LineAttribution;
 
 /* Adds the steps of one binary: either the timer's points or all others. */
-bool attribute_to_lines(LineAttribution *attribution, const Binaries *binaries, uint32_t number,
-                        const Steps *steps, bool points, Error *error);
+bool line_profile_attribute(LineAttribution *attribution, const Binaries *binaries, uint32_t number,
+                            const Steps *steps, bool points, Error *error);
 
 #endif

@@ -56,8 +56,8 @@ static void fill_with_zeros(Attributor *attributor, Node *context, const ProbeBo
 static Node *context_for(Attributor *attributor, const PlacedProbe *probe, uint64_t count) {
   if (probe->body != attributor->body) {
     attributor->body = probe->body;
-    attributor->context =
-        context_of(attributor->contexts, attributor->stack, attributor->function, probe->body);
+    attributor->context = context_builder_node(attributor->contexts, attributor->stack,
+                                               attributor->function, probe->body);
     if (attributor->context)
       fill_with_zeros(attributor, attributor->context, probe->body);
   }
@@ -66,13 +66,13 @@ static Node *context_for(Attributor *attributor, const PlacedProbe *probe, uint6
   return attributor->context;
 }
 
-/* The counts wait in the target's context for attribution_settle_guards(). */
+/* The counts wait in the target's context for probe_profile_settle_guards(). */
 static void count_guard(Attributor *attributor, const PlacedProbe *probe, uint64_t count) {
   const ProbeBody *body = probe->body;
   if (!body->site || !body->descriptor)
     return;
-  Node *caller =
-      context_of(attributor->contexts, attributor->stack, attributor->function, body->caller);
+  Node *caller = context_builder_node(attributor->contexts, attributor->stack, attributor->function,
+                                      body->caller);
   if (!caller)
     return;
   Profile *profile = attributor->profile;
@@ -99,8 +99,8 @@ static void count_block(Attributor *attributor, const PlacedProbe *probe, uint64
   if (!probe->body->site)
     return;
   /* An inlined call has no instruction left to be counted by. */
-  Node *caller = context_of(attributor->contexts, attributor->stack, attributor->function,
-                            probe->body->caller);
+  Node *caller = context_builder_node(attributor->contexts, attributor->stack, attributor->function,
+                                      probe->body->caller);
   if (caller)
     add_call(attributor, caller, probe->body->site, context->function, count);
 }
@@ -124,7 +124,7 @@ static const Symbol *callee_at(Attributor *attributor, Address target) {
   const ProbeBody *body = probe_table_outer_body(table, place.address, place.function->end);
   /* With a sentinel, the first probe may be a stray one of an inlinee. */
   if (!body || !body->descriptor ||
-      (body->has_sentinel && !body_is_of(body, name) &&
+      (body->has_sentinel && !body_names_is_of(body, name) &&
        map_find(&table->descriptors, name_guid(name))))
     return profile_symbol_named(attributor->profile, name);
   return profile_symbol(attributor->profile, body->descriptor->guid, body->descriptor->name);
@@ -174,7 +174,7 @@ static void attribute_step(Attributor *attributor, const Step *step) {
     count_call(attributor, place.address, step);
 }
 
-void attribute_to_probes(ProbeAttribution *attribution, Steps *steps, bool points) {
+void probe_profile_attribute(ProbeAttribution *attribution, Steps *steps, bool points) {
   Profile *profile = &attribution->profile;
   profile->kind.layout = LAYOUT_CONTEXT;
   profile->kind.probes = true;
@@ -215,7 +215,7 @@ static uint64_t unseen_hits(const Node *target) {
                    count_subtract(calls, record ? record->count : 0));
 }
 
-void attribution_settle_guards(ProbeAttribution *attribution) {
+void probe_profile_settle_guards(ProbeAttribution *attribution) {
   Attributor attributor = {.attribution = attribution, .profile = &attribution->profile};
   Arena scratch = {0};
   Nodes nodes = profile_nodes(&scratch, &attribution->profile);
@@ -237,7 +237,7 @@ void attribution_settle_guards(ProbeAttribution *attribution) {
   arena_free(&scratch);
 }
 
-void attribution_forget_steps(ProbeAttribution *attribution) {
+void probe_profile_forget_steps(ProbeAttribution *attribution) {
   arena_free(&attribution->contexts.arena);
   attribution->contexts = (ContextBuilder){.context_count = attribution->contexts.context_count};
   attribution->filled = (Map){0};

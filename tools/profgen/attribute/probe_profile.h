@@ -15,13 +15,13 @@ typedef struct ProbeAttribution {
 
 /* Moves the steps' counts to the profile. Takes either the timer's points or all other steps, since
  * the two are not on one scale. It may be called again as the same steps gain counts. */
-void attribute_to_probes(ProbeAttribution *attribution, Steps *steps, bool points);
+void probe_profile_attribute(ProbeAttribution *attribution, Steps *steps, bool points);
 
 /* To be called once, after the last steps. A target gets the calls that passed its guard and that
  * none of its own probes saw. */
-void attribution_settle_guards(ProbeAttribution *attribution);
+void probe_profile_settle_guards(ProbeAttribution *attribution);
 
 /* To be called before the steps are freed, or the profile's tree is rebuilt. */
-void attribution_forget_steps(ProbeAttribution *attribution);
+void probe_profile_forget_steps(ProbeAttribution *attribution);
 
 #endif

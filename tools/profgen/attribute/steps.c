@@ -11,7 +11,7 @@ static uint32_t repeated_frames(const Steps *steps, uint32_t stack, Address inne
   uint32_t count = 1;
   for (; stack; stack = steps->stacks.items[stack - 1].below)
     frames[count++] = steps->stacks.items[stack - 1].return_address;
-  return repeated_prefix(frames, count);
+  return steps_repeated_prefix(frames, count);
 }
 
 static uint32_t new_stack(Steps *steps, uint32_t below, Address return_address) {
@@ -38,7 +38,7 @@ uint32_t steps_push(Steps *steps, uint32_t stack, Address return_address) {
   return pushed;
 }
 
-uint32_t repeated_prefix(const uint64_t *items, uint32_t count) {
+uint32_t steps_repeated_prefix(const uint64_t *items, uint32_t count) {
   for (uint32_t length = 1; 2 * length <= count; length++) {
     uint32_t same = 0;
     while (same < length && items[same] == items[length + same])

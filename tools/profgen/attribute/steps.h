@@ -43,6 +43,6 @@ void steps_add(Steps *steps, const Step *step);
 void steps_free(Steps *steps);
 
 /* The length of the shortest run at the start that is followed by itself, or 0. */
-uint32_t repeated_prefix(const uint64_t *items, uint32_t count);
+uint32_t steps_repeated_prefix(const uint64_t *items, uint32_t count);
 
 #endif

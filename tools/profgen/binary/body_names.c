@@ -104,7 +104,7 @@ void body_names_settle(BodyNames *names, Profile *profile) {
     edits_apply(&edits, &none, profile);
 }
 
-bool body_is_of(const ProbeBody *body, Str name) {
+bool body_names_is_of(const ProbeBody *body, Str name) {
   return body->descriptor ? str_equal(name_without_body(body->descriptor->name), name)
                           : body->function == name_guid(name);
 }

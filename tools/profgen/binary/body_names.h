@@ -28,6 +28,6 @@ void body_names_add(BodyNames *names, Binary *binary);
 void body_names_settle(BodyNames *names, Profile *profile);
 
 /* Whether this is a body of the function that has this name. */
-bool body_is_of(const ProbeBody *body, Str name);
+bool body_names_is_of(const ProbeBody *body, Str name);
 
 #endif

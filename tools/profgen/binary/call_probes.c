@@ -84,7 +84,7 @@ static void visit_row(void *self, LineRow row) {
   }
 }
 
-bool recover_call_probes(Binary *binary, Error *error) {
+bool call_probes_recover(Binary *binary, Error *error) {
   ProbeTable *table = &binary->probes;
   for (uint32_t i = 0; i < table->probes.count; i++)
     if (table->probes.items[i].kind != PROBE_BLOCK)

@@ -7,6 +7,6 @@
 
 /* Does nothing if the binary has call probes, no probes at all, or no debug information. Fails if
  * that cannot be read, and leaves the binary as it was. */
-bool recover_call_probes(Binary *binary, Error *error);
+bool call_probes_recover(Binary *binary, Error *error);
 
 #endif

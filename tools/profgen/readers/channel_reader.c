@@ -68,7 +68,7 @@ static void take_sample(ChannelReader *reader, const ChannelSlot *slot) {
     perf_writer_add(reader->copy, slot);
 }
 
-uint32_t channel_drain(ChannelReader *reader) {
+uint32_t channel_reader_drain(ChannelReader *reader) {
   Channel *channel = reader->channel;
   ChannelSlot *slot = &reader->slot;
   uint32_t taken = 0;
@@ -86,7 +86,7 @@ uint32_t channel_drain(ChannelReader *reader) {
   return taken;
 }
 
-void channel_reclaim(Channel *channel) {
+void channel_reader_reclaim(Channel *channel) {
   for (uint32_t i = 0; i < CHANNEL_SLOTS; i++) {
     int32_t owner = channel->slot_states[i];
     if (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH)

@@ -23,9 +23,9 @@ typedef struct ChannelReader {
 } ChannelReader;
 
 /* Takes the samples that are ready. Returns how many they were. */
-uint32_t channel_drain(ChannelReader *reader);
+uint32_t channel_reader_drain(ChannelReader *reader);
 
 /* Frees the slots of processes that died in a burst. */
-void channel_reclaim(Channel *channel);
+void channel_reader_reclaim(Channel *channel);
 
 #endif
