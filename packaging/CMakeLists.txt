@@ -9,13 +9,28 @@ set(TOOL_FROM_PACKAGE afdo)
 configure_file(afdo-config.cmake.in ${PROJECT_BINARY_DIR}/afdo-config.cmake @ONLY)
 set(TOOL_FROM_PACKAGE ../../../bin/afdo)
 configure_file(afdo-config.cmake.in afdo-config.cmake @ONLY)
-configure_file(afdo.1.in afdo.1 @ONLY)
+configure_file(afdo.1.in afdo.1.in @ONLY)
 
 set(made ${CMAKE_CURRENT_BINARY_DIR})
+
+# These take what they say of commands and options from the tool's own tables.
+set(templates ${made}/afdo.1.in completion.bash commands.md.in)
+set(pages ${made}/afdo.1 ${made}/afdo.bash ${made}/commands.md)
+foreach(template page IN ZIP_LISTS templates pages)
+  cmake_path(ABSOLUTE_PATH template)
+  add_custom_command(OUTPUT ${page} COMMAND afdo-manual ${template} ${page}
+    DEPENDS afdo-manual ${template} VERBATIM)
+endforeach()
+add_custom_target(manual ALL DEPENDS ${pages})
+add_custom_target(update-docs
+  COMMAND ${CMAKE_COMMAND} -E copy ${made}/commands.md ${PROJECT_SOURCE_DIR}/docs/reference/commands.md
+  VERBATIM)
+add_dependencies(update-docs manual)
+
 install(FILES ${made}/afdo-config.cmake ${PROJECT_BINARY_DIR}/afdo-config-version.cmake
         DESTINATION lib/cmake/afdo)
 install(FILES ${made}/afdo.1 DESTINATION share/man/man1)
-install(FILES completion.bash RENAME afdo DESTINATION share/bash-completion/completions)
+install(FILES ${made}/afdo.bash RENAME afdo DESTINATION share/bash-completion/completions)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/afdo)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/afdo)
 

@@ -1,5 +1,18 @@
 # shellcheck shell=bash
-# Completion for afdo. Commands and options come from its own help, so they are never out of date.
+# Completion for afdo. The build fills in the words from the commands' tables of options.
+
+# Prints the words for "commands", "COMMAND options", "COMMAND operands" or "COMMAND value OPTION".
+# Fails for an option that takes no value.
+_afdo_words() {
+  case "$*" in
+  commands)
+    # %names
+    echo '--help --version'
+    ;;
+  # %commands
+  *) return 1 ;;
+  esac
+}
 
 _afdo() {
   local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
@@ -19,27 +32,13 @@ _afdo() {
   fi
 
   if ((COMP_CWORD == 1)); then
-    choices="$("$1" --help | sed -nE 's/^  ([a-z]+) .*/\1/p') --help --version"
-  elif [[ $previous == --format ]]; then
-    choices="extbinary text gcov"
-  elif [[ $previous == --gcov-version ]]; then
-    choices="1 2"
-  elif [[ $previous == --layout ]]; then
-    choices="context nested flat"
-  elif [[ $previous == --conflicts ]]; then
-    choices="fail heaviest"
-  elif [[ $previous == --sampler ]]; then
-    choices="software perf"
-  elif [[ $previous == --loader ]]; then
-    choices="afdo llvm"
-  elif [[ $previous == --linker ]]; then
-    choices="lld gold bfd"
-  elif [[ $previous == --top ]]; then
-    choices="all"
+    choices=$(_afdo_words commands)
+  elif choices=$(_afdo_words "$command" value "$previous"); then
+    : # with no choices, bash completes files
   elif [[ $word == -* ]]; then
-    choices="$("$1" "$command" --help 2>/dev/null | sed -nE 's/^ +(-., )?(--[a-z0-9-]+).*/\2/p') --help"
-  elif [[ $command == flags && $previous != --profile && $previous != --order && $previous != --clusters ]]; then
-    choices="clang ldc rustc"
+    choices=$(_afdo_words "$command" options)
+  else
+    choices=$(_afdo_words "$command" operands)
   fi
   mapfile -t COMPREPLY < <(compgen -W "${choices:-}" -- "$word")
 }

@@ -6,12 +6,10 @@ add_custom_command(OUTPUT ${program}
   DEPENDS ${description}
   VERBATIM)
 
-set(tool ${PROJECT_SOURCE_DIR}/tools/afdo)
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL
-  fuzz.c lists.c profiles.c recordings.c records.c sections.c ${tool}/accuracy/block_counts.c
-  ${tool}/report/fields.c ${tool}/report/records.c ${program})
+  fuzz.c lists.c profiles.c recordings.c records.c sections.c ${program})
 target_compile_definitions(fuzz_targets PRIVATE FUZZ_PROGRAM="${program}")
-target_link_libraries(fuzz_targets PUBLIC afdo_inliner afdo_layout ${JANSSON_LIBRARY})
+target_link_libraries(fuzz_targets PUBLIC afdo_accuracy afdo_layout afdo_report)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
 add_executable(fuzz_replay EXCLUDE_FROM_ALL replay.c)

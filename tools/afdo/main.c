@@ -1,19 +1,21 @@
+/* The afdo tool: finds the command, and makes sure that a failed write is an error. */
 #include "tools/afdo/commands/command.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static const Command *const COMMANDS[] = {&RECORD_COMMAND,  &CONVERT_COMMAND,  &CHECK_COMMAND,
-                                          &REPORT_COMMAND,  &MERGE_COMMAND,    &SHOW_COMMAND,
-                                          &OVERLAP_COMMAND, &ACCURACY_COMMAND, &FLAGS_COMMAND,
-                                          &BACKEND_COMMAND, &LAYOUT_COMMAND};
+void out_of_memory(void) {
+  fputs("afdo: error: out of memory\n", stderr);
+  _Exit(EXIT_FAILED);
+}
 
 static void print_usage(FILE *stream) {
   fputs("Usage: afdo COMMAND [OPTION]...\n\nWorks with sample profiles for afdo.so.\n\n", stream);
-  for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+  for (size_t i = 0; COMMANDS[i]; i++)
     fprintf(stream, "  %-9s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
   fputs("\n'afdo COMMAND --help' describes a command. 'afdo --version' prints the version.\n",
         stream);
@@ -32,9 +34,9 @@ static int dispatch(int argc, char **argv) {
     puts("afdo " AFDO_VERSION);
     return EXIT_DONE;
   }
-  for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+  for (size_t i = 0; COMMANDS[i]; i++)
     if (strcmp(argv[1], COMMANDS[i]->name) == 0)
-      return COMMANDS[i]->run(COMMANDS[i], argc - 1, argv + 1);
+      return command_run(COMMANDS[i], argc - 1, argv + 1);
   fprintf(stderr, "afdo: unknown command '%s'\nSee 'afdo --help'.\n", argv[1]);
   return EXIT_USAGE;
 }

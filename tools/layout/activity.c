@@ -2,6 +2,7 @@
 
 #include "support/count.h"
 #include "tools/profgen/binary/instruction.h"
+#include "tools/profgen/readers/recording.h"
 
 void activity_start(Activity *activity, const Binaries *binaries) {
   *activity = (Activity){.binaries = binaries, .binary = binaries_get(binaries, 1)};
@@ -30,7 +31,8 @@ static void note(Activity *activity, Address address) {
 
 /* The stack is that of the sample's end. So the frames that its branches have entered come in their
  * turn, and the others, which were there before, come first. */
-void activity_observe(void *self, const Sample *sample) {
+/* Notes the functions that a sample shows for the first time. */
+static void observe(void *self, const Sample *sample) {
   Activity *activity = self;
   Arena scratch = {0};
   Map entered = {0};
@@ -128,7 +130,8 @@ static void add_range(Activity *activity, Place first, Place last, uint64_t coun
     fall_through(activity, block, last.address, count);
 }
 
-void activity_add_steps(Activity *activity, const Steps *steps, bool points) {
+/* With `points`, only the timer's points count; otherwise only ranges and branches do. */
+static void add_steps(Activity *activity, const Steps *steps, bool points) {
   for (uint32_t i = 0; i < steps->steps.count; i++) {
     const Step *step = &steps->steps.items[i];
     Place first = place_of(activity->binaries, step->start),
@@ -140,4 +143,33 @@ void activity_add_steps(Activity *activity, const Steps *steps, bool points) {
     if (step->kind == STEP_BRANCH)
       add_branch(activity, last, place_of(activity->binaries, step->target), step->count);
   }
+}
+
+static bool read_all(Profgen *profgen, const RecordingPaths *paths, Error *error) {
+  for (uint32_t i = 0; i < paths->count; i++)
+    if (!recording_read(profgen, paths->items[i], error))
+      return false;
+  return true;
+}
+
+bool activity_measure(Activity *activity, Profgen *profgen, const RecordingPaths *startup,
+                      const RecordingPaths *recordings, bool needs_branches, Error *error) {
+  profgen->observer = (SampleObserver){activity, observe};
+  if (!read_all(profgen, startup, error))
+    return false;
+  profgen_forget_samples(profgen);
+  if (!read_all(profgen, recordings, error))
+    return false;
+  const Steps *steps = &profgen->unwinder.without_probes;
+  if (!steps->steps.count)
+    return profgen_fail_without_samples(profgen, error);
+  bool points = !profgen->unwinder.branch_count;
+  if (points && needs_branches)
+    return fail(error,
+                "%s: the recording has no branches, so blocks cannot be ordered; use 'afdo record "
+                "--perf-data' or 'perf record -b'",
+                recordings->items[0]);
+  profgen_warn_of_bogus_branches(profgen);
+  add_steps(activity, steps, points);
+  return true;
 }

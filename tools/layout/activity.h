@@ -4,8 +4,7 @@
 
 #include "tools/layout/block_map.h"
 #include "tools/layout/ext_tsp.h"
-#include "tools/profgen/attribute/sample.h"
-#include "tools/profgen/attribute/steps.h"
+#include "tools/profgen/profgen.h"
 
 /* A function is known by its index in Binary.functions; a piece counts toward its whole. */
 typedef struct Activity {
@@ -17,7 +16,7 @@ typedef struct Activity {
   Indexes first_runs; /* the functions that ran, in the order in which they were first seen */
   Map seen_addresses, seen_functions;
 
-  /* After activity_add_steps(): */
+  /* After activity_measure(): */
   uint64_t *work; /* for each function, the bytes that it ran, or its points */
   Jumps calls;    /* between functions */
   bool *ran;      /* for each of the map's blocks */
@@ -31,10 +30,11 @@ void activity_start(Activity *activity, const Binaries *binaries);
 /* Without this, the activity is by function only. */
 bool activity_read_block_map(Activity *activity, Error *error);
 
-/* Notes the functions that a sample shows for the first time. `self` is the Activity. */
-void activity_observe(void *self, const Sample *sample);
+typedef VEC(const char *) RecordingPaths;
 
-/* With `points`, only the timer's points count; otherwise only ranges and branches do. */
-void activity_add_steps(Activity *activity, const Steps *steps, bool points);
+/* Recordings of the `startup` say only what ran first. Their counts are not those of a typical run.
+ */
+bool activity_measure(Activity *activity, Profgen *profgen, const RecordingPaths *startup,
+                      const RecordingPaths *recordings, bool needs_branches, Error *error);
 
 #endif

@@ -4,10 +4,13 @@
 
 #include "tools/profgen/profgen.h"
 
+typedef enum SamplerChoice { SAMPLER_SOFTWARE, SAMPLER_PERF, SAMPLER_BEST } SamplerChoice;
+
 typedef struct Recording {
   char **command;
   const char *program;   /* the file that the command starts with */
   const char *perf_data; /* or NULL */
+  SamplerChoice sampler;
   bool exact;
   uint32_t period_us;
   int status; /* the command's, once it has run */

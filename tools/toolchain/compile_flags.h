@@ -28,4 +28,10 @@ typedef struct CompileFlags {
 bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
                         Error *error);
 
+/* Words for a shell (of both steps, or of one), a configuration file for clang, or JSON. */
+typedef enum FlagForm { FORM_ALL, FORM_COMPILE, FORM_LINK, FORM_CONFIG, FORM_JSON } FlagForm;
+
+Str compile_flags_text(Arena *arena, const CompileFlags *flags, const Compiler *compiler,
+                       FlagForm form);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "tools/toolchain/process.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* What each prints of its version. A Rust or D compiler may mention clang too, so that is last. */
@@ -62,4 +63,38 @@ const char *compiler_find_clang(Arena *arena, const Llvm *llvm) {
   if (!found && compiler_identify(arena, "clang", &plain, &ignored) && plain.llvm == llvm)
     found = process_find_program(arena, "clang");
   return found;
+}
+
+bool compiler_choose(Arena *arena, const char *name, const Llvm *llvm, Compiler *compiler,
+                     Error *error) {
+  CompilerKind kind = COMPILER_CLANG;
+  while (kind <= COMPILER_RUSTC && strcmp(name, compiler_kind_name(kind)) != 0)
+    kind++;
+  if (kind > COMPILER_RUSTC) {
+    bool known = compiler_identify(arena, name, compiler, error);
+    return known &&
+           (!llvm || llvm == compiler->llvm ||
+            fail(error, "%s has LLVM %u, not %u", name, compiler->llvm->major, llvm->major));
+  }
+  *compiler = (Compiler){kind, name, llvm};
+  if (llvm || compiler_identify(arena, kind == COMPILER_LDC ? "ldc2" : name, compiler, error))
+    return true;
+  *compiler = (Compiler){kind, name, installation_llvm(0)};
+  /* Distributions keep each newer clang under a name of its own. */
+  for (unsigned i = 0; kind == COMPILER_CLANG && (llvm = installation_llvm(i)); i++) {
+    const char *clang = compiler_find_clang(arena, llvm);
+    if (clang) {
+      fprintf(stderr, "afdo: note: %s; these flags are for %s\n", error->message, clang);
+      *compiler = (Compiler){kind, clang, llvm};
+      return true;
+    }
+  }
+  if (process_find_program(arena, kind == COMPILER_LDC ? "ldc2" : name))
+    return false;
+  /* That of the LDC which afdo is tested with. */
+  if (kind == COMPILER_LDC && installation_find_llvm(19))
+    compiler->llvm = installation_find_llvm(19);
+  fprintf(stderr, "afdo: note: %s; these flags are for one that has LLVM %u\n", error->message,
+          compiler->llvm->major);
+  return true;
 }

@@ -21,4 +21,9 @@ bool compiler_identify(Arena *arena, const char *program, Compiler *compiler, Er
 /* The clang of this LLVM, or NULL. */
 const char *compiler_find_clang(Arena *arena, const Llvm *llvm);
 
+/* The compiler that a user means. A kind's name stands for the usual program, or failing that, with
+ * a note on standard error, for any compiler of the kind. With `llvm`, such a name is not run. */
+bool compiler_choose(Arena *arena, const char *name, const Llvm *llvm, Compiler *compiler,
+                     Error *error);
+
 #endif

@@ -1,14 +1,14 @@
+#include "tools/afdo/accuracy/accuracy.h"
+
 #include "support/file.h"
-#include "tools/afdo/accuracy/annotator.h"
-#include "tools/afdo/accuracy/view.h"
+#include "tools/afdo/accuracy/block_overlap.h"
 #include "tools/toolchain/bitcode.h"
 #include "tools/toolchain/clang_jobs.h"
 #include "tools/toolchain/compiler.h"
 
-#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
-
-enum { DEFAULT_ROWS = 10 };
 
 /* With more of the counts left out than this, the figures would describe some other program. */
 static const double MAX_UNMATCHED_SHARE = 0.1;
@@ -104,7 +104,90 @@ static bool check_fit(Listing *listing, const Annotator *annotator, const BlockO
          fail(error, "%s has no samples for this code", annotator->profile);
 }
 
-/* `files` and `command` end with NULL, and one of them is empty. */
+static void print_blocks(Listing *listing, const BlockOverlap *overlap) {
+  puts(overlap->blocks.count ? "\nWorst blocks, with their shares of the program\n"
+                               "      true  inferred  probe  place and function"
+                             : "\nNo block differs.");
+  for (uint32_t i = 0; i < overlap->blocks.count; i++) {
+    const BlockRow *row = &overlap->blocks.items[i];
+    printf("  %7.3f%%  %7.3f%%  %5" PRIu32 "  %.*s", 100 * row->share[SIDE_TRUE],
+           100 * row->share[SIDE_INFERRED], row->block->probe, STR_ARG(row->function->file));
+    if (row->block->line)
+      printf(":%" PRIu32, row->block->line);
+    printf("  %s\n", names_label(&listing->names, &row->function->symbol));
+  }
+}
+
+static void print_functions(Listing *listing, const BlockOverlap *overlap) {
+  if (overlap->functions.count)
+    puts("\nFunctions that lower the first figure most\n"
+         "      loss    within      true  inferred  function");
+  for (uint32_t i = 0; i < overlap->functions.count; i++) {
+    const FunctionRow *row = &overlap->functions.items[i];
+    printf("  %7.3f%%  %7.3f%%  %7.3f%%  %7.3f%%  %s\n", 100 * row->loss, 100 * row->within,
+           100 * row->share[SIDE_TRUE], 100 * row->share[SIDE_INFERRED],
+           names_label(&listing->names, &row->function->symbol));
+  }
+}
+
+static void print_text(Listing *listing, const BlockOverlap *overlap) {
+  printf("%7.3f%% overlap within functions; %.3f%% if the inferred counts weight them\n"
+         "%7.3f%% overlap over the whole program\n\n"
+         "Compared: functions %" PRIu32 ", blocks %" PRIu32 "\n",
+         100 * overlap->by_function[SIDE_TRUE], 100 * overlap->by_function[SIDE_INFERRED],
+         100 * overlap->whole_program, overlap->function_count, overlap->block_count);
+  if (overlap->unmatched_count)
+    printf("Left out, for want of true counts: functions %" PRIu32
+           ", with %.3f%% of the inferred counts, such as %s\n",
+           overlap->unmatched_count, 100 * overlap->unmatched_share,
+           names_label(&listing->names, &overlap->hottest_unmatched->symbol));
+  print_blocks(listing, overlap);
+  print_functions(listing, overlap);
+}
+
+static void open_row(Listing *listing, const PairedFunction *function,
+                     const double share[SIDE_COUNT]) {
+  Json *json = &listing->json;
+  json_open(json, NULL, '{');
+  names_json(&listing->names, json, &function->symbol);
+  json_text(json, "file", function->file);
+  json_fraction(json, "true_share", share[SIDE_TRUE]);
+  json_fraction(json, "inferred_share", share[SIDE_INFERRED]);
+}
+
+static void print_json(Listing *listing, const BlockOverlap *overlap) {
+  Json *json = &listing->json;
+  json_open(json, NULL, '{');
+  json_fraction(json, "by_function", overlap->by_function[SIDE_TRUE]);
+  json_fraction(json, "by_function_inferred_weights", overlap->by_function[SIDE_INFERRED]);
+  json_fraction(json, "whole_program", overlap->whole_program);
+  json_number(json, "compared_functions", overlap->function_count);
+  json_number(json, "compared_blocks", overlap->block_count);
+  json_number(json, "unmatched_functions", overlap->unmatched_count);
+  json_fraction(json, "unmatched_share", overlap->unmatched_share);
+  json_open(json, "blocks", '[');
+  for (uint32_t i = 0; i < overlap->blocks.count; i++) {
+    const BlockRow *row = &overlap->blocks.items[i];
+    open_row(listing, row->function, row->share);
+    json_number(json, "line", row->block->line);
+    json_number(json, "probe", row->block->probe);
+    json_number(json, "true_count", row->block->count[SIDE_TRUE]);
+    json_number(json, "inferred_count", row->block->count[SIDE_INFERRED]);
+    listing_close_object(listing);
+  }
+  json_close(json, ']');
+  json_open(json, "functions", '[');
+  for (uint32_t i = 0; i < overlap->functions.count; i++) {
+    const FunctionRow *row = &overlap->functions.items[i];
+    open_row(listing, row->function, row->share);
+    json_fraction(json, "within", row->within);
+    json_fraction(json, "loss", row->loss);
+    listing_close_object(listing);
+  }
+  json_close(json, ']');
+  json_close(json, '}');
+}
+
 static bool measure(Listing *listing, Annotator *annotator, char **files, char **command,
                     Error *error) {
   Units units = {0};
@@ -119,80 +202,14 @@ static bool measure(Listing *listing, Annotator *annotator, char **files, char *
   BlockOverlap overlap = block_overlap(&pairing, listing->limit);
   if (!check_fit(listing, annotator, &overlap, error))
     return false;
-  (listing->as_json ? accuracy_print_json : accuracy_print_text)(listing, &overlap);
+  (listing->as_json ? print_json : print_text)(listing, &overlap);
   return true;
 }
 
-static int parse_options(const Command *command, int argc, char **argv, Listing *listing,
-                         Annotator *annotator) {
-  static const struct option OPTIONS[] = {LISTING_OPTIONS,
-                                          {"truth", required_argument, NULL, 't'},
-                                          {"loader", required_argument, NULL, 'l'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
-  for (int option, status; (option = getopt_long(argc, argv, ":hO:", OPTIONS, NULL)) != -1;) {
-    if (option == 't') {
-      annotator->truth = optarg;
-    } else if (option == 'l') {
-      annotator->with_llvm_loader = strcmp(optarg, "llvm") == 0;
-      if (!annotator->with_llvm_loader && strcmp(optarg, "afdo") != 0)
-        return usage_error(command, "--loader is afdo or llvm, not '%s'", optarg);
-    } else if (option == 'O') {
-      if (strlen(optarg) != 1 || !strchr("123sz", *optarg))
-        return usage_error(command, "-O is 1, 2, 3, s or z, not '%s'", optarg);
-      annotator->level = arena_printf(annotator->arena, "O%s", optarg);
-    } else if (!listing_option(listing, command, option, argv, &status)) {
-      return status;
-    }
-  }
-  return annotator->truth ? GO_ON
-                          : usage_error(command, "name the instrumentation profile with --truth");
-}
-
-static int run(const Command *command, int argc, char **argv) {
-  /* getopt would mix the compile command with the operands. */
-  int own = 1;
-  while (own < argc && strcmp(argv[own], "--") != 0)
-    own++;
-  char **compile = argv + own + (own < argc);
-  argv[own] = NULL;
-
-  Listing listing = {0};
-  Annotator annotator = {.arena = &listing.arena};
-  int status = parse_options(command, own, argv, &listing, &annotator);
-  if (status == GO_ON && optind == own)
-    status = usage_error(command, "name the sample profile");
-  if (status == GO_ON && (optind + 1 < own) == (*compile != NULL))
-    status = usage_error(command, "give either bitcode files, or -- and a compile command");
-  if (status != GO_ON) {
-    arena_free(&listing.arena);
-    return status;
-  }
-  annotator.profile = argv[optind];
-  listing_start(&listing, DEFAULT_ROWS);
+int accuracy_run(Listing *listing, Annotator *annotator, char **files, char **command) {
+  annotator->arena = &listing->arena;
+  listing_start(listing);
   Error error;
-  bool done = measure(&listing, &annotator, argv + optind + 1, compile, &error);
-  return listing_finish(&listing, done ? NULL : &error);
+  bool done = measure(listing, annotator, files, command, &error);
+  return listing_finish(listing, done ? NULL : &error);
 }
-
-const Command ACCURACY_COMMAND = {
-    "accuracy",
-    "compare a profile's block counts with instrumentation's",
-    "Usage: afdo accuracy --truth COUNTS [OPTION]... PROFILE -- CLANG ARGUMENT...\n"
-    "       afdo accuracy --truth COUNTS [OPTION]... PROFILE BITCODE...\n"
-    "\n"
-    "Compares the block counts that the optimiser gets from PROFILE with the true ones of the\n"
-    "same run, and lists the worst blocks. The code is that of a compile command, which writes\n"
-    "nothing, or of files from 'clang -O2 -c -emit-llvm -Xclang -disable-llvm-passes'.\n"
-    "\n"
-    "      --truth COUNTS   the .profraw or .profdata file of a build like the example's\n"
-    "      --loader L       who infers the counts: afdo (the default) or llvm\n"
-    "  -O LEVEL             that of the instrumented build (the command's, or 2)\n"
-    "      --top N          the blocks and functions to list, or 'all' (10)\n" LISTING_HELP "\n"
-    "Example: flags=\"-O2 $(afdo flags --option probes=all clang-22)\"\n"
-    "         clang-22 $flags app.c -o app && afdo record -o app.afdo -- ./app\n"
-    "         clang-22 $flags -fprofile-generate -mllvm -disable-preinline app.c -o counting\n"
-    "         LLVM_PROFILE_FILE=app.profraw ./counting\n"
-    "         afdo accuracy --truth app.profraw app.afdo -- clang-22 $flags app.c\n",
-    run,
-};

@@ -1,115 +1,77 @@
-#include "tools/record/record.h"
+/* afdo record: run a command and write its profile. */
+#include "tools/afdo/commands/shared_options.h"
 #include "tools/afdo/produce/generation.h"
-#include "tools/toolchain/process.h"
 
-#include <getopt.h>
-#include <string.h>
+enum { MAX_PERIOD_MS = 60000 };
 
-enum { DEFAULT_PERIOD_MS = 20, MAX_PERIOD_MS = 60000 };
-
-typedef enum Way { WAY_BEST, WAY_SOFTWARE, WAY_PERF } Way;
-
-typedef struct Arguments {
+typedef struct Request {
   Generation generation;
   Recording recording;
-  Way way;
   bool has_period;
-} Arguments;
+} Request;
 
-static int parse_option(const Command *command, Arguments *arguments, int option, char **argv) {
+static bool set_period(OptionUse use, void *field, Error *error) {
+  Request *request = field;
   uint64_t period;
-  if (option == 'x') {
-    arguments->recording.exact = true;
-  } else if (option == 'p') {
-    arguments->recording.perf_data = optarg;
-  } else if (option == 's') {
-    if (strcmp(optarg, "software") != 0 && strcmp(optarg, "perf") != 0)
-      return usage_error(command, "--sampler is software or perf, not '%s'", optarg);
-    arguments->way = strcmp(optarg, "perf") == 0 ? WAY_PERF : WAY_SOFTWARE;
-  } else if (option == 't') {
-    if (!str_to_number(str_from(optarg), MAX_PERIOD_MS, &period) || !period)
-      return usage_error(command, "--period is from 1 to %d milliseconds, not '%s'", MAX_PERIOD_MS,
-                         optarg);
-    arguments->recording.period_us = (uint32_t)period * 1000;
-    arguments->has_period = true;
-  } else {
-    return generation_option(command, &arguments->generation, option, argv);
-  }
-  return GO_ON;
+  if (!str_to_number(str_from(use.text), MAX_PERIOD_MS, &period) || !period)
+    return fail(error, "--period is from 1 to %d milliseconds, not '%s'", MAX_PERIOD_MS, use.text);
+  request->recording.period_us = (uint32_t)period * 1000;
+  request->has_period = !use.is_default;
+  return true;
 }
 
-static int parse(const Command *command, int argc, char **argv, Arguments *arguments) {
-  static const struct option OPTIONS[] = {
-      GENERATE_OPTIONS,
-      {"exact", no_argument, NULL, 'x'},
-      {"perf-data", required_argument, NULL, 'p'},
-      {"sampler", required_argument, NULL, 's'},
-      {"period", required_argument, NULL, 't'},
-      {0},
-  };
-  for (int option; (option = getopt_long(argc, argv, "+:o:h", OPTIONS, NULL)) != -1;) {
-    int status = parse_option(command, arguments, option, argv);
-    if (status != GO_ON)
-      return status;
-  }
-  if (arguments->recording.exact || arguments->has_period) {
-    if (arguments->way == WAY_PERF)
-      return usage_error(command, "--exact and --period need the software sampler");
-    arguments->way = WAY_SOFTWARE;
-  }
-  arguments->recording.command = argv + optind;
-  return optind < argc ? check_format(command, arguments->generation.write)
-                       : usage_error(command, "name the command to record, after --");
-}
+static const Option OPTIONS[] = {
+    {"output", "PROFILE", "the file to write", STORES(generation.output), .letter = 'o',
+     .initial = "default.afdo"},
+    {"exact", NULL, "follow every branch; slow, for short runs", SETS(recording.exact)},
+    {"period", "MS", "the CPU time between samples", .take = set_period, .initial = "20"},
+    {"perf-data", "FILE", "also write the samples as a perf.data file",
+     STORES(recording.perf_data)},
+    {"sampler", NULL,
+     "what takes the samples; by default perf, where the processor has branch records",
+     CHOOSES(recording.sampler, [SAMPLER_SOFTWARE] = "software", [SAMPLER_PERF] = "perf")},
+    BINARY_OPTIONS(generation.binaries, "profile only this program or library"),
+    FORMAT_OPTIONS(generation.write, ),
+    {0},
+};
 
-static int record(Arguments *arguments) {
-  Recording *recording = &arguments->recording;
-  Profgen profgen;
-  profgen_start(&profgen);
-  profgen.adopts_binaries = !arguments->generation.binaries.count;
+static const ExitStatus STATUSES[] = {
+    {"0", "the command succeeded, and the profile is written"},
+    {"1", "no profile could be made, and the command did not fail"},
+    {"2", "wrong usage"},
+    {"any", "the command's own status if it failed, or 128 plus the signal that ended it"},
+    {0},
+};
+
+static int run(Invocation *call) {
+  Request request = {.recording.sampler = SAMPLER_BEST};
+  if (!command_parse(call, &request))
+    return call->status;
+  Recording *recording = &request.recording;
+  if (recording->exact || request.has_period) {
+    if (recording->sampler == SAMPLER_PERF)
+      return command_refuse(call, "--exact and --period need the software sampler");
+    recording->sampler = SAMPLER_SOFTWARE;
+  }
+  if (!call->operand_count)
+    return command_refuse(call, "name the command to record, after --");
   Error error;
-  recording->program = process_find_program(&arguments->generation.arena, recording->command[0]);
-  bool with_perf =
-      arguments->way == WAY_PERF || (arguments->way == WAY_BEST && record_can_use_perf());
-  bool done = (recording->program ||
-               fail(&error, "%s: there is no such program to run", recording->command[0])) &&
-              generation_prepare(&arguments->generation, &profgen, &error) &&
-              profgen_check_program(&profgen, recording->program, &error) &&
-              (with_perf ? record_with_perf : record_in_software)(recording, &profgen, &error) &&
-              generation_finish(&arguments->generation, &profgen, &error);
-  profgen_free(&profgen);
-  if (!done)
-    console_fail(&error);
-  /* A command's own failure says more than ours. */
-  return done || recording->status ? recording->status : EXIT_FAILED;
-}
-
-static int run(const Command *command, int argc, char **argv) {
-  Arguments arguments = {.generation = {.output = "default.afdo"},
-                         .recording = {.period_us = DEFAULT_PERIOD_MS * 1000}};
-  int status = parse(command, argc, argv, &arguments);
-  if (status == GO_ON)
-    status = record(&arguments);
-  arena_free(&arguments.generation.arena);
-  return status;
+  if (!options_check_format(request.generation.write, &error))
+    return command_refuse(call, "%s", error.message);
+  recording->command = call->operands;
+  return generation_record(&request.generation, recording);
 }
 
 const Command RECORD_COMMAND = {
-    "record",
-    "run a command and write its profile",
-    "Usage: afdo record [-o PROFILE] [OPTION]... -- COMMAND...\n"
-    "\n"
-    "Runs the command, with its threads and child processes, and writes a profile of\n"
-    "every program and library in it that has probes. Exits with the command's status.\n"
-    "\n"
-    "  -o, --output PROFILE  the file to write; default.afdo if not given\n"
-    "      --exact           follow every branch; slow, for short runs\n"
-    "      --period MS       the CPU time between samples; 20 by default\n"
-    "      --perf-data FILE  also write the samples as a perf.data file\n"
-    "      --sampler S       software or perf; by default perf, where the processor has\n"
-    "                        branch records\n"
-    "      --binary B        profile only this program or library; may be repeated\n" GENERATE_HELP
-    "\n"
-    "Example: afdo record -o server.afdo -- ./server --requests 100000\n",
-    run,
+    .name = "record",
+    .summary = "run a command and write its profile",
+    .usages = WORDS("[-o PROFILE] [OPTION]... -- COMMAND..."),
+    .description =
+        "Runs the command, with its threads and child processes, and writes a profile of every "
+        "program and library in it that has probes. Exits with the command's status.",
+    .example = WORDS("afdo record -o server.afdo -- ./server --requests 100000"),
+    .options = OPTIONS,
+    .statuses = STATUSES,
+    .syntax = SYNTAX_COMMAND,
+    .run = run,
 };

@@ -1,13 +1,10 @@
+#include "tools/afdo/inspect/check.h"
+
 #include "profile/analysis/copies.h"
 #include "tools/afdo/inspect/fit.h"
-#include "tools/afdo/output/listing.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-enum { DEFAULT_ROWS = 10, DEFAULT_MIN_FIT = 80 };
 
 /* Below this share, what is found is by chance: main, and some library's inline functions. */
 static const double SAME_PROGRAM = 0.1;
@@ -18,11 +15,8 @@ static const char *const KINDS[] = {[FIT_SAME] = "same",
                                     [FIT_MISSING] = "missing"};
 
 typedef struct Check {
-  Listing listing;
+  CheckRequest *request;
   BinaryList binaries;
-  VEC(const char *) debug_files; /* for each binary; may be NULL */
-  double min_fit;                /* in percent */
-  bool needs_enough;
   Profile profile;
   FunctionTotals totals;
   Fit fit;
@@ -34,11 +28,12 @@ static double share(const Check *check, Total samples) {
 }
 
 static bool fits(const Check *check) {
-  return 100 * (double)check->fit.fitting >= check->min_fit * (double)check->totals.samples;
+  return 100 * (double)check->fit.fitting >=
+         check->request->min_fit * (double)check->totals.samples;
 }
 
 static bool passes(const Check *check) {
-  return fits(check) && (!check->needs_enough || check->shortfall <= 1);
+  return fits(check) && (!check->request->needs_enough || check->shortfall <= 1);
 }
 
 static bool is_foreign(const Check *check) {
@@ -65,7 +60,7 @@ static void print_verdict(const Check *check) {
   else
     printf("Record the profile again: %.1f%% of its samples are of code that is the same in this\n"
            "build, and %g%% are asked for.\n",
-           percent, check->min_fit);
+           percent, check->request->min_fit);
   if (!is_foreign(check) && shares_only_main(check))
     puts("It may be another program's profile: only main is in both, and it differs.");
   if (!check->profile.kind.probes)
@@ -83,11 +78,11 @@ static void print_verdict(const Check *check) {
 
 static void print_functions(Check *check, FitKind kind, const char *title) {
   const FunctionFits *rows = &check->fit.functions[kind];
-  Names *names = &check->listing.names;
+  Names *names = &check->request->listing.names;
   if (rows->count)
     printf("\n%s (%" PRIu32 ", with %.1f%% of the samples)\n", title, rows->count,
            100 * share(check, check->fit.samples[kind]));
-  for (uint32_t i = 0; i < rows->count && i < check->listing.limit; i++) {
+  for (uint32_t i = 0; i < rows->count && i < check->request->listing.limit; i++) {
     const FunctionFit *row = &rows->items[i];
     printf("  %6.2f%%  %s", 100 * share(check, row->samples), names_label(names, row->function));
     if (kind == FIT_RENAMED)
@@ -105,12 +100,12 @@ static void print_text(Check *check) {
 }
 
 static void print_json(Check *check) {
-  Listing *listing = &check->listing;
+  Listing *listing = &check->request->listing;
   Json *json = &listing->json;
   json_open(json, NULL, '{');
   json_bool(json, "passed", passes(check));
   json_fraction(json, "fit", share(check, check->fit.fitting));
-  json_fraction(json, "min_fit", check->min_fit / 100);
+  json_fraction(json, "min_fit", check->request->min_fit / 100);
   json_bool(json, "other_program", is_foreign(check));
   json_text(json, "kind", str_from(check->profile.kind.probes ? "probes" : "lines"));
   json_number(json, "samples", total_as_count(check->totals.samples));
@@ -138,9 +133,9 @@ static void print_json(Check *check) {
   json_close(json, '}');
 }
 
-static bool load_binary(const Check *check, Binary *binary, const char *debug_file, Error *error) {
-  const char *path = binary->path;
-  if (!binary_open(binary, path, debug_file, error) || !binary_load(binary, error))
+static bool load_binary(const Check *check, Binary *binary, BinaryPath file, Error *error) {
+  const char *path = file.path;
+  if (!binary_open(binary, path, file.debug_path, error) || !binary_load(binary, error))
     return false;
   if (check->profile.kind.probes && !binary_has_probes(binary))
     return fail(error,
@@ -155,14 +150,16 @@ static bool load_binary(const Check *check, Binary *binary, const char *debug_fi
 }
 
 static int check_profile(Check *check, const char *path) {
-  Listing *listing = &check->listing;
-  listing_start(listing, DEFAULT_ROWS);
+  Listing *listing = &check->request->listing;
+  listing_start(listing);
+  const BinaryPaths *files = &check->request->binaries;
+  for (uint32_t i = 0; i < files->count; i++)
+    vec_push(&listing->arena, &check->binaries, (Binary){.path = files->items[i].path});
   Error error;
   bool done = profile_read(&check->profile, console_input_path(path), NULL, &error);
   uint32_t opened = 0;
   for (; done && opened < check->binaries.count; opened++)
-    done = load_binary(check, &check->binaries.items[opened], check->debug_files.items[opened],
-                       &error);
+    done = load_binary(check, &check->binaries.items[opened], files->items[opened], &error);
   if (done) {
     names_recover(&check->profile);
     profile_remove_copies(&check->profile);
@@ -183,69 +180,7 @@ static int check_profile(Check *check, const char *path) {
   return passed ? status : EXIT_FAILED;
 }
 
-static bool parse_percent(const char *text, double *percent) {
-  char *end;
-  *percent = strtod(text, &end);
-  return end != text && (!*end || (end[0] == '%' && !end[1])) && *percent >= 0 && *percent <= 100;
+int check_run(CheckRequest *request, const char *path) {
+  Check check = {.request = request};
+  return check_profile(&check, path);
 }
-
-static int take_option(const Command *command, Check *check, Arena *arena, int option,
-                       char **argv) {
-  int status = GO_ON;
-  if (option == 'b') {
-    vec_push(arena, &check->binaries, (Binary){.path = optarg});
-    vec_push(arena, &check->debug_files, NULL);
-  } else if (option == 'd') {
-    if (!check->binaries.count)
-      return usage_error(command, "--debug-file must follow its --binary");
-    check->debug_files.items[check->debug_files.count - 1] = optarg;
-  } else if (option == 'f') {
-    if (!parse_percent(optarg, &check->min_fit))
-      return usage_error(command, "--min-fit is a percentage from 0 to 100, not '%s'", optarg);
-  } else if (option == 'e') {
-    check->needs_enough = true;
-  } else if (listing_option(&check->listing, command, option, argv, &status)) {
-    status = GO_ON;
-  }
-  return status;
-}
-
-static int run(const Command *command, int argc, char **argv) {
-  static const struct option OPTIONS[] = {{"binary", required_argument, NULL, 'b'},
-                                          {"debug-file", required_argument, NULL, 'd'},
-                                          {"min-fit", required_argument, NULL, 'f'},
-                                          {"enough-samples", no_argument, NULL, 'e'},
-                                          LISTING_OPTIONS,
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
-  Arena arena = {0};
-  Check check = {.min_fit = DEFAULT_MIN_FIT};
-  int status = GO_ON;
-  for (int option;
-       status == GO_ON && (option = getopt_long(argc, argv, ":h", OPTIONS, NULL)) != -1;)
-    status = take_option(command, &check, &arena, option, argv);
-  if (status == GO_ON && !check.binaries.count)
-    status = usage_error(command, "name the build with --binary");
-  if (status == GO_ON)
-    status = argc - optind == 1 ? check_profile(&check, argv[optind])
-                                : usage_error(command, "name one profile");
-  arena_free(&arena);
-  return status;
-}
-
-const Command CHECK_COMMAND = {
-    "check",
-    "tell whether a profile fits a build",
-    "Usage: afdo check --binary B [OPTION]... PROFILE\n"
-    "\n"
-    "Tells what share of a profile's samples fits a build, which functions are stale, renamed\n"
-    "or missing, and whether there are enough samples. Exits with 1 if too few fit.\n"
-    "\n"
-    "      --binary B       a program or library of the build; may be repeated\n"
-    "      --debug-file F   the separate debug file of the --binary before it\n"
-    "      --min-fit P      the percentage that must fit (80)\n"
-    "      --enough-samples also exit with 1 if there are too few samples\n"
-    "      --top N          the functions to list of each kind, or 'all' (10)\n" LISTING_HELP "\n"
-    "Example: afdo check --binary ./server --min-fit 90 server.afdo || echo 'record again'\n",
-    run,
-};

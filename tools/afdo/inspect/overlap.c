@@ -1,12 +1,10 @@
+#include "tools/afdo/inspect/overlap.h"
+
 #include "profile/analysis/overlap.h"
 #include "support/text.h"
-#include "tools/afdo/output/listing.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
-
-enum { DEFAULT_ROWS = 20 };
 
 static const char *const SIDES[] = {"first", "second"};
 
@@ -138,17 +136,8 @@ static void print_json(Listing *listing, const Overlap *overlap, const char *con
   json_close(json, '}');
 }
 
-static int run(const Command *command, int argc, char **argv) {
-  static const struct option OPTIONS[] = {LISTING_OPTIONS, {"help", no_argument, NULL, 'h'}, {0}};
-  Listing listing = {0};
-  for (int option, status; (option = getopt_long(argc, argv, ":h", OPTIONS, NULL)) != -1;)
-    if (!listing_option(&listing, command, option, argv, &status))
-      return status;
-  if (argc - optind != 2)
-    return usage_error(command, "name two profiles");
-  const char *paths[] = {argv[optind], argv[optind + 1]};
-
-  listing_start(&listing, DEFAULT_ROWS);
+int overlap_run(Listing *listing, const char *const paths[2]) {
+  listing_start(listing);
   Profile profiles[2] = {0};
   Overlap overlap;
   Error error;
@@ -157,22 +146,11 @@ static int run(const Command *command, int argc, char **argv) {
     done = profile_read(&profiles[i], console_input_path(paths[i]), NULL, &error);
     names_recover(&profiles[i]);
   }
-  done = done && profile_overlap(&listing.arena, profiles, paths, listing.limit, &overlap, &error);
+  done =
+      done && profile_overlap(&listing->arena, profiles, paths, listing->limit, &overlap, &error);
   if (done)
-    (listing.as_json ? print_json : print_text)(&listing, &overlap, paths);
+    (listing->as_json ? print_json : print_text)(listing, &overlap, paths);
   profile_free(&profiles[0]);
   profile_free(&profiles[1]);
-  return listing_finish(&listing, done ? NULL : &error);
+  return listing_finish(listing, done ? NULL : &error);
 }
-
-const Command OVERLAP_COMMAND = {
-    "overlap",
-    "tell how alike two profiles are",
-    "Usage: afdo overlap [OPTION]... PROFILE PROFILE\n"
-    "\n"
-    "Tells how alike two profiles are, whatever their scale, and which functions differ most.\n"
-    "\n"
-    "      --top N          the functions to list, or 'all' (20)\n" LISTING_HELP "\n"
-    "Example: afdo overlap last-week.afdo today.afdo\n",
-    run,
-};

@@ -1,16 +1,9 @@
 #include "tools/afdo/inspect/show.h"
+
 #include "profile/analysis/copies.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
-
-enum { OVERVIEW_ROWS = 20, FUNCTION_ROWS = 50 };
-
-typedef struct Request {
-  const char *path, *function;
-  bool folded;
-} Request;
 
 static void show_overview(Listing *listing, const FunctionTotals *totals) {
   Arena *arena = &listing->arena;
@@ -56,7 +49,7 @@ static void show_functions(Listing *listing, const FunctionTotals *totals,
     json_close(&listing->json, ']');
 }
 
-static bool show(Listing *listing, Profile *profile, Request request, Error *error) {
+static bool show(Listing *listing, Profile *profile, ShowRequest request, Error *error) {
   names_recover(profile);
   profile_remove_copies(profile);
   FunctionTotals totals = function_totals_make(&listing->arena, profile);
@@ -80,56 +73,12 @@ static bool show(Listing *listing, Profile *profile, Request request, Error *err
   return true;
 }
 
-static int run(const Command *command, int argc, char **argv) {
-  static const struct option OPTIONS[] = {
-      LISTING_OPTIONS,
-      {"function", required_argument, NULL, 'f'},
-      {"folded", no_argument, NULL, 's'},
-      {"help", no_argument, NULL, 'h'},
-      {0},
-  };
-  Listing listing = {0};
-  Request request = {0};
-  for (int option, status; (option = getopt_long(argc, argv, ":h", OPTIONS, NULL)) != -1;) {
-    if (option == 'f' && request.function)
-      return usage_error(command, "--function can be given only once");
-    if (option == 'f')
-      request.function = optarg;
-    else if (option == 's')
-      request.folded = true;
-    else if (!listing_option(&listing, command, option, argv, &status))
-      return status;
-  }
-  if (request.folded && (listing.as_json || listing.limit))
-    return usage_error(command, "--folded goes with neither --json nor --top");
-  if (request.function && !str_trim(str_from(request.function)).length)
-    return usage_error(command, "--function needs a name");
-  if (argc - optind != 1)
-    return usage_error(command, "name one profile");
-  request.path = argv[optind];
-
-  listing_start(&listing, request.function ? FUNCTION_ROWS : OVERVIEW_ROWS);
+int show_run(Listing *listing, ShowRequest request) {
+  listing_start(listing);
   Profile profile = {0};
   Error error;
   bool done = profile_read(&profile, console_input_path(request.path), NULL, &error) &&
-              show(&listing, &profile, request, &error);
+              show(listing, &profile, request, &error);
   profile_free(&profile);
-  return listing_finish(&listing, done ? NULL : &error);
+  return listing_finish(listing, done ? NULL : &error);
 }
-
-const Command SHOW_COMMAND = {
-    "show",
-    "print what is hot in a profile",
-    "Usage: afdo show [OPTION]... PROFILE\n"
-    "\n"
-    "Prints the summary, and the hottest functions, contexts and call targets.\n"
-    "\n"
-    "      --function NAME  print one function's callers, contexts, context tree and blocks;\n"
-    "                       NAME is a symbol, a demangled name or a GUID\n"
-    "      --folded         print folded stacks, for flame-graph tools\n"
-    "      --top N          the rows of each list, or 'all' (20; 50 with --function)\n" LISTING_HELP
-    "\n"
-    "Example: afdo show --function Parser::next app.afdo\n"
-    "         afdo show --folded app.afdo | flamegraph.pl > app.svg\n",
-    run,
-};

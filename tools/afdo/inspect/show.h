@@ -5,6 +5,15 @@
 #include "profile/analysis/call_tree.h"
 #include "tools/afdo/output/listing.h"
 
+typedef struct ShowRequest {
+  const char *path;
+  const char *function; /* NULL for the overview */
+  bool folded;
+} ShowRequest;
+
+/* Returns the exit status. The rest of this header is for the three forms of output. */
+int show_run(Listing *listing, ShowRequest request);
+
 typedef struct Overview {
   RankedFunctions functions;
   RankedContexts contexts;

@@ -1,37 +1,25 @@
 #include "tools/afdo/produce/generation.h"
 
-#include <getopt.h>
+#include "tools/afdo/output/console.h"
+#include "tools/profgen/readers/recording.h"
+#include "tools/toolchain/process.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-int generation_option(const Command *command, Generation *generation, int option, char **argv) {
-  if (option == 'o')
-    generation->output = optarg;
-  else if (option == 'b')
-    vec_push(&generation->arena, &generation->binaries, (BinaryArgument){optarg, NULL});
-  else if (option == 'd' && !generation->binaries.count)
-    return usage_error(command, "--debug-file must follow its --binary");
-  else if (option == 'd')
-    generation->binaries.items[generation->binaries.count - 1].debug_path = optarg;
-  else if (option == 'f' || option == 'g')
-    return format_option(command, option, &generation->write);
-  else
-    return other_option(command, option, argv);
-  return GO_ON;
-}
-
-bool generation_prepare(const Generation *generation, Profgen *profgen, Error *error) {
+/* Loads the binaries, and checks that the output can be written, before any long work. */
+static bool prepare(const Generation *generation, Profgen *profgen, Error *error) {
   profgen->for_gcc = generation->write.format == FORMAT_GCOV;
   for (uint32_t i = 0; i < generation->binaries.count; i++) {
-    BinaryArgument binary = generation->binaries.items[i];
+    BinaryPath binary = generation->binaries.items[i];
     if (!profgen_add_binary(profgen, binary.path, binary.debug_path, error))
       return false;
   }
   return console_check_output(generation->output, error);
 }
 
-bool generation_finish(const Generation *generation, Profgen *profgen, Error *error) {
+static bool finish(const Generation *generation, Profgen *profgen, Error *error) {
   Profile profile = {0};
   bool done = profgen_finish(profgen, &profile, error) &&
               console_save_profile(&profile, generation->output, generation->write, error);
@@ -46,4 +34,39 @@ bool generation_finish(const Generation *generation, Profgen *profgen, Error *er
             profile.summary.function_count);
   profile_free(&profile);
   return done;
+}
+
+int generation_convert(const Generation *generation, char **recordings) {
+  Profgen profgen;
+  profgen_start(&profgen);
+  Error error;
+  bool done = prepare(generation, &profgen, &error);
+  for (int i = 0; done && recordings[i]; i++)
+    done = recording_read(&profgen, recordings[i], &error);
+  done = done && finish(generation, &profgen, &error);
+  profgen_free(&profgen);
+  return done ? EXIT_DONE : console_fail(&error);
+}
+
+int generation_record(const Generation *generation, Recording *recording) {
+  Arena arena = {0};
+  Profgen profgen;
+  profgen_start(&profgen);
+  profgen.adopts_binaries = !generation->binaries.count;
+  Error error;
+  recording->program = process_find_program(&arena, recording->command[0]);
+  bool with_perf = recording->sampler == SAMPLER_PERF ||
+                   (recording->sampler == SAMPLER_BEST && record_can_use_perf());
+  bool done = (recording->program ||
+               fail(&error, "%s: there is no such program to run", recording->command[0])) &&
+              prepare(generation, &profgen, &error) &&
+              profgen_check_program(&profgen, recording->program, &error) &&
+              (with_perf ? record_with_perf : record_in_software)(recording, &profgen, &error) &&
+              finish(generation, &profgen, &error);
+  profgen_free(&profgen);
+  arena_free(&arena);
+  if (!done)
+    console_fail(&error);
+  /* A command's own failure says more than ours. */
+  return done || recording->status ? recording->status : EXIT_FAILED;
 }

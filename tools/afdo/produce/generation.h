@@ -1,41 +1,19 @@
-/* What `afdo record` and `afdo convert` share: their binaries, and their output. */
+/* `afdo convert` and `afdo record`: samples of some binaries become a profile on disk. */
 #ifndef AFDO_TOOLS_AFDO_PRODUCE_GENERATION_H
 #define AFDO_TOOLS_AFDO_PRODUCE_GENERATION_H
 
-#include "tools/afdo/commands/command.h"
-#include "tools/profgen/profgen.h"
+#include "profile/formats/formats.h"
+#include "tools/record/record.h"
 
-#define GENERATE_OPTIONS                                                                           \
-  {"output", required_argument, NULL, 'o'}, {"binary", required_argument, NULL, 'b'},              \
-      {"debug-file", required_argument, NULL, 'd'}, {"format", required_argument, NULL, 'f'},      \
-      {"gcov-version", required_argument, NULL, 'g'}, {"help", no_argument, NULL, 'h'}
-
-#define GENERATE_HELP                                                                              \
-  "      --debug-file F    the separate debug file of the --binary before it, if it is\n"          \
-  "                        not where debuggers look\n"                                             \
-  "      --format F        extbinary (the default), text, or gcov for GCC\n"                       \
-  "      --gcov-version N  2 (the default) for GCC 12 and later, 1 for older ones\n"
-
-typedef struct BinaryArgument {
-  const char *path, *debug_path;
-} BinaryArgument;
-
-/* A zeroed one has no options yet. Free its arena. */
 typedef struct Generation {
-  Arena arena;
+  BinaryPaths binaries; /* if there is none, a recording takes those that it meets */
   const char *output;
   WriteOptions write;
-  VEC(BinaryArgument) binaries;
 } Generation;
 
-/* Takes one of GENERATE_OPTIONS from getopt_long, or reports another. Returns GO_ON, or the status
- * to exit with. */
-int generation_option(const Command *command, Generation *generation, int option, char **argv);
-
-/* Loads the binaries, and checks that the output can be written, before any long work. */
-bool generation_prepare(const Generation *generation, Profgen *profgen, Error *error);
-
-/* Makes the profile, and writes it. Prints the warnings, and what was written. */
-bool generation_finish(const Generation *generation, Profgen *profgen, Error *error);
+/* Both print the warnings and what was written, and return the exit status. `recordings` ends
+ * with NULL. */
+int generation_convert(const Generation *generation, char **recordings);
+int generation_record(const Generation *generation, Recording *recording);
 
 #endif

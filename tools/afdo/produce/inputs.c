@@ -2,7 +2,7 @@
 
 #include "support/file.h"
 #include "support/text.h"
-#include "tools/afdo/commands/command.h"
+#include "tools/afdo/output/console.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -3,7 +3,7 @@
 #include "profile/edit/filter.h"
 #include "profile/edit/size_limit.h"
 #include "support/count.h"
-#include "tools/afdo/commands/command.h"
+#include "tools/afdo/output/console.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -200,4 +200,27 @@ bool merge_run(const MergePlan *plan, Error *error) {
   sum_free(&sum);
   arena_free(&versions.arena);
   return done;
+}
+
+bool merge_add_pattern(Arena *arena, Patterns *patterns, const char *text, Error *error) {
+  Pattern *pattern = NEW(arena, Pattern);
+  pattern->text = text;
+  int status = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
+  if (status == 0) {
+    vec_push(arena, patterns, pattern);
+    return true;
+  }
+  char cause[200];
+  regerror(status, &pattern->regex, cause, sizeof cause);
+  return fail(error, "'%s' is not a regular expression: %s", text, cause);
+}
+
+static void free_patterns(const Patterns *patterns) {
+  for (uint32_t i = 0; i < patterns->count; i++)
+    regfree(&patterns->items[i]->regex);
+}
+
+void merge_free_patterns(MergePlan *plan) {
+  free_patterns(&plan->wanted);
+  free_patterns(&plan->excluded);
 }

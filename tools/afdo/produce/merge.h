@@ -32,4 +32,8 @@ typedef struct MergePlan {
 /* Prints notes and warnings as it goes. */
 bool merge_run(const MergePlan *plan, Error *error);
 
+/* Fails if the text is no regular expression. merge_free_patterns() must follow. */
+bool merge_add_pattern(Arena *arena, Patterns *patterns, const char *text, Error *error);
+void merge_free_patterns(MergePlan *plan);
+
 #endif

@@ -8,7 +8,4 @@ add_library(afdo_page STATIC ${page_text})
 set_target_properties(afdo_page PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 find_library(JANSSON_LIBRARY jansson REQUIRED)
-target_sources(afdo PRIVATE
-  advice.c build.c fields.c findings.c flame.c history.c page.c records.c report.c view_json.c
-  view_text.c)
-target_link_libraries(afdo PRIVATE afdo_inliner afdo_page ${JANSSON_LIBRARY})
+afdo_layer(afdo_report USES afdo_output afdo_inliner afdo_page ${JANSSON_LIBRARY})

@@ -1,10 +1,21 @@
-/* The report in its three forms. */
+/* `afdo report`: a build's decision records, added up and given as text, as JSON or as a page. */
 #ifndef AFDO_TOOLS_AFDO_REPORT_REPORT_H
 #define AFDO_TOOLS_AFDO_REPORT_REPORT_H
 
 #include "tools/afdo/output/listing.h"
 #include "tools/afdo/report/advice.h"
 #include "tools/afdo/report/findings.h"
+
+typedef struct ReportRequest {
+  const char *folder;
+  const char *profile, *html; /* may be NULL */
+} ReportRequest;
+
+/* Whether the page takes standard output, in place of the text. */
+bool report_page_is_printed(ReportRequest request);
+
+/* Returns the exit status. The rest of this header is for the three forms of output. */
+int report_run(Listing *listing, ReportRequest request);
 
 typedef struct Report {
   Listing *listing;

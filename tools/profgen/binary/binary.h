@@ -73,4 +73,11 @@ Str binary_code_at(const Binary *binary, uint64_t address);
 /* Returns false if the offset is not in a segment of code. */
 bool binary_address_of_offset(const Binary *binary, uint64_t offset, uint64_t *address);
 
+/* What a user names for binary_open(). */
+typedef struct BinaryPath {
+  const char *path, *debug_path; /* the second may be NULL */
+} BinaryPath;
+
+typedef VEC(BinaryPath) BinaryPaths;
+
 #endif
