@@ -2,7 +2,7 @@
 #ifndef AFDO_TOOLS_AFDO_REPORT_ADVICE_H
 #define AFDO_TOOLS_AFDO_REPORT_ADVICE_H
 
-#include "tools/afdo/names.h"
+#include "tools/afdo/output/names.h"
 #include "tools/afdo/report/build.h"
 
 /* The texts are fit for a terminal. */
@@ -20,9 +20,9 @@ typedef struct Adviser {
   Map rooms; /* for each visit, the size that its function would have at each decision */
 } Adviser;
 
-Advice advise(Adviser *adviser, const Outcome *outcome);
+Advice advice_for(Adviser *adviser, const Outcome *outcome);
 
 /* "inlined", "not promoted" and so on. */
-const char *decision_verb(const Decision *decision);
+const char *advice_verb(const Decision *decision);
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef AFDO_TOOLS_PROFGEN_READERS_CHANNEL_READER_H
 #define AFDO_TOOLS_PROFGEN_READERS_CHANNEL_READER_H
 
-#include "tools/profgen/perf_writer.h"
 #include "tools/profgen/profgen.h"
+#include "tools/profgen/readers/perf_writer.h"
 
 typedef struct KnownSegment {
   SeenFile *file; /* NULL until the segment is first met */
@@ -23,9 +23,9 @@ typedef struct ChannelReader {
 } ChannelReader;
 
 /* Takes the samples that are ready. Returns how many they were. */
-uint32_t channel_drain(ChannelReader *reader);
+uint32_t channel_reader_drain(ChannelReader *reader);
 
 /* Frees the slots of processes that died in a burst. */
-void channel_reclaim(Channel *channel);
+void channel_reader_reclaim(Channel *channel);
 
 #endif

@@ -1,0 +1,77 @@
+/* afdo record: run a command and write its profile. */
+#include "tools/afdo/commands/shared_options.h"
+#include "tools/afdo/produce/generation.h"
+
+enum { MAX_PERIOD_MS = 60000 };
+
+typedef struct Request {
+  Generation generation;
+  Recording recording;
+  bool has_period;
+} Request;
+
+static bool set_period(OptionUse use, void *field, Error *error) {
+  Request *request = field;
+  uint64_t period;
+  if (!str_to_number(str_from(use.text), MAX_PERIOD_MS, &period) || !period)
+    return fail(error, "--period is from 1 to %d milliseconds, not '%s'", MAX_PERIOD_MS, use.text);
+  request->recording.period_us = (uint32_t)period * 1000;
+  request->has_period = !use.is_default;
+  return true;
+}
+
+static const Option OPTIONS[] = {
+    {"output", "PROFILE", "the file to write", STORES(generation.output), .letter = 'o',
+     .initial = "default.afdo"},
+    {"exact", NULL, "follow every branch; slow, for short runs", SETS(recording.exact)},
+    {"period", "MS", "the CPU time between samples", .take = set_period, .initial = "20"},
+    {"perf-data", "FILE", "also write the samples as a perf.data file",
+     STORES(recording.perf_data)},
+    {"sampler", NULL,
+     "what takes the samples; by default perf, where the processor has branch records",
+     CHOOSES(recording.sampler, [SAMPLER_SOFTWARE] = "software", [SAMPLER_PERF] = "perf")},
+    BINARY_OPTIONS(generation.binaries, "profile only this program or library"),
+    FORMAT_OPTIONS(generation.write, ),
+    {0},
+};
+
+static const ExitStatus STATUSES[] = {
+    {"0", "the command succeeded, and the profile is written"},
+    {"1", "no profile could be made, and the command did not fail"},
+    {"2", "wrong usage"},
+    {"any", "the command's own status if it failed, or 128 plus the signal that ended it"},
+    {0},
+};
+
+static int run(Invocation *call) {
+  Request request = {.recording.sampler = SAMPLER_BEST};
+  if (!command_parse(call, &request))
+    return call->status;
+  Recording *recording = &request.recording;
+  if (recording->exact || request.has_period) {
+    if (recording->sampler == SAMPLER_PERF)
+      return command_refuse(call, "--exact and --period need the software sampler");
+    recording->sampler = SAMPLER_SOFTWARE;
+  }
+  if (!call->operand_count)
+    return command_refuse(call, "name the command to record, after --");
+  Error error;
+  if (!options_check_format(request.generation.write, &error))
+    return command_refuse(call, "%s", error.message);
+  recording->command = call->operands;
+  return generation_record(&request.generation, recording);
+}
+
+const Command RECORD_COMMAND = {
+    .name = "record",
+    .summary = "run a command and write its profile",
+    .usages = WORDS("[-o PROFILE] [OPTION]... -- COMMAND..."),
+    .description =
+        "Runs the command, with its threads and child processes, and writes a profile of every "
+        "program and library in it that has probes. Exits with the command's status.",
+    .example = WORDS("afdo record -o server.afdo -- ./server --requests 100000"),
+    .options = OPTIONS,
+    .statuses = STATUSES,
+    .syntax = SYNTAX_COMMAND,
+    .run = run,
+};

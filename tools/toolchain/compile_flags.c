@@ -1,0 +1,342 @@
+#include "tools/toolchain/compile_flags.h"
+
+#include "profile/formats/flow_sensitive.h"
+#include "profile/formats/formats.h"
+#include "support/file.h"
+#include "support/json.h"
+
+#include <ctype.h>
+#include <string.h>
+
+typedef struct FlagBuilder {
+  Arena *arena;
+  const FlagRequest *request;
+  CompileFlags *flags;
+  const char *profile; /* may be NULL */
+  /* Of the plugin and the files that it reads. Build tools and caches know flags, but not the files
+   * behind them, so this goes in a flag that has no other effect. */
+  uint64_t stamp;
+  uint64_t layout_stamp; /* the same, with what only code generation and the linker read */
+  uint64_t order_stamp;  /* of that file alone, since no cached object depends on it */
+  ProfileKind kind;
+  bool fits_back_end; /* LLVM's own loaders can read the profile */
+} FlagBuilder;
+
+#define SPLIT_FLAG "-enable-split-machine-functions"
+
+#define COMPILE(...) words_add(builder->arena, &builder->flags->compile, __VA_ARGS__)
+#define LINK(...) words_add(builder->arena, &builder->flags->link, __VA_ARGS__)
+
+static const char *lto_name(Lto lto) {
+  return lto == LTO_THIN ? "thin" : "full";
+}
+
+/* A plain -mllvm fails on assembly files, and -Wl splits a path at its commas. */
+static void add_llvm_option(const FlagBuilder *builder, const char *prefix, const char *value) {
+  COMPILE("-Xclang");
+  COMPILE("-mllvm");
+  COMPILE("-Xclang");
+  COMPILE("%s%s", prefix, value);
+}
+
+static void add_linker_flag(const FlagBuilder *builder, const char *prefix, const char *value) {
+  if (strchr(value, ','))
+    LINK("-Xlinker");
+  LINK("%s%s%s", strchr(value, ',') ? "" : "-Wl,", prefix, value);
+}
+
+static void compile_flow_sensitively(const FlagBuilder *builder) {
+  add_llvm_option(builder, "", "-enable-fs-discriminator");
+  add_llvm_option(builder, "", "-improved-fs-discriminator");
+}
+
+static void link_flow_sensitively(const FlagBuilder *builder) {
+  LINK("-Wl,-mllvm=-enable-fs-discriminator");
+  LINK("-Wl,-mllvm=-improved-fs-discriminator");
+  if (builder->fits_back_end)
+    add_linker_flag(builder, "-mllvm=-fs-profile-file=", builder->profile);
+}
+
+static void add_order(const FlagBuilder *builder) {
+  add_linker_flag(builder, "--symbol-ordering-file=", builder->request->order);
+  LINK("-Wl,--no-warn-symbol-ordering");
+  LINK("-Wl,--undefined-glob=afdo.order.%" PRIu64, builder->order_stamp); /* matches nothing */
+}
+
+/* Without a section for each function, no linker could order them, and LLVM would emit their probes
+ * in the order of its own pointers. */
+static void lay_out_in_compile(const FlagBuilder *builder) {
+  const FlagRequest *request = builder->request;
+  COMPILE("-ffunction-sections");
+  /* Unlike -fsplit-machine-functions, this cannot reach an LTO link that lacks the plugin. */
+  if (request->splits && builder->profile)
+    add_llvm_option(builder, "", SPLIT_FLAG);
+  if (request->block_map)
+    COMPILE("-fbasic-block-address-map");
+  if (request->clusters)
+    COMPILE("-fbasic-block-sections=list=%s", request->clusters);
+  if (request->order) {
+    LINK("-fuse-ld=lld");
+    add_order(builder);
+  }
+}
+
+/* None of the compile's flags depends on a layout file, so a new one needs only a link. */
+static void lay_out_in_link(const FlagBuilder *builder) {
+  const FlagRequest *request = builder->request;
+  if (!request->order) /* an order holds only within one section of the output */
+    LINK("-Wl,-z,keep-text-section-prefix");
+  if (request->splits)
+    LINK("-Wl,-mllvm=" SPLIT_FLAG);
+  if (request->block_map)
+    LINK("-Wl,--lto-basic-block-address-map");
+  if (request->clusters)
+    add_linker_flag(builder, "--lto-basic-block-sections=", request->clusters);
+  if (request->order)
+    add_order(builder);
+  if (request->flow_sensitive)
+    link_flow_sensitively(builder);
+}
+
+static void for_clang(const FlagBuilder *builder) {
+  const FlagRequest *request = builder->request;
+  const char *plugin = builder->flags->plugin;
+  if (request->line_tables)
+    COMPILE("-gline-tables-only");
+  /* So that the new binary can be recorded in its turn. */
+  if (builder->profile && !builder->kind.probes)
+    COMPILE("-fdebug-info-for-profiling");
+  COMPILE("-fpass-plugin=%s", plugin);
+  COMPILE("-fplugin=%s", plugin); /* clang 19 would read the plugin's flags before loading it */
+  COMPILE("-frandom-seed=%" PRIu64,
+          request->lto == LTO_NONE ? builder->layout_stamp : builder->stamp);
+  for (uint32_t i = 0; i < request->options.count; i++)
+    add_llvm_option(builder, "-afdo-", request->options.items[i]);
+  if (builder->profile) {
+    add_llvm_option(builder, "-afdo-profile=", builder->profile);
+    /* For flags that outlive the profile's contents. -MD lists the file, and ccache hashes the one
+     * that it takes LLVM's own loader to read. */
+    COMPILE("-Xclang");
+    COMPILE("-fdepfile-entry=%s", builder->profile);
+    COMPILE("-fprofile-sample-use=%s", builder->profile);
+    COMPILE("-fno-profile-sample-use");
+    /* An old profile must not break a build that has -Werror. That is for warnings=error. */
+    COMPILE("-Wno-error=backend-plugin");
+  }
+  if (request->flow_sensitive)
+    compile_flow_sensitively(builder);
+  if (request->lto == LTO_NONE) {
+    lay_out_in_compile(builder);
+    return;
+  }
+  COMPILE("-flto=%s", lto_name(request->lto));
+  LINK("-flto=%s", lto_name(request->lto));
+  LINK("-fuse-ld=lld");
+  add_linker_flag(builder, "--load-pass-plugin=", plugin);
+  LINK("-Wl,-mllvm=-rng-seed=%" PRIu64, builder->layout_stamp);
+  lay_out_in_link(builder);
+}
+
+static bool for_ldc(const FlagBuilder *builder, Error *error) {
+  const FlagRequest *request = builder->request;
+  if (request->line_tables)
+    COMPILE("-gline-tables-only");
+  COMPILE("--plugin=%s", builder->flags->plugin);
+  COMPILE("--rng-seed=%" PRIu64, builder->stamp);
+  if (builder->profile)
+    COMPILE("--sample-profile-file=%s", builder->profile);
+  if (builder->profile && request->splits)
+    COMPILE("-" SPLIT_FLAG);
+  if (request->lto == LTO_NONE)
+    return true;
+  const Llvm *llvm = request->compiler.llvm;
+  const char *clang = compiler_find_clang(builder->arena, llvm);
+  if (!clang)
+    return fail(error, "LDC links with LTO through clang-%u and its lld; install them",
+                llvm->major);
+  COMPILE("-flto=%s", lto_name(request->lto));
+  LINK("-flto=%s", lto_name(request->lto));
+  LINK("--gcc=%s", clang);
+  LINK("--linker=lld");
+  LINK("-L--load-pass-plugin=%s", builder->flags->plugin);
+  LINK("-L-mllvm=-rng-seed=%" PRIu64, builder->stamp);
+  LINK("-L-zkeep-text-section-prefix");
+  if (request->splits)
+    LINK("-L-mllvm=" SPLIT_FLAG);
+  return true;
+}
+
+static bool for_rustc(const FlagBuilder *builder, Error *error) {
+  const char *paths[] = {builder->flags->plugin, builder->profile};
+  for (size_t i = 0; i < COUNT_OF(paths); i++)
+    if (paths[i] && strpbrk(paths[i], " \t"))
+      return fail(error, "%s: rustc splits its flags at spaces; use a path that has none",
+                  paths[i]);
+  if (builder->request->line_tables)
+    COMPILE("-Cdebuginfo=line-tables-only");
+  COMPILE("-Zllvm-plugins=%s", builder->flags->plugin);
+  COMPILE("-Cllvm-args=-rng-seed=%" PRIu64, builder->stamp);
+  if (builder->profile)
+    COMPILE("-Cllvm-args=-sample-profile-file=%s", builder->profile);
+  if (builder->profile && builder->request->splits)
+    COMPILE("-Cllvm-args=" SPLIT_FLAG);
+  if (builder->request->lto != LTO_NONE)
+    COMPILE("-Clto=%s", builder->request->lto == LTO_THIN ? "thin" : "fat");
+  return true;
+}
+
+static bool open_for_flag(InputFile *file, const char *path, Error *error) {
+  if (strchr(path, '\n'))
+    return fail(error, "%s: flags cannot hold a path with a line break", path);
+  return file_open(file, path, error);
+}
+
+static bool stamp_file(uint64_t *stamp, const char *path, Error *error) {
+  InputFile file;
+  if (!open_for_flag(&file, path, error))
+    return false;
+  *stamp = key_extend(*stamp, file_digest(file.bytes));
+  file_close(&file);
+  return true;
+}
+
+/* A profile that no compile could read is refused here, once. */
+static bool take_profile(FlagBuilder *builder, Error *error) {
+  const FlagRequest *request = builder->request;
+  builder->profile = request->profile_as_typed ? request->profile
+                                               : file_absolute(builder->arena, request->profile);
+  InputFile file;
+  if (!open_for_flag(&file, builder->profile, error))
+    return false;
+  builder->stamp = key_extend(builder->stamp, profile_digest(file.bytes));
+  Profile profile = {0};
+  bool valid = profile_parse(&profile, builder->profile, &file, &(Selection){0}, error);
+  builder->kind = profile.kind;
+  builder->fits_back_end = profile.kind.flow_sensitive && !flow_sensitive_obstacle(&profile, &file);
+  profile_free(&profile);
+  file_close(&file);
+  return valid;
+}
+
+static bool take_clusters(FlagBuilder *builder, const char *path, Error *error) {
+  InputFile file;
+  if (!open_for_flag(&file, path, error))
+    return false;
+  builder->layout_stamp = key_extend(builder->layout_stamp, file_digest(file.bytes));
+  bool valid = str_starts_with(file.bytes, "v1") || str_starts_with(file.bytes, "!") ||
+               str_starts_with(file.bytes, "#");
+  file_close(&file);
+  return valid ||
+         fail(error, "%s:1: this is not a cluster file; 'afdo layout --clusters' writes one", path);
+}
+
+bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
+                        Error *error) {
+  *flags = (CompileFlags){0};
+  FlagBuilder builder = {.arena = arena, .request = request, .flags = flags};
+  if (!installation_part(arena, request->compiler.llvm, "afdo.so", &flags->plugin, error) ||
+      !stamp_file(&builder.stamp, flags->plugin, error) ||
+      (request->profile && !take_profile(&builder, error)))
+    return false;
+  for (uint32_t i = 0; i < request->options.count; i++) {
+    Str path = str_from(request->options.items[i]);
+    if (str_take_prefix(&path, "remapping-file=") && !stamp_file(&builder.stamp, path.data, error))
+      return false;
+  }
+  /* lld's cache of ThinLTO objects knows nothing of maps and clusters. */
+  builder.layout_stamp = request->block_map ? key_extend(builder.stamp, 1) : builder.stamp;
+  if (request->clusters && !take_clusters(&builder, request->clusters, error))
+    return false;
+  if (request->order && !stamp_file(&builder.order_stamp, request->order, error))
+    return false;
+  if (request->compiler.kind == COMPILER_LDC)
+    return for_ldc(&builder, error);
+  if (request->compiler.kind == COMPILER_RUSTC)
+    return for_rustc(&builder, error);
+  for_clang(&builder);
+  return true;
+}
+
+/* Backslashes mean the same to a shell and in a configuration file. */
+static void add_word(Buffer *out, const char *word, char separator) {
+  if (out->length && out->data[out->length - 1] != '\n')
+    buffer_byte(out, separator);
+  for (const char *c = word; *c; c++) {
+    if (isascii(*c) && !isalnum((unsigned char)*c) && !strchr("%+,-./:=@_", *c))
+      buffer_byte(out, '\\');
+    buffer_byte(out, *c);
+  }
+}
+
+/* clang takes -Wl for an input, so a step without -c that should only precompile a header would
+ * link as well. Behind -Xarch_host it is no input, and from clang 22 still reaches the linker.
+ *
+ * ccache moves -Wl and Meson's checks drop it, which leaves -Xarch_host with the word after it. So
+ * there is only one -Wl, and what follows can be spared: -fuse-ld, a second time. */
+static Words hide_linker_inputs(Arena *arena, const Words *link) {
+  const char *joined = "", *linker = NULL;
+  Words words = {0};
+  for (uint32_t i = 0; i < link->count; i++) {
+    Str word = str_from(link->items[i]);
+    if (str_starts_with(word, "-fuse-ld="))
+      linker = word.data;
+    if (str_take_prefix(&word, "-Wl,"))
+      joined = arena_printf(arena, "%s,%s", joined, word.data);
+    else
+      vec_push(arena, &words, word.data);
+  }
+  if (!*joined || !linker)
+    return *link;
+  words_add(arena, &words, "-Xarch_host");
+  words_add(arena, &words, "-Wl%s", joined);
+  words_add(arena, &words, "%s", linker);
+  return words;
+}
+
+static void write_words(Buffer *out, const CompileFlags *flags, const Compiler *compiler,
+                        FlagForm form) {
+  CompilerKind kind = compiler->kind;
+  Words link = kind == COMPILER_CLANG && compiler->llvm->major >= 22 && form != FORM_LINK
+                   ? hide_linker_inputs(out->arena, &flags->link)
+                   : flags->link;
+  char separator = form == FORM_CONFIG ? '\n' : ' ';
+  if (form == FORM_CONFIG)
+    buffer_text(out, "# Written by 'afdo flags'. Use it as: clang --config=./FILE\n");
+  /* Under -Werror, a flag that one step has no use for would fail it. The narrower
+   * --start-no-unused-arguments does not survive ccache, which reorders flags. */
+  if (kind == COMPILER_CLANG && (form == FORM_ALL || form == FORM_COMPILE))
+    add_word(out, "-Qunused-arguments", separator);
+  for (uint32_t i = 0; form != FORM_LINK && i < flags->compile.count; i++)
+    add_word(out, flags->compile.items[i], separator);
+  for (uint32_t i = 0; form != FORM_COMPILE && i < link.count; i++)
+    if (form == FORM_LINK || !words_have(&flags->compile, link.items[i]))
+      add_word(out, link.items[i], separator);
+}
+
+static void write_list(Json *json, const char *key, const Words *words) {
+  json_open(json, key, '[');
+  for (uint32_t i = 0; i < words->count; i++)
+    json_text(json, NULL, str_from(words->items[i]));
+  json_close(json, ']');
+}
+
+static void write_json(Buffer *out, const CompileFlags *flags, const Compiler *compiler) {
+  Json json = {.out = out};
+  json_open(&json, NULL, '{');
+  json_text(&json, "compiler", str_from(compiler_kind_name(compiler->kind)));
+  json_number(&json, "llvm", compiler->llvm->major);
+  json_text(&json, "plugin", str_from(flags->plugin));
+  write_list(&json, "compile", &flags->compile);
+  write_list(&json, "link", &flags->link);
+  json_close(&json, '}');
+}
+
+Str compile_flags_text(Arena *arena, const CompileFlags *flags, const Compiler *compiler,
+                       FlagForm form) {
+  Buffer out = {.arena = arena};
+  if (form == FORM_JSON)
+    write_json(&out, flags, compiler);
+  else
+    write_words(&out, flags, compiler, form);
+  return buffer_contents(&out);
+}

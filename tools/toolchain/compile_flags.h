@@ -1,0 +1,37 @@
+/* The flags that make a compiler, and its linker, use the plugin. docs/builds.md explains each. */
+#ifndef AFDO_TOOLS_TOOLCHAIN_COMPILE_FLAGS_H
+#define AFDO_TOOLS_TOOLCHAIN_COMPILE_FLAGS_H
+
+#include "tools/toolchain/compiler.h"
+#include "tools/toolchain/process.h"
+
+typedef enum Lto { LTO_NONE, LTO_THIN, LTO_FULL } Lto;
+
+typedef struct FlagRequest {
+  Compiler compiler;
+  const char *profile;   /* may be NULL */
+  bool profile_as_typed; /* a relative path stays so */
+  Lto lto;
+  bool line_tables;
+  bool splits;         /* cold blocks leave their functions */
+  bool flow_sensitive; /* only clang takes this, and the next three */
+  bool block_map;
+  const char *order, *clusters; /* files of afdo layout; may be NULL */
+  Words options;                /* the plugin's, as "NAME=VALUE"; only clang takes them */
+} FlagRequest;
+
+typedef struct CompileFlags {
+  const char *plugin;
+  Words compile, link;
+} CompileFlags;
+
+bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
+                        Error *error);
+
+/* Words for a shell (of both steps, or of one), a configuration file for clang, or JSON. */
+typedef enum FlagForm { FORM_ALL, FORM_COMPILE, FORM_LINK, FORM_CONFIG, FORM_JSON } FlagForm;
+
+Str compile_flags_text(Arena *arena, const CompileFlags *flags, const Compiler *compiler,
+                       FlagForm form);
+
+#endif
