@@ -3,11 +3,11 @@
  * A thread takes a whole engine for one burst. So nothing in it needs a lock, and there are only as
  * many as there were threads in a burst at once. It is one mapping, in which translated code
  * reaches the engine's state by relative addresses, without a register. */
-#ifndef AFDO_TOOLS_SAMPLER_ENGINE_H
-#define AFDO_TOOLS_SAMPLER_ENGINE_H
+#ifndef AFDO_TOOLS_SAMPLER_CORE_ENGINE_H
+#define AFDO_TOOLS_SAMPLER_CORE_ENGINE_H
 
-#include "tools/sampler/cfi.h"
-#include "tools/sampler/modules.h"
+#include "tools/sampler/core/cfi.h"
+#include "tools/sampler/core/modules.h"
 
 /* Only the pages in use take memory. A full cache is emptied and filled again. */
 enum {

@@ -1,5 +1,5 @@
 /* The passages between the program and the sampler. switch.h describes them. */
-#include "tools/sampler/switch.h"
+#include "tools/sampler/arch/x86_64/switch.h"
 
 #include <sys/syscall.h>
 

@@ -1,9 +1,9 @@
 /* The code that can be followed: the executable segments of loaded ELF files, as long as nothing
  * writes to them. A JIT's code could change under its copy. */
-#ifndef AFDO_TOOLS_SAMPLER_MODULES_H
-#define AFDO_TOOLS_SAMPLER_MODULES_H
+#ifndef AFDO_TOOLS_SAMPLER_CORE_MODULES_H
+#define AFDO_TOOLS_SAMPLER_CORE_MODULES_H
 
-#include "tools/sampler/sampler.h"
+#include "tools/sampler/core/sampler.h"
 
 enum { MAX_MODULES = 512, MAX_SEQUENCES = 4096 };
 

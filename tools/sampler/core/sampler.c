@@ -1,8 +1,8 @@
 /* Start-up, and each thread's timer and signal stack. */
-#include "tools/sampler/sampler.h"
+#include "tools/sampler/core/sampler.h"
 
-#include "tools/sampler/signals.h"
-#include "tools/sampler/translate.h"
+#include "tools/sampler/arch/x86_64/translate.h"
+#include "tools/sampler/core/signals.h"
 
 #include <cpuid.h>
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
-#include "tools/sampler/signals.h"
+#include "tools/sampler/core/signals.h"
 
-#include "tools/sampler/burst.h"
+#include "tools/sampler/core/burst.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "tools/sampler/unwind.h"
+#include "tools/sampler/core/unwind.h"
 
 /* Returns NULL for an address in no module. */
 static const CachedFrame *frame_at(Engine *engine, uint64_t pc) {

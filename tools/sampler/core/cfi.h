@@ -2,8 +2,8 @@
  *
  * libgcc's unwinder takes locks and a microsecond a frame; libunwind would replace the program's.
  */
-#ifndef AFDO_TOOLS_SAMPLER_CFI_H
-#define AFDO_TOOLS_SAMPLER_CFI_H
+#ifndef AFDO_TOOLS_SAMPLER_CORE_CFI_H
+#define AFDO_TOOLS_SAMPLER_CORE_CFI_H
 
 #include <stdint.h>
 

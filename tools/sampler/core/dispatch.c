@@ -1,9 +1,9 @@
 /* The dispatcher, which runs at each taken branch of a burst, on the engine's stack. The program's
  * vector registers are live here, so anything that may call a library goes through engine_guard. */
-#include "tools/sampler/burst.h"
+#include "tools/sampler/core/burst.h"
 
-#include "tools/sampler/translate.h"
-#include "tools/sampler/unwind.h"
+#include "tools/sampler/arch/x86_64/translate.h"
+#include "tools/sampler/core/unwind.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 /* What the C code and switch.S agree on. */
-#ifndef AFDO_TOOLS_SAMPLER_SWITCH_H
-#define AFDO_TOOLS_SAMPLER_SWITCH_H
+#ifndef AFDO_TOOLS_SAMPLER_ARCH_X86_64_SWITCH_H
+#define AFDO_TOOLS_SAMPLER_ARCH_X86_64_SWITCH_H
 
 /* A real-time signal that programs leave alone: they count up from the first, and runtimes take
  * the last few. */

@@ -1,6 +1,6 @@
-#include "tools/sampler/engine.h"
+#include "tools/sampler/core/engine.h"
 
-#include "tools/sampler/burst.h"
+#include "tools/sampler/core/burst.h"
 
 #include <stddef.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Copies the program's code into an engine, so that each taken branch leaves through an exit. */
-#ifndef AFDO_TOOLS_SAMPLER_TRANSLATE_H
-#define AFDO_TOOLS_SAMPLER_TRANSLATE_H
+#ifndef AFDO_TOOLS_SAMPLER_ARCH_X86_64_TRANSLATE_H
+#define AFDO_TOOLS_SAMPLER_ARCH_X86_64_TRANSLATE_H
 
-#include "tools/sampler/engine.h"
+#include "tools/sampler/core/engine.h"
 
 void translate_start(void);
 

@@ -1,6 +1,6 @@
 /* System calls that leave errno, and the vector registers, as the program had them. */
-#ifndef AFDO_TOOLS_SAMPLER_SYSTEM_H
-#define AFDO_TOOLS_SAMPLER_SYSTEM_H
+#ifndef AFDO_TOOLS_SAMPLER_ARCH_SYSTEM_H
+#define AFDO_TOOLS_SAMPLER_ARCH_SYSTEM_H
 
 #include <stdint.h>
 #include <sys/syscall.h>

@@ -1,7 +1,7 @@
 /* Translated code uses the program's stack only as the original does: a call pushes the real return
  * address, so exceptions, longjmp and the red zone work. It changes no flag. When it faults, the
  * instruction has had no effect but on the one register that its Origin names. */
-#include "tools/sampler/translate.h"
+#include "tools/sampler/arch/x86_64/translate.h"
 
 #include <Zydis/Zydis.h>
 #include <string.h>

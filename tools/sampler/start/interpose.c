@@ -1,8 +1,8 @@
 /* The functions of the C library that the sampler replaces, besides those in waits.c.
  *
  * dlopen is not among them, since its search path depends on who calls it. */
-#include "tools/sampler/modules.h"
-#include "tools/sampler/signals.h"
+#include "tools/sampler/core/modules.h"
+#include "tools/sampler/core/signals.h"
 
 #include <dlfcn.h>
 #include <errno.h>

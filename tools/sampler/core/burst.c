@@ -1,7 +1,7 @@
 /* What the signal handlers do: move a thread into an engine, and out again. */
-#include "tools/sampler/burst.h"
+#include "tools/sampler/core/burst.h"
 
-#include "tools/sampler/signals.h"
+#include "tools/sampler/core/signals.h"
 
 #include <linux/sched.h>
 

@@ -1,6 +1,6 @@
-#include "tools/sampler/cfi.h"
+#include "tools/sampler/core/cfi.h"
 
-#include "tools/sampler/system.h"
+#include "tools/sampler/arch/system.h"
 
 #include <dwarf.h>
 #include <stdbool.h>

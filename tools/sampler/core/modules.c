@@ -1,4 +1,4 @@
-#include "tools/sampler/modules.h"
+#include "tools/sampler/core/modules.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -2,10 +2,10 @@
  *
  * Meanwhile every signal is blocked but ours and faults, so no handler of the program ever sees a
  * thread in a copy. The program cannot see that mask, as a burst ends before any system call. */
-#ifndef AFDO_TOOLS_SAMPLER_BURST_H
-#define AFDO_TOOLS_SAMPLER_BURST_H
+#ifndef AFDO_TOOLS_SAMPLER_CORE_BURST_H
+#define AFDO_TOOLS_SAMPLER_CORE_BURST_H
 
-#include "tools/sampler/engine.h"
+#include "tools/sampler/core/engine.h"
 
 #include <ucontext.h>
 

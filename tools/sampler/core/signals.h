@@ -2,10 +2,10 @@
  *
  * The kernel has our handlers for our own signal and for faults. The program's actions for those
  * are kept here, and run from ours. */
-#ifndef AFDO_TOOLS_SAMPLER_SIGNALS_H
-#define AFDO_TOOLS_SAMPLER_SIGNALS_H
+#ifndef AFDO_TOOLS_SAMPLER_CORE_SIGNALS_H
+#define AFDO_TOOLS_SAMPLER_CORE_SIGNALS_H
 
-#include "tools/sampler/sampler.h"
+#include "tools/sampler/core/sampler.h"
 
 #define SIGNAL_BIT(number) ((uint64_t)1 << ((unsigned)(number) - 1) % 64)
 

@@ -6,12 +6,12 @@
  *
  * Most of the library runs between two arbitrary instructions of the program. So it takes no locks
  * and calls no malloc. */
-#ifndef AFDO_TOOLS_SAMPLER_SAMPLER_H
-#define AFDO_TOOLS_SAMPLER_SAMPLER_H
+#ifndef AFDO_TOOLS_SAMPLER_CORE_SAMPLER_H
+#define AFDO_TOOLS_SAMPLER_CORE_SAMPLER_H
 
+#include "tools/sampler/arch/system.h"
+#include "tools/sampler/arch/x86_64/switch.h"
 #include "tools/sampler/channel.h"
-#include "tools/sampler/switch.h"
-#include "tools/sampler/system.h"
 
 #include <pthread.h>
 #include <threads.h>
