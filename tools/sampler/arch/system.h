@@ -10,7 +10,7 @@
 enum { PAGE_BYTES = 4096 };
 
 /* Returns the negated errno on failure. */
-static inline long system_call(long number, long a, long b, long c, long d) {
+static inline long arch_system_call(long number, long a, long b, long c, long d) {
   register long r10 __asm__("r10") = d;
   long result;
   __asm__ volatile("syscall"

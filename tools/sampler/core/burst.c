@@ -40,7 +40,7 @@ static void begin(ucontext_t *context) {
       registers[REG_EFL] & (TRAP_FLAG | DIRECTION_FLAG | ALIGNMENT_FLAG))
     return;
   if (sampler.channel->closed)
-    sampler_stop_timer();
+    timers_stop();
   Engine *engine = this_thread.has_timer ? engine_acquire() : NULL;
   if (!engine)
     return;
@@ -84,7 +84,7 @@ static void go_on_exactly(ucontext_t *context, Ending ending) {
   if (ending == ENDING_SYSTEM_CALL && can_run_in_detour(registers)) {
     start_detour(registers, detour_system_call, registers[REG_RIP] + SYSTEM_CALL_BYTES);
   } else if (ending == ENDING_DONE) {
-    system_call(SYS_rt_sigpending, (long)&pending, sizeof pending, 0, 0);
+    arch_system_call(SYS_rt_sigpending, (long)&pending, sizeof pending, 0, 0);
     if (pending & ~*mask_of(context) & ~SIGNAL_BIT(SAMPLER_SIGNAL))
       start_detour(registers, detour_pause, registers[REG_RIP]);
     else
@@ -102,8 +102,8 @@ bool burst_hold_signal(const siginfo_t *info) {
 
 /* Like every signal, it is blocked until our handler returns. */
 static void raise_held_signal(const siginfo_t *held) {
-  system_call(SYS_rt_tgsigqueueinfo, sampler.pid, system_call(SYS_gettid, 0, 0, 0, 0),
-              held->si_signo, (long)held);
+  arch_system_call(SYS_rt_tgsigqueueinfo, sampler.pid, arch_system_call(SYS_gettid, 0, 0, 0, 0),
+                   held->si_signo, (long)held);
 }
 
 static void finish(Engine *engine, ucontext_t *context) {

@@ -20,6 +20,6 @@ bool burst_hold_signal(const siginfo_t *info);
 bool burst_on_fault(ucontext_t *context);
 
 /* Logs the exit just taken. Returns the code to go on with, or NULL to end the burst. */
-const uint8_t *burst_dispatch(Engine *engine);
+const uint8_t *dispatch_exit(Engine *engine);
 
 #endif

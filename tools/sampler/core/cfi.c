@@ -91,10 +91,10 @@ typedef struct Machine {
 
 static FrameBase base_of(int64_t number) {
   if (number == DWARF_RSP)
-    return BASE_RSP;
+    return BASE_SP;
   if (number == DWARF_RBP)
-    return BASE_RBP;
-  return number == DWARF_RBX ? BASE_RBX : BASE_NONE;
+    return BASE_FP;
+  return number == DWARF_RBX ? BASE_BP : BASE_NONE;
 }
 
 /* NULL for a register that does not matter here. */

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* The registers that compilers base a frame on. */
-typedef enum FrameBase { BASE_RSP, BASE_RBP, BASE_RBX, BASE_NONE } FrameBase;
+typedef enum FrameBase { BASE_SP, BASE_FP, BASE_BP, BASE_NONE } FrameBase;
 
 /* In FrameRule.saved_at: the caller's value is in another register, or takes an expression. */
 #define REGISTER_LOST INT32_MIN

@@ -11,7 +11,7 @@
 enum { CUT_MARGIN = 16 };
 
 static bool recorder_is_waiting(const Channel *channel) {
-  return !channel->closed && system_call(SYS_kill, channel->recorder_pid, 0, 0, 0) != -ESRCH;
+  return !channel->closed && arch_system_call(SYS_kill, channel->recorder_pid, 0, 0, 0) != -ESRCH;
 }
 
 /* The lowest slots are preferred, so that few pages are ever touched. */
@@ -27,7 +27,7 @@ static ChannelSlot *take_slot(Channel *channel) {
       channel->dropped++;
       return NULL;
     }
-    system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1000000}, 0, 0, 0);
+    arch_system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1000000}, 0, 0, 0);
   }
 }
 
@@ -36,7 +36,7 @@ static bool open_slot(Burst *burst, uint64_t start, bool starts_burst) {
   if (!burst->slot)
     return false;
   burst->slot->pid = (uint32_t)sampler.pid;
-  burst->slot->tid = (uint32_t)system_call(SYS_gettid, 0, 0, 0, 0);
+  burst->slot->tid = (uint32_t)arch_system_call(SYS_gettid, 0, 0, 0, 0);
   burst->slot->start = start;
   burst->slot->starts_burst = starts_burst;
   burst->branch_count = 0;
@@ -83,7 +83,7 @@ __attribute__((noinline)) static const uint8_t *next_slot(Engine *engine, const 
 static bool link_exit(Engine *engine, Exit *exit, uint64_t pc) {
   const uint32_t *entry = engine_block_entry(engine, pc);
   if (!*entry)
-    engine_guard(engine, translate_block, pc);
+    engine_guard(engine, engine_add_block, pc);
   if (*entry)
     exit->to = engine->blocks[*entry - 1];
   return *entry != 0;
@@ -102,7 +102,7 @@ __attribute__((noinline)) static const uint8_t *end_at_target(Engine *engine, co
   return end_burst(engine, pc, ending);
 }
 
-const uint8_t *burst_dispatch(Engine *engine) {
+const uint8_t *dispatch_exit(Engine *engine) {
   Exit *exit = &engine->exits[engine->state.exit];
   Burst *burst = &engine->burst;
   uint64_t pc = exit->indirect ? engine->state.target : exit->to.pc;

@@ -47,9 +47,9 @@ static Engine *create(uint32_t number) {
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (engine == MAP_FAILED)
     return NULL;
-  if (system_call(SYS_mprotect, (long)engine->guard_page, PAGE_BYTES, PROT_NONE, 0) != 0 ||
-      system_call(SYS_mprotect, (long)engine->code, CODE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
-                  0) != 0) {
+  if (arch_system_call(SYS_mprotect, (long)engine->guard_page, PAGE_BYTES, PROT_NONE, 0) != 0 ||
+      arch_system_call(SYS_mprotect, (long)engine->code, CODE_BYTES,
+                       PROT_READ | PROT_WRITE | PROT_EXEC, 0) != 0) {
     munmap(engine, sizeof *engine);
     return NULL;
   }
@@ -57,7 +57,7 @@ static Engine *create(uint32_t number) {
   engine->full = true;
   engine->state = (SwitchState){.stack = engine->stack + sizeof engine->stack,
                                 .engine = engine,
-                                .dispatch = burst_dispatch,
+                                .dispatch = dispatch_exit,
                                 .signal_info = &SAMPLER_SIGNAL_INFO};
   memcpy(engine->code, switch_enter, switch_bytes());
   return engine;

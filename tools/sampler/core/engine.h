@@ -107,13 +107,13 @@ bool engine_guard(Engine *engine, void (*work)(Engine *engine, uint64_t pc), uin
 /* Where the fault handler sends guarded work. */
 _Noreturn void engine_recover(Engine *engine);
 
-static inline uint32_t hash_pc(uint64_t pc, unsigned bits) {
+static inline uint32_t engine_hash_pc(uint64_t pc, unsigned bits) {
   return (uint32_t)(pc * 0x9e3779b97f4a7c15 >> (64 - bits));
 }
 
 /* The block's place in the table, which holds 0 if there is no such block. */
 static inline uint32_t *engine_block_entry(Engine *engine, uint64_t pc) {
-  for (uint32_t i = hash_pc(pc, BLOCK_TABLE_BITS);; i = (i + 1) % (1 << BLOCK_TABLE_BITS))
+  for (uint32_t i = engine_hash_pc(pc, BLOCK_TABLE_BITS);; i = (i + 1) % (1 << BLOCK_TABLE_BITS))
     if (!engine->block_table[i] || engine->blocks[engine->block_table[i] - 1].pc == pc)
       return &engine->block_table[i];
 }

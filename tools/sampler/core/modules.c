@@ -40,7 +40,7 @@ void modules_start(void) {
   if (!getauxval(AT_BASE) && realpath(memory_at(getauxval(AT_EXECFN)), program_path))
     return;
   long length =
-      system_call(SYS_readlink, (long)"/proc/self/exe", (long)program_path, PATH_BYTES - 1, 0);
+      arch_system_call(SYS_readlink, (long)"/proc/self/exe", (long)program_path, PATH_BYTES - 1, 0);
   program_path[length > 0 ? length : 0] = '\0';
 }
 
@@ -150,7 +150,7 @@ static void read_path(const Object *object, char *path) {
   const char *name = object->is_program ? program_path : object->found.dlfo_link_map->l_name;
   long used = 0;
   if (name[0] != '/' && strchr(name, '/')) {
-    used = system_call(SYS_getcwd, (long)path, PATH_BYTES / 2, 0, 0);
+    used = arch_system_call(SYS_getcwd, (long)path, PATH_BYTES / 2, 0, 0);
     if (used > 0)
       path[used - 1] = '/';
     else

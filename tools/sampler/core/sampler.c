@@ -27,13 +27,13 @@ void sampler_report(SamplerProblem problem) {
 }
 
 bool sampler_is_active(void) {
-  return sampler.channel && system_call(SYS_getpid, 0, 0, 0, 0) == sampler.pid;
+  return sampler.channel && arch_system_call(SYS_getpid, 0, 0, 0, 0) == sampler.pid;
 }
 
-void sampler_resume(void) {
+void timers_fire_if_exact(void) {
   if (sampler.channel && sampler.channel->exact && this_thread.has_timer)
-    system_call(SYS_rt_tgsigqueueinfo, sampler.pid, system_call(SYS_gettid, 0, 0, 0, 0),
-                SAMPLER_SIGNAL, (long)&SAMPLER_SIGNAL_INFO);
+    arch_system_call(SYS_rt_tgsigqueueinfo, sampler.pid, arch_system_call(SYS_gettid, 0, 0, 0, 0),
+                     SAMPLER_SIGNAL, (long)&SAMPLER_SIGNAL_INFO);
 }
 
 /* The kernel raises a CPU-time timer's signal as the thread returns to user mode, so it never
@@ -43,8 +43,8 @@ static void start_timer(void) {
                            .sigev_signo = SAMPLER_SIGNAL,
                            .sigev_value = SAMPLER_SIGNAL_INFO.si_value};
   event._sigev_un._tid = gettid();
-  this_thread.has_timer = system_call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, (long)&event,
-                                      (long)&this_thread.timer, 0) == 0;
+  this_thread.has_timer = arch_system_call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, (long)&event,
+                                           (long)&this_thread.timer, 0) == 0;
   if (!this_thread.has_timer) {
     sampler_report(PROBLEM_NO_TIMER);
     return;
@@ -53,12 +53,12 @@ static void start_timer(void) {
   const long second = 1000000000, period = sampler.channel->period_us * 1000L;
   long first = 1 + (long)((__builtin_ia32_rdtsc() * 0x9e3779b97f4a7c15 >> 16) % (uint64_t)period);
   struct itimerspec times = {{period / second, period % second}, {first / second, first % second}};
-  system_call(SYS_timer_settime, this_thread.timer, 0, (long)&times, 0);
+  arch_system_call(SYS_timer_settime, this_thread.timer, 0, (long)&times, 0);
 }
 
-void sampler_stop_timer(void) {
+void timers_stop(void) {
   if (this_thread.has_timer)
-    system_call(SYS_timer_delete, this_thread.timer, 0, 0, 0);
+    arch_system_call(SYS_timer_delete, this_thread.timer, 0, 0, 0);
   this_thread.has_timer = false;
 }
 
@@ -68,7 +68,7 @@ static bool add_signal_stack(void) {
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (memory == MAP_FAILED)
     return false;
-  system_call(SYS_mprotect, (long)memory, PAGE_BYTES, PROT_NONE, 0);
+  arch_system_call(SYS_mprotect, (long)memory, PAGE_BYTES, PROT_NONE, 0);
   madvise(memory, PAGE_BYTES + SIGNAL_STACK_BYTES, MADV_NOHUGEPAGE);
   this_thread.our_stack = (stack_t){.ss_sp = memory + PAGE_BYTES, .ss_size = SIGNAL_STACK_BYTES};
   stack_t current;
@@ -78,7 +78,7 @@ static bool add_signal_stack(void) {
 
 static void end_thread(void *unused) {
   (void)unused;
-  sampler_stop_timer();
+  timers_stop();
   if (this_thread.uses_our_stack &&
       sampler.original.sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0)
     return; /* the thread is ending inside a handler, on that stack */
@@ -88,7 +88,7 @@ static void end_thread(void *unused) {
   munmap(memory, PAGE_BYTES + SIGNAL_STACK_BYTES);
 }
 
-void sampler_start_thread(void) {
+void recording_start_thread(void) {
   int saved_errno = errno;
   if (add_signal_stack()) {
     pthread_setspecific(thread_key, &this_thread);
@@ -96,7 +96,7 @@ void sampler_start_thread(void) {
     start_timer();
   }
   errno = saved_errno;
-  sampler_resume();
+  timers_fire_if_exact();
 }
 
 static void continue_in_child(void) {
@@ -160,10 +160,10 @@ static void start_recording(void) {
   translate_start();
   signals_start();
   pthread_atfork(NULL, NULL, continue_in_child);
-  sampler_start_thread();
+  recording_start_thread();
 }
 
-__attribute__((constructor)) void sampler_start(void) {
+__attribute__((constructor)) void preload_start(void) {
   static bool started;
   if (started)
     return;

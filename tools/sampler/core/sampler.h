@@ -49,14 +49,14 @@ extern Sampler sampler;
 extern _Thread_local Thread this_thread;
 
 /* Idempotent, as other libraries' constructors may call into ours before ours has run. */
-void sampler_start(void);
+void preload_start(void);
 
 /* Gives the calling thread its signal stack and its timer. */
-void sampler_start_thread(void);
-void sampler_stop_timer(void);
+void recording_start_thread(void);
+void timers_stop(void);
 
 /* In an exact recording, starts following the thread from here. */
-void sampler_resume(void);
+void timers_fire_if_exact(void);
 
 /* False in the child of a vfork, whose memory is its parent's and must not change. */
 bool sampler_is_active(void);

@@ -60,7 +60,7 @@ static void run_programs_action(int number, siginfo_t *info, void *context) {
     return;
   if (!has_handler(action)) {
     sampler.original.sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    system_call(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, (long)info);
+    arch_system_call(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, (long)info);
     return;
   }
   if ((unsigned)action->sa_flags & SA_RESETHAND) {
@@ -170,7 +170,7 @@ int signals_set_action(int number, const struct sigaction *action, struct sigact
 
 void signals_unblock_ours(void) {
   uint64_t ours = SIGNAL_BIT(SAMPLER_SIGNAL), before = 0;
-  system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&ours, (long)&before, sizeof ours);
+  arch_system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&ours, (long)&before, sizeof ours);
   this_thread.blocks_our_signal |= (before & ours) != 0;
 }
 
@@ -208,8 +208,8 @@ static int swap_stacks(const stack_t *stack, stack_t *old) {
 /* The kernel has the program's stack for a moment, to check it. Our signal must not come then. */
 int signals_set_stack(const stack_t *stack, stack_t *old) {
   uint64_t ours = SIGNAL_BIT(SAMPLER_SIGNAL), before = 0;
-  system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&ours, (long)&before, sizeof ours);
+  arch_system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&ours, (long)&before, sizeof ours);
   int result = swap_stacks(stack, old);
-  system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof before);
+  arch_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof before);
   return result;
 }

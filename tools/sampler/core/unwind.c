@@ -2,7 +2,7 @@
 
 /* Returns NULL for an address in no module. */
 static const CachedFrame *frame_at(Engine *engine, uint64_t pc) {
-  CachedFrame *frame = &engine->frames[hash_pc(pc, FRAME_CACHE_BITS)];
+  CachedFrame *frame = &engine->frames[engine_hash_pc(pc, FRAME_CACHE_BITS)];
   if (pc && frame->pc == pc)
     return frame;
   const Module *module = modules_find(&engine->modules, pc);
@@ -20,7 +20,7 @@ static uint64_t word_at(uint64_t address) {
 void unwind_into_slot(Engine *engine, uint64_t pc) {
   const uint64_t *registers = engine->state.registers;
   uint64_t bases[BASE_NONE] = {
-      [BASE_RSP] = registers[RSP], [BASE_RBP] = registers[RBP], [BASE_RBX] = registers[RBX]};
+      [BASE_SP] = registers[RSP], [BASE_FP] = registers[RBP], [BASE_BP] = registers[RBX]};
   volatile ChannelSlot *slot = engine->burst.slot;
   const CachedFrame *frame = frame_at(engine, pc);
   if (frame)
@@ -28,14 +28,14 @@ void unwind_into_slot(Engine *engine, uint64_t pc) {
 
   while (frame && frame->rule.base != BASE_NONE && slot->frame_count < SLOT_FRAMES) {
     uint64_t caller_stack = bases[frame->rule.base] + (uint64_t)frame->rule.offset;
-    if (caller_stack <= bases[BASE_RSP])
+    if (caller_stack <= bases[BASE_SP])
       return;
-    for (FrameBase base = BASE_RBP; base < BASE_NONE; base++)
+    for (FrameBase base = BASE_FP; base < BASE_NONE; base++)
       if (frame->rule.saved_at[base] == REGISTER_LOST)
         bases[base] = 0; /* which ends the walk at a frame that is based on it */
       else if (frame->rule.saved_at[base])
         bases[base] = word_at(caller_stack + (uint64_t)frame->rule.saved_at[base]);
-    bases[BASE_RSP] = caller_stack;
+    bases[BASE_SP] = caller_stack;
     pc = word_at(caller_stack - sizeof pc);
     frame = frame_at(engine, pc - 1); /* a call that never returns may end its function */
     if (frame) {

@@ -12,7 +12,7 @@
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
 
 static bool is_active(void) {
-  sampler_start();
+  preload_start();
   return sampler_is_active();
 }
 
@@ -49,7 +49,7 @@ EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
 }
 
 EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
-  sampler_start();
+  preload_start();
   return sampler.channel ? signals_set_mask(how, set, old)
                          : sampler.original.pthread_sigmask(how, set, old);
 }
@@ -84,7 +84,7 @@ static Launch begin_thread(Launch *copy) {
   Launch launch = *copy;
   free(copy);
   this_thread.blocks_our_signal = launch.blocks_our_signal;
-  sampler_start_thread();
+  recording_start_thread();
   return launch;
 }
 
@@ -120,11 +120,11 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
 }
 
 EXPORT int dlclose(void *library) {
-  sampler_start();
+  preload_start();
   modules_begin_change();
   int result = sampler.original.dlclose(library);
   modules_end_change();
-  sampler_resume();
+  timers_fire_if_exact();
   return result;
 }
 
@@ -132,7 +132,7 @@ EXPORT int mprotect(void *address, size_t length, int protection) {
   /* An allocator may call this from inside dlsym, so it cannot wait for the sampler to start. */
   if (protection & PROT_WRITE)
     modules_note_writable((uint64_t)address, length);
-  long result = system_call(SYS_mprotect, (long)address, (long)length, protection, 0);
+  long result = arch_system_call(SYS_mprotect, (long)address, (long)length, protection, 0);
   if (result < 0)
     errno = (int)-result;
   return result < 0 ? -1 : 0;

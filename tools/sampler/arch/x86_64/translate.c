@@ -253,7 +253,7 @@ static bool put_instruction(Writer *writer, uint64_t *pc, uint64_t limit) {
   return true;
 }
 
-void translate_block(Engine *engine, uint64_t pc) {
+void engine_add_block(Engine *engine, uint64_t pc) {
   engine->full = engine->block_count == MAX_BLOCKS ||
                  engine->code_used + MAX_BLOCK_BYTES > CODE_BYTES ||
                  engine->exit_count + MAX_INSTRUCTIONS + 1 > MAX_EXITS ||

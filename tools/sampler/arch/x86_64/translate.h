@@ -8,6 +8,6 @@ void translate_start(void);
 
 /* Adds the block that starts at `pc`, unless that code cannot be followed or the engine is full.
  * Must run under engine_guard(). */
-void translate_block(Engine *engine, uint64_t pc);
+void engine_add_block(Engine *engine, uint64_t pc);
 
 #endif
