@@ -5,7 +5,8 @@ enable_language(ASM)
 # program's instructions and leaves the vector registers alone.
 add_library(afdo_sampler MODULE
   core/burst.c core/cfi.c core/dispatch.c core/engine.c core/modules.c core/sampler.c core/signals.c
-  core/unwind.c arch/x86_64/switch.S arch/x86_64/translate.c start/interpose.c start/waits.c)
+  core/recording.c core/timers.c core/unwind.c arch/x86_64/switch.S arch/x86_64/translate.c
+  start/interpose.c start/preload.c start/waits.c)
 set_target_properties(afdo_sampler PROPERTIES OUTPUT_NAME afdo-sampler PREFIX "")
 target_compile_options(afdo_sampler PRIVATE
   "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only;-ftls-model=initial-exec;-fno-sanitize=all>"

@@ -1,7 +1,8 @@
 /* What the signal handlers do: move a thread into an engine, and out again. */
 #include "tools/sampler/core/burst.h"
 
-#include "tools/sampler/core/signals.h"
+#include "tools/sampler/core/dispatch.h"
+#include "tools/sampler/core/timers.h"
 
 #include <linux/sched.h>
 
@@ -41,7 +42,7 @@ static void begin(ucontext_t *context) {
     return;
   if (sampler.channel->closed)
     timers_stop();
-  Engine *engine = this_thread.has_timer ? engine_acquire() : NULL;
+  Engine *engine = this_thread.has_timer ? engine_acquire(dispatch_exit) : NULL;
   if (!engine)
     return;
   this_thread.engine = engine;

@@ -5,8 +5,8 @@
 #ifndef AFDO_TOOLS_SAMPLER_CORE_BURST_H
 #define AFDO_TOOLS_SAMPLER_CORE_BURST_H
 
-#include "tools/sampler/core/engine.h"
-
+#include <signal.h>
+#include <stdbool.h>
 #include <ucontext.h>
 
 /* Handles our signal: starts a burst, or ends the one that has asked for that. */
@@ -18,8 +18,5 @@ bool burst_hold_signal(const siginfo_t *info);
 
 /* Returns false if the fault is not in a burst. */
 bool burst_on_fault(ucontext_t *context);
-
-/* Logs the exit just taken. Returns the code to go on with, or NULL to end the burst. */
-const uint8_t *dispatch_exit(Engine *engine);
 
 #endif

@@ -1,11 +1,10 @@
-/* The dispatcher, which runs at each taken branch of a burst, on the engine's stack. The program's
- * vector registers are live here, so anything that may call a library goes through engine_guard. */
-#include "tools/sampler/core/burst.h"
+#include "tools/sampler/core/dispatch.h"
 
 #include "tools/sampler/arch/x86_64/translate.h"
 #include "tools/sampler/core/unwind.h"
 
 #include <errno.h>
+#include <time.h>
 
 /* How far before its end a slot starts to look for a safe place to be closed. */
 enum { CUT_MARGIN = 16 };

@@ -1,7 +1,5 @@
 #include "tools/sampler/core/engine.h"
 
-#include "tools/sampler/core/burst.h"
-
 #include <stddef.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -42,7 +40,7 @@ static void empty_cache(Engine *engine, uint64_t epoch) {
   engine->exit_count = FIRST_BLOCK_EXIT;
 }
 
-static Engine *create(uint32_t number) {
+static Engine *create(uint32_t number, Dispatcher *dispatch) {
   Engine *engine = mmap(NULL, sizeof *engine, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (engine == MAP_FAILED)
@@ -57,13 +55,13 @@ static Engine *create(uint32_t number) {
   engine->full = true;
   engine->state = (SwitchState){.stack = engine->stack + sizeof engine->stack,
                                 .engine = engine,
-                                .dispatch = dispatch_exit,
+                                .dispatch = dispatch,
                                 .signal_info = &SAMPLER_SIGNAL_INFO};
   memcpy(engine->code, switch_enter, switch_bytes());
   return engine;
 }
 
-Engine *engine_acquire(void) {
+Engine *engine_acquire(Dispatcher *dispatch) {
   uint64_t epoch = modules_epoch;
   if (modules_are_changing())
     return NULL;
@@ -71,7 +69,7 @@ Engine *engine_acquire(void) {
     if (taken[i] || atomic_exchange(&taken[i], true))
       continue;
     if (!engines[i])
-      engines[i] = create(i);
+      engines[i] = create(i, dispatch);
     Engine *engine = engines[i];
     if (!engine) {
       sampler_report(PROBLEM_NO_CODE_MEMORY);

@@ -96,8 +96,10 @@ typedef struct Engine {
   _Alignas(PAGE_BYTES) uint8_t code[CODE_BYTES];
 } Engine;
 
+typedef const uint8_t *Dispatcher(Engine *engine);
+
 /* Returns an engine whose cache is valid, or NULL. For signal handlers. */
-Engine *engine_acquire(void);
+Engine *engine_acquire(Dispatcher *dispatch);
 void engine_release(Engine *engine);
 
 /* Runs work that may call other libraries, and may fault on the program's memory. The program's

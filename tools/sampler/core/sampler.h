@@ -1,10 +1,9 @@
-/* The library that `afdo record` preloads: branch records in software, for x86-64.
+/* The sampler makes branch records in software. This is the state that all its parts share.
  *
  * A timer on each thread's CPU time starts a *burst*: the thread runs on from a copy of its code,
- * in which each taken branch goes through a dispatcher that logs it. docs/recording.md has the
- * method, and what a program can notice of it.
+ * in which each taken branch goes through a dispatcher that logs it.
  *
- * Most of the library runs between two arbitrary instructions of the program. So it takes no locks
+ * Most of the sampler runs between two arbitrary instructions of the program. So it takes no locks
  * and calls no malloc. */
 #ifndef AFDO_TOOLS_SAMPLER_CORE_SAMPLER_H
 #define AFDO_TOOLS_SAMPLER_CORE_SAMPLER_H
@@ -13,20 +12,17 @@
 #include "tools/sampler/arch/x86_64/switch.h"
 #include "tools/sampler/channel.h"
 
-#include <pthread.h>
-#include <threads.h>
+#define SIGNAL_BIT(number) ((uint64_t)1 << ((unsigned)(number) - 1) % 64)
 
-/* Marks a replacement for a function of the C library. Nothing else is exported. */
-#define EXPORT __attribute__((visibility("default")))
+/* What a copied instruction can raise. */
+#define FAULT_SIGNALS                                                                              \
+  (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
 
-/* The C library's versions of the functions that interpose.c replaces. */
+/* The C library's versions of these functions, which the program reaches only through signals.h. */
 typedef struct Originals {
   int (*sigaction)(int, const struct sigaction *, struct sigaction *);
   int (*sigaltstack)(const stack_t *, stack_t *);
   int (*pthread_sigmask)(int, const sigset_t *, sigset_t *);
-  int (*pthread_create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
-  int (*thrd_create)(thrd_t *, thrd_start_t, void *);
-  int (*dlclose)(void *);
 } Originals;
 
 typedef struct Sampler {
@@ -47,16 +43,6 @@ typedef struct Thread {
 
 extern Sampler sampler;
 extern _Thread_local Thread this_thread;
-
-/* Idempotent, as other libraries' constructors may call into ours before ours has run. */
-void preload_start(void);
-
-/* Gives the calling thread its signal stack and its timer. */
-void recording_start_thread(void);
-void timers_stop(void);
-
-/* In an exact recording, starts following the thread from here. */
-void timers_fire_if_exact(void);
 
 /* False in the child of a vfork, whose memory is its parent's and must not change. */
 bool sampler_is_active(void);

@@ -7,12 +7,6 @@
 
 #include "tools/sampler/core/sampler.h"
 
-#define SIGNAL_BIT(number) ((uint64_t)1 << ((unsigned)(number) - 1) % 64)
-
-/* What a copied instruction can raise. */
-#define FAULT_SIGNALS                                                                              \
-  (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
-
 void signals_start(void);
 void signals_unblock_ours(void);
 

@@ -2,7 +2,10 @@
  *
  * dlopen is not among them, since its search path depends on who calls it. */
 #include "tools/sampler/core/modules.h"
+#include "tools/sampler/core/recording.h"
 #include "tools/sampler/core/signals.h"
+#include "tools/sampler/core/timers.h"
+#include "tools/sampler/start/preload.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -102,8 +105,8 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*routine)(void *), void *argument) {
   Launch *launch = new_launch((Launch){.posix_routine = routine, .argument = argument});
   if (!launch)
-    return sampler.original.pthread_create(thread, attributes, routine, argument);
-  int error = sampler.original.pthread_create(thread, attributes, run_posix_thread, launch);
+    return preload_original.pthread_create(thread, attributes, routine, argument);
+  int error = preload_original.pthread_create(thread, attributes, run_posix_thread, launch);
   if (error)
     free(launch);
   return error;
@@ -112,8 +115,8 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
   Launch *launch = new_launch((Launch){.c11_routine = routine, .argument = argument});
   if (!launch)
-    return sampler.original.thrd_create(thread, routine, argument);
-  int result = sampler.original.thrd_create(thread, run_c11_thread, launch);
+    return preload_original.thrd_create(thread, routine, argument);
+  int result = preload_original.thrd_create(thread, run_c11_thread, launch);
   if (result != thrd_success)
     free(launch);
   return result;
@@ -122,7 +125,7 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
 EXPORT int dlclose(void *library) {
   preload_start();
   modules_begin_change();
-  int result = sampler.original.dlclose(library);
+  int result = preload_original.dlclose(library);
   modules_end_change();
   timers_fire_if_exact();
   return result;

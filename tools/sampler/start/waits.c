@@ -3,6 +3,7 @@
  * Our signal can be pending, if it came during a handler that blocks all. It must neither end such
  * a wait nor be taken by one. */
 #include "tools/sampler/core/sampler.h"
+#include "tools/sampler/start/preload.h"
 
 #include <dlfcn.h>
 #include <poll.h>
