@@ -1,28 +1,28 @@
-/* System calls that leave errno, and the vector registers, as the program had them. */
+/* What the portable code and a port both know of Linux. Assembly files include it too. */
 #ifndef AFDO_TOOLS_SAMPLER_ARCH_SYSTEM_H
 #define AFDO_TOOLS_SAMPLER_ARCH_SYSTEM_H
 
+/* Our signal: a real-time signal that programs leave alone. They count up from the first, and
+ * runtimes take the last few. */
+#define SAMPLER_SIGNAL 60
+
+#ifndef __ASSEMBLER__
+
+#include <signal.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+/* What our signal carries when the sampler raises it. */
+extern const siginfo_t SAMPLER_SIGNAL_INFO;
 
-enum { PAGE_BYTES = 4096 };
-
-/* Returns the negated errno on failure. */
-static inline long arch_system_call(long number, long a, long b, long c, long d) {
-  register long r10 __asm__("r10") = d;
-  long result;
-  __asm__ volatile("syscall"
-                   : "=a"(result)
-                   : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10)
-                   : "rcx", "r11", "memory");
-  return result;
-}
+uint64_t system_page_bytes(void);
+uint64_t system_round_to_pages(uint64_t bytes);
 
 /* The sampler's one way from the program's addresses to its memory. */
 static inline void *memory_at(uint64_t address) {
   return (void *)address; // NOLINT(performance-no-int-to-ptr)
 }
+
+#endif
 
 #endif

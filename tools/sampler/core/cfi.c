@@ -1,12 +1,10 @@
 #include "tools/sampler/core/cfi.h"
 
-#include "tools/sampler/arch/system.h"
-
 #include <dwarf.h>
 #include <stdbool.h>
 #include <string.h>
 
-enum { DWARF_RBX = 3, DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RETURN = 16, MAX_REMEMBERED = 8 };
+enum { MAX_REMEMBERED = 8 };
 
 typedef const uint8_t *Bytes;
 
@@ -74,34 +72,27 @@ static Bytes search_table(Bytes table, uint64_t pc, uint64_t *start) {
   return table + entries[low - 1].fde;
 }
 
-/* What the table says at one place. */
-typedef struct Row {
-  FrameRule rule;
-  int32_t return_at; /* as FrameRule.saved_at */
-} Row;
-
 typedef struct Machine {
   int64_t code_factor, data_factor;
   uint8_t pointer_encoding;
   bool has_augmentation;
   uint64_t location;
-  Row row, initial, remembered[MAX_REMEMBERED];
+  FrameRule row, initial, remembered[MAX_REMEMBERED];
   unsigned remembered_count;
 } Machine;
 
 static FrameBase base_of(int64_t number) {
-  if (number == DWARF_RSP)
-    return BASE_SP;
-  if (number == DWARF_RBP)
-    return BASE_FP;
-  return number == DWARF_RBX ? BASE_BP : BASE_NONE;
+  FrameBase base = BASE_SP;
+  while (base < BASE_NONE && ARCH_DWARF.base_registers[base] != number)
+    base++;
+  return base;
 }
 
 /* NULL for a register that does not matter here. */
-static int32_t *place_in(Row *row, int64_t number) {
-  if (number == DWARF_RETURN)
+static int32_t *place_in(FrameRule *row, int64_t number) {
+  if (number == ARCH_DWARF.return_register)
     return &row->return_at;
-  return base_of(number) == BASE_NONE ? NULL : &row->rule.saved_at[base_of(number)];
+  return base_of(number) == BASE_NONE ? NULL : &row->saved_at[base_of(number)];
 }
 
 static void save(Machine *machine, int64_t number, int64_t at) {
@@ -128,13 +119,12 @@ static bool define_frame(Machine *machine, uint8_t opcode, Bytes *at) {
   bool sets_base = both || opcode == DW_CFA_def_cfa_register;
   bool sets_offset = both || factored || opcode == DW_CFA_def_cfa_offset;
   if (sets_base)
-    machine->row.rule.base = base_of(read_leb(at, false));
+    machine->row.base = base_of(read_leb(at, false));
   if (sets_offset)
-    machine->row.rule.offset =
-        (int32_t)(read_leb(at, factored) * (factored ? machine->data_factor : 1));
+    machine->row.offset = (int32_t)(read_leb(at, factored) * (factored ? machine->data_factor : 1));
   if (opcode != DW_CFA_def_cfa_expression)
     return sets_base || sets_offset;
-  machine->row.rule.base = BASE_NONE;
+  machine->row.base = BASE_NONE;
   skip_block(at);
   return true;
 }
@@ -205,7 +195,8 @@ static bool step(Machine *machine, Bytes *at) {
     read_leb(at, false);
     return true;
   default:
-    return define_frame(machine, opcode, at) || define_register(machine, opcode, at);
+    return opcode == ARCH_DWARF.signing_opcode || define_frame(machine, opcode, at) ||
+           define_register(machine, opcode, at);
   }
 }
 
@@ -243,6 +234,12 @@ static bool run_cie(Machine *machine, Bytes at) {
   return run(machine, at, end, UINT64_MAX);
 }
 
+/* Where calls push the return address, code that keeps it elsewhere is not in an ordinary frame. */
+static bool has_usual_return(const FrameRule *rule) {
+  return ARCH_DWARF.return_at ? rule->return_at == ARCH_DWARF.return_at
+                              : rule->return_at != REGISTER_LOST;
+}
+
 FrameRule cfi_find_rule(const void *table, uint64_t pc) {
   uint64_t start;
   Bytes at = search_table(table, pc, &start);
@@ -250,7 +247,7 @@ FrameRule cfi_find_rule(const void *table, uint64_t pc) {
     return NO_RULE;
   uint64_t length = read_fixed(&at, 4);
   Bytes end = at + length, here = at;
-  Machine machine = {.row.rule = NO_RULE};
+  Machine machine = {.row = NO_RULE};
   if (length == UINT32_MAX || !run_cie(&machine, here - read_fixed(&at, 4)))
     return NO_RULE;
   read_encoded(&at, machine.pointer_encoding);
@@ -260,6 +257,5 @@ FrameRule cfi_find_rule(const void *table, uint64_t pc) {
     skip_block(&at);
   machine.location = start;
   machine.initial = machine.row;
-  bool is_usual = run(&machine, at, end, pc) && machine.row.return_at == -(int)sizeof pc;
-  return is_usual ? machine.row.rule : NO_RULE;
+  return run(&machine, at, end, pc) && has_usual_return(&machine.row) ? machine.row : NO_RULE;
 }

@@ -1,6 +1,5 @@
 #include "tools/sampler/core/dispatch.h"
 
-#include "tools/sampler/arch/x86_64/translate.h"
 #include "tools/sampler/core/unwind.h"
 
 #include <errno.h>
@@ -102,9 +101,9 @@ __attribute__((noinline)) static const uint8_t *end_at_target(Engine *engine, co
 }
 
 const uint8_t *dispatch_exit(Engine *engine) {
-  Exit *exit = &engine->exits[engine->state.exit];
+  Exit *exit = &engine->cache.exits[engine->cache.state.exit];
   Burst *burst = &engine->burst;
-  uint64_t pc = exit->indirect ? engine->state.target : exit->to.pc;
+  uint64_t pc = exit->indirect ? engine->cache.state.target : exit->to.pc;
   if (exit->kind >= EXIT_SYSTEM_CALL)
     return end_burst(engine, pc, exit->kind == EXIT_STOP ? ENDING_STOPPED : ENDING_SYSTEM_CALL);
   if (engine->epoch != atomic_load_explicit(&modules_epoch, memory_order_relaxed))

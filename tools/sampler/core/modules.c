@@ -1,6 +1,7 @@
 #include "tools/sampler/core/modules.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <linux/rseq.h>
@@ -39,8 +40,8 @@ void modules_start(void) {
   /* If the kernel has loaded no dynamic linker, it has run that itself as the program. */
   if (!getauxval(AT_BASE) && realpath(memory_at(getauxval(AT_EXECFN)), program_path))
     return;
-  long length =
-      arch_system_call(SYS_readlink, (long)"/proc/self/exe", (long)program_path, PATH_BYTES - 1, 0);
+  long length = arch_system_call(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe",
+                                 (long)program_path, PATH_BYTES - 1);
   program_path[length > 0 ? length : 0] = '\0';
 }
 
@@ -100,7 +101,7 @@ static bool was_patched(uint64_t code_start) {
 }
 
 void modules_note_writable(uint64_t start, uint64_t length) {
-  AddressRange pages = {start, (start + length + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES};
+  AddressRange pages = {start, system_round_to_pages(start + length)};
   Object object;
   if (!find_object(pages.start, &object) && !find_object(pages.end - 1, &object))
     return;

@@ -1,11 +1,9 @@
 #include "tools/sampler/core/recording.h"
 
-#include "tools/sampler/arch/x86_64/translate.h"
 #include "tools/sampler/core/modules.h"
 #include "tools/sampler/core/signals.h"
 #include "tools/sampler/core/timers.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -21,13 +19,14 @@ static pthread_key_t thread_key;
 
 /* A signal's frame takes kilobytes, which a small thread or coroutine stack may not have. */
 static bool add_signal_stack(void) {
-  char *memory = mmap(NULL, PAGE_BYTES + SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE,
+  uint64_t page = system_page_bytes();
+  char *memory = mmap(NULL, page + SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (memory == MAP_FAILED)
     return false;
-  arch_system_call(SYS_mprotect, (long)memory, PAGE_BYTES, PROT_NONE, 0);
-  madvise(memory, PAGE_BYTES + SIGNAL_STACK_BYTES, MADV_NOHUGEPAGE);
-  this_thread.our_stack = (stack_t){.ss_sp = memory + PAGE_BYTES, .ss_size = SIGNAL_STACK_BYTES};
+  arch_system_call(SYS_mprotect, (long)memory, (long)page, PROT_NONE, 0);
+  madvise(memory, page + SIGNAL_STACK_BYTES, MADV_NOHUGEPAGE);
+  this_thread.our_stack = (stack_t){.ss_sp = memory + page, .ss_size = SIGNAL_STACK_BYTES};
   stack_t current;
   return sampler.original.sigaltstack(NULL, &current) == 0 &&
          signals_set_stack(&current, NULL) == 0;
@@ -40,9 +39,10 @@ static void end_thread(void *unused) {
       sampler.original.sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0)
     return; /* the thread is ending inside a handler, on that stack */
   this_thread.uses_our_stack = false;
-  char *memory = (char *)this_thread.our_stack.ss_sp - PAGE_BYTES;
+  uint64_t page = system_page_bytes();
+  char *memory = (char *)this_thread.our_stack.ss_sp - page;
   this_thread.our_stack = (stack_t){0};
-  munmap(memory, PAGE_BYTES + SIGNAL_STACK_BYTES);
+  munmap(memory, page + SIGNAL_STACK_BYTES);
 }
 
 void recording_start_thread(void) {
@@ -79,19 +79,9 @@ Channel *recording_open_channel(const char *path) {
   return NULL;
 }
 
-static SamplerProblem find_obstacle(void) {
-  unsigned a, b, c, d;
-  if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE))
-    return PROBLEM_NO_XSAVE;
-  /* Translated calls do not push to a shadow stack. Without one, this instruction does nothing. */
-  uint64_t shadow_stack = 0;
-  __asm__ volatile("rdsspq %0" : "+r"(shadow_stack));
-  return shadow_stack ? PROBLEM_SHADOW_STACK : PROBLEM_NONE;
-}
-
 void recording_start(Channel *channel, SamplerProblem obstacle) {
   atomic_fetch_add(&channel->process_count, 1);
-  SamplerProblem problem = obstacle ? obstacle : find_obstacle();
+  SamplerProblem problem = obstacle ? obstacle : arch_start();
   if (problem) {
     atomic_store(&channel->problem, problem);
     return;
@@ -101,7 +91,6 @@ void recording_start(Channel *channel, SamplerProblem obstacle) {
   sampler.channel = channel;
   sampler.pid = getpid();
   modules_start();
-  translate_start();
   signals_start();
   pthread_atfork(NULL, NULL, continue_in_child);
   recording_start_thread();

@@ -8,8 +8,7 @@
 #ifndef AFDO_TOOLS_SAMPLER_CORE_SAMPLER_H
 #define AFDO_TOOLS_SAMPLER_CORE_SAMPLER_H
 
-#include "tools/sampler/arch/system.h"
-#include "tools/sampler/arch/x86_64/switch.h"
+#include "tools/sampler/arch/arch.h"
 #include "tools/sampler/channel.h"
 
 #define SIGNAL_BIT(number) ((uint64_t)1 << ((unsigned)(number) - 1) % 64)

@@ -5,12 +5,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* A value that no other sender of our signal would give it. */
-enum { OUR_MARK = 0x6166646f };
-
-const siginfo_t SAMPLER_SIGNAL_INFO = {
-    .si_signo = SAMPLER_SIGNAL, .si_code = SI_QUEUE, .si_value = {.sival_int = OUR_MARK}};
-
 /* As the program set them. */
 static struct sigaction actions[NSIG];
 
@@ -71,7 +65,8 @@ static void run_programs_action(int number, siginfo_t *info, void *context) {
 }
 
 static void on_our_signal(int number, siginfo_t *info, void *context) {
-  if ((info->si_code == SI_TIMER || info->si_code == SI_QUEUE) && info->si_int == OUR_MARK) {
+  if ((info->si_code == SI_TIMER || info->si_code == SI_QUEUE) &&
+      info->si_int == SAMPLER_SIGNAL_INFO.si_int) {
     int saved_errno = errno;
     if (this_thread.uses_our_stack && needs_signal_stack) /* since another thread's sigaction */
       ((ucontext_t *)context)->uc_stack = *choose_stack();

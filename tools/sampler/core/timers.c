@@ -18,7 +18,7 @@ void timers_start(void) {
   }
   /* A random phase gives threads shorter than the period their fair chance. */
   const long second = 1000000000, period = sampler.channel->period_us * 1000L;
-  long first = 1 + (long)((__builtin_ia32_rdtsc() * 0x9e3779b97f4a7c15 >> 16) % (uint64_t)period);
+  long first = 1 + (long)((arch_ticks() * 0x9e3779b97f4a7c15 >> 16) % (uint64_t)period);
   struct itimerspec times = {{period / second, period % second}, {first / second, first % second}};
   arch_system_call(SYS_timer_settime, this_thread.timer, 0, (long)&times, 0);
 }

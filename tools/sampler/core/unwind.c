@@ -18,9 +18,8 @@ static uint64_t word_at(uint64_t address) {
 }
 
 void unwind_into_slot(Engine *engine, uint64_t pc) {
-  const uint64_t *registers = engine->state.registers;
-  uint64_t bases[BASE_NONE] = {
-      [BASE_SP] = registers[RSP], [BASE_FP] = registers[RBP], [BASE_BP] = registers[RBX]};
+  FrameRegisters registers = arch_frame_registers(&engine->cache);
+  uint64_t *bases = registers.bases;
   volatile ChannelSlot *slot = engine->burst.slot;
   const CachedFrame *frame = frame_at(engine, pc);
   if (frame)
@@ -28,7 +27,9 @@ void unwind_into_slot(Engine *engine, uint64_t pc) {
 
   while (frame && frame->rule.base != BASE_NONE && slot->frame_count < SLOT_FRAMES) {
     uint64_t caller_stack = bases[frame->rule.base] + (uint64_t)frame->rule.offset;
-    if (caller_stack <= bases[BASE_SP])
+    /* Only a function whose return address is still in a register can do without stack. */
+    int32_t return_at = frame->rule.return_at;
+    if (return_at ? caller_stack <= bases[BASE_SP] : !registers.link)
       return;
     for (FrameBase base = BASE_FP; base < BASE_NONE; base++)
       if (frame->rule.saved_at[base] == REGISTER_LOST)
@@ -36,7 +37,9 @@ void unwind_into_slot(Engine *engine, uint64_t pc) {
       else if (frame->rule.saved_at[base])
         bases[base] = word_at(caller_stack + (uint64_t)frame->rule.saved_at[base]);
     bases[BASE_SP] = caller_stack;
-    pc = word_at(caller_stack - sizeof pc);
+    pc = return_at ? word_at(caller_stack + (uint64_t)return_at) : registers.link;
+    pc &= registers.address_mask;
+    registers.link = 0;               /* each caller has overwritten its own */
     frame = frame_at(engine, pc - 1); /* a call that never returns may end its function */
     if (frame) {
       slot->frames[slot->frame_count] = pc + frame->to_channel;

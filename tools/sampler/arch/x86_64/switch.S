@@ -1,9 +1,11 @@
 /* The passages between the program and the sampler. switch.h describes them. */
+#include "tools/sampler/arch/system.h"
 #include "tools/sampler/arch/x86_64/switch.h"
 
 #include <sys/syscall.h>
 
 #define STATE(offset) .Lcode - STATE_BYTES + (offset)(%rip)
+#define PORT(index) STATE(STATE_PORT + 8 * (index))
 
         .macro label name
         .globl \name
@@ -29,33 +31,33 @@
         label switch_enter
         .set number, 0
         .irp name, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
-        mov %\name, STATE(8 * number)
+        mov %\name, PORT(number)
         .set number, number + 1
         .endr
         lahf /* pushf and popf would cost more than all the rest */
         seto %al
-        mov %rax, STATE(STATE_FLAGS)
+        mov %rax, PORT(PORT_FLAGS)
         mov STATE(STATE_STACK), %rsp
         mov STATE(STATE_ENGINE), %rdi
         call *STATE(STATE_DISPATCH)
         test %rax, %rax
         jz .Lleave
 
-        mov %rax, STATE(STATE_NEXT)
-        mov STATE(STATE_FLAGS), %rax
+        mov %rax, PORT(PORT_NEXT)
+        mov PORT(PORT_FLAGS), %rax
         add $127, %al /* overflows if seto gave 1 */
         sahf
-        mov STATE(8 * 0), %rax
-        mov STATE(8 * 1), %rcx
-        mov STATE(8 * 2), %rdx
-        mov STATE(8 * 4), %rsp
-        mov STATE(8 * 6), %rsi
-        mov STATE(8 * 7), %rdi
-        mov STATE(8 * 8), %r8
-        mov STATE(8 * 9), %r9
-        mov STATE(8 * 10), %r10
-        mov STATE(8 * 11), %r11
-        jmp *STATE(STATE_NEXT)
+        mov PORT(0), %rax
+        mov PORT(1), %rcx
+        mov PORT(2), %rdx
+        mov PORT(4), %rsp
+        mov PORT(6), %rsi
+        mov PORT(7), %rdi
+        mov PORT(8), %r8
+        mov PORT(9), %r9
+        mov PORT(10), %r10
+        mov PORT(11), %r11
+        jmp *PORT(PORT_NEXT)
 
 .Lleave:
         label switch_leave

@@ -1,49 +1,40 @@
-/* What the C code and switch.S agree on. */
+/* What the port's C code and switch.S agree on. */
 #ifndef AFDO_TOOLS_SAMPLER_ARCH_X86_64_SWITCH_H
 #define AFDO_TOOLS_SAMPLER_ARCH_X86_64_SWITCH_H
 
-/* A real-time signal that programs leave alone: they count up from the first, and runtimes take
- * the last few. */
-#define SAMPLER_SIGNAL 60
-
-/* Offsets in SwitchState, which is the page in front of an engine's code. */
+/* Offsets in SwitchState, which is the page in front of the cache's code. */
 #define STATE_BYTES 4096
-#define STATE_FLAGS 128
-#define STATE_NEXT 136
-#define STATE_STACK 144
-#define STATE_ENGINE 152
-#define STATE_DISPATCH 160
-#define STATE_SIGNAL_INFO 168
+#define STATE_DISPATCH 0
+#define STATE_ENGINE 8
+#define STATE_STACK 16
+#define STATE_SIGNAL_INFO 24
+#define STATE_PORT 48
+
+/* Indices in SwitchState.port. The program's registers come first, by their numbers. */
+#define PORT_FLAGS 16   /* as lahf and seto leave them in ax */
+#define PORT_NEXT 17    /* the code that the dispatcher returned */
+#define PORT_SCRATCH 18 /* the value of a register that a copy has borrowed */
 
 #define RED_ZONE 128
 
 #ifndef __ASSEMBLER__
 
-#include <signal.h>
-#include <stdint.h>
+#include "tools/sampler/arch/code_cache.h"
+
+#include <stddef.h>
+
+_Static_assert(offsetof(CodeCache, code) - offsetof(CodeCache, state) == STATE_BYTES, "switch.S");
+_Static_assert(offsetof(SwitchState, dispatch) == STATE_DISPATCH, "switch.S");
+_Static_assert(offsetof(SwitchState, engine) == STATE_ENGINE, "switch.S");
+_Static_assert(offsetof(SwitchState, stack) == STATE_STACK, "switch.S");
+_Static_assert(offsetof(SwitchState, signal_info) == STATE_SIGNAL_INFO, "switch.S");
+_Static_assert(offsetof(SwitchState, port) == STATE_PORT, "switch.S");
 
 /* In the order of their encodings. */
 enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, REGISTER_COUNT = 16 };
 
-struct Engine;
-
-typedef struct SwitchState {
-  uint64_t registers[REGISTER_COUNT]; /* the program's, while the dispatcher runs */
-  uint64_t flags;                     /* as lahf and seto leave them in ax */
-  const uint8_t *next;
-  void *stack;
-  struct Engine *engine;
-  const uint8_t *(*dispatch)(struct Engine *engine);
-  const siginfo_t *signal_info;
-  /* For translated code: */
-  uint64_t target;  /* of an indirect branch */
-  uint64_t scratch; /* the value of a register that it has borrowed */
-  uint32_t exit;    /* by which it left */
-} SwitchState;
-
-/* The code that each engine has a copy of. It saves the program's registers and calls the
- * dispatcher, then jumps to the code that this returns. On NULL it goes on to `switch_leave`, which
- * raises our signal, as only a signal's return sets registers and signal mask at once. */
+/* The switch, which each cache has a copy of. When the dispatcher returns NULL it goes on to
+ * `switch_leave`, which raises our signal. */
 extern const uint8_t switch_enter[], switch_leave[], switch_end[];
 
 /* For exact recording. A thread is sent here with the address to go on from pushed below its red
@@ -55,8 +46,6 @@ typedef struct Detour {
   uint64_t r11, r10, rdi, rsi, rdx, rcx, rax, flags, pc;
 } Detour;
 
-/* What our own raising of the signal carries. */
-extern const siginfo_t SAMPLER_SIGNAL_INFO;
-
 #endif
+
 #endif

@@ -3,12 +3,13 @@
  * instruction has had no effect but on the one register that its Origin names. */
 #include "tools/sampler/arch/x86_64/translate.h"
 
+#include "tools/sampler/arch/arch.h"
+#include "tools/sampler/arch/x86_64/switch.h"
+
 #include <Zydis/Zydis.h>
 #include <string.h>
 
 enum {
-  MAX_INSTRUCTIONS = 48, /* in a block: code behind a taken branch is copied in vain */
-  MAX_BLOCK_BYTES = MAX_INSTRUCTIONS * 64,
   REX_W = 0x48,
   MODRM_RELATIVE = 0x05,
   JMP_REL32 = 0xe9,
@@ -27,10 +28,10 @@ typedef struct SideExit {
 } SideExit;
 
 typedef struct Writer {
-  Engine *engine;
-  const Module *module;
+  CodeCache *cache;
+  uint64_t to_channel;
   uint8_t *at;
-  SideExit side_exits[MAX_INSTRUCTIONS];
+  SideExit side_exits[MAX_BLOCK_INSTRUCTIONS];
   uint32_t side_exit_count;
 } Writer;
 
@@ -64,14 +65,14 @@ static void load(Writer *writer, int number, const uint64_t *slot) {
 }
 
 static void put_exit(Writer *writer, ExitKind kind, bool indirect, uint64_t from, uint64_t to) {
-  Engine *engine = writer->engine;
-  uint32_t index = engine->exit_count++;
-  engine->exits[index] = (Exit){from + writer->module->to_channel, {.pc = to}, kind, indirect};
+  CodeCache *cache = writer->cache;
+  uint32_t index = cache->exit_count++;
+  cache->exits[index] = (Exit){from + writer->to_channel, {.pc = to}, kind, indirect};
   PUT(writer, 0xc7, MODRM_RELATIVE); /* mov dword [exit], index */
-  put_relative(writer, &engine->state.exit, sizeof index);
+  put_relative(writer, &cache->state.exit, sizeof index);
   put(writer, &index, sizeof index);
   PUT(writer, JMP_REL32);
-  put_relative(writer, engine->code, 0);
+  put_relative(writer, cache->code, 0);
 }
 
 static bool is_relative_to_pc(const ZydisDecodedInstruction *decoded) {
@@ -108,21 +109,21 @@ static int lone_base_register(const uint8_t *bytes, size_t length) {
 static bool put_rebased(Writer *writer, const Instruction *instruction) {
   static const uint8_t CANDIDATES[] = {RSI, RDI, RBX};
   const ZydisDecodedInstruction *decoded = &instruction->decoded;
-  Engine *engine = writer->engine;
+  CodeCache *cache = writer->cache;
   uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
   memcpy(bytes, instruction->bytes, decoded->length);
-  for (size_t i = 0; i < COUNT_OF(CANDIDATES); i++) {
+  for (size_t i = 0; i < sizeof CANDIDATES; i++) {
     bytes[decoded->raw.modrm.offset] =
         (uint8_t)(0x80 | decoded->raw.modrm.reg << 3 | CANDIDATES[i]);
     int base = lone_base_register(bytes, decoded->length);
     if (base < 0)
       continue;
-    engine->origins[engine->origin_count - 1].borrowed = base;
-    store(writer, base, &engine->state.scratch);
+    cache->origins[cache->origin_count - 1].borrowed = base;
+    store(writer, base, &cache->state.port[PORT_SCRATCH]);
     PUT(writer, REX_W | base >> 3, 0xb8 | (base & 7)); /* mov base, imm64 */
     put(writer, &instruction->next_pc, sizeof instruction->next_pc);
     put(writer, bytes, decoded->length);
-    load(writer, base, &engine->state.scratch);
+    load(writer, base, &cache->state.port[PORT_SCRATCH]);
     return true;
   }
   return false;
@@ -131,8 +132,8 @@ static bool put_rebased(Writer *writer, const Instruction *instruction) {
 /* Moves an indirect branch's operand to the state, by way of rax. */
 static void put_target(Writer *writer, const Instruction *instruction) {
   const ZydisDecodedInstruction *decoded = &instruction->decoded;
-  SwitchState *state = &writer->engine->state;
-  store(writer, RAX, &state->scratch);
+  SwitchState *state = &writer->cache->state;
+  store(writer, RAX, &state->port[PORT_SCRATCH]);
   if (decoded->attributes & (ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS))
     PUT(writer, decoded->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS ? 0x64 : 0x65);
   if (is_relative_to_pc(decoded)) {
@@ -145,7 +146,7 @@ static void put_target(Writer *writer, const Instruction *instruction) {
     put(writer, modrm + 1, decoded->length - decoded->raw.modrm.offset - 1U);
   }
   store(writer, RAX, &state->target);
-  load(writer, RAX, &state->scratch);
+  load(writer, RAX, &state->port[PORT_SCRATCH]);
 }
 
 static uint64_t direct_target(const Instruction *instruction) {
@@ -168,7 +169,7 @@ static void put_call_or_jump(Writer *writer, const Instruction *instruction) {
 
 static void put_return(Writer *writer, const Instruction *instruction) {
   PUT(writer, 0x8f, MODRM_RELATIVE); /* pop [target] */
-  put_relative(writer, &writer->engine->state.target, 0);
+  put_relative(writer, &writer->cache->state.target, 0);
   if (instruction->decoded.raw.imm[0].size) {
     uint32_t popped = (uint16_t)instruction->decoded.raw.imm[0].value.u;
     PUT(writer, REX_W, 0x8d, 0xa4, 0x24); /* lea rsp, [rsp + popped] */
@@ -217,7 +218,7 @@ static bool must_run_in_place(const ZydisDecodedInstruction *decoded) {
 
 /* Returns whether execution can go on to the next instruction. */
 static bool put_instruction(Writer *writer, uint64_t *pc, uint64_t limit) {
-  Engine *engine = writer->engine;
+  CodeCache *cache = writer->cache;
   Instruction instruction;
   const ZydisDecodedInstruction *decoded = &instruction.decoded;
   instruction.bytes = memory_at(*pc);
@@ -231,8 +232,8 @@ static bool put_instruction(Writer *writer, uint64_t *pc, uint64_t limit) {
     return false;
   }
   instruction.next_pc = *pc += decoded->length;
-  engine->origins[engine->origin_count++] =
-      (Origin){instruction.pc, (uint32_t)(writer->at - engine->code), -1};
+  cache->origins[cache->origin_count++] =
+      (Origin){instruction.pc, (uint32_t)(writer->at - cache->code), -1};
 
   if (decoded->mnemonic == ZYDIS_MNEMONIC_CALL || decoded->mnemonic == ZYDIS_MNEMONIC_JMP) {
     put_call_or_jump(writer, &instruction);
@@ -253,24 +254,17 @@ static bool put_instruction(Writer *writer, uint64_t *pc, uint64_t limit) {
   return true;
 }
 
-void engine_add_block(Engine *engine, uint64_t pc) {
-  engine->full = engine->block_count == MAX_BLOCKS ||
-                 engine->code_used + MAX_BLOCK_BYTES > CODE_BYTES ||
-                 engine->exit_count + MAX_INSTRUCTIONS + 1 > MAX_EXITS ||
-                 engine->origin_count + MAX_INSTRUCTIONS > MAX_ORIGINS;
-  const Module *module = engine->full ? NULL : modules_find(&engine->modules, pc);
-  uint64_t limit = module ? modules_follow_limit(&engine->modules, module, pc) : pc;
-  if (limit == pc)
-    return;
+uint32_t arch_write_switch(CodeCache *cache) {
+  uint32_t size = (uint32_t)((uintptr_t)switch_end - (uintptr_t)switch_enter);
+  memcpy(cache->code, switch_enter, size);
+  return size;
+}
 
-  /* Reading the code may fault, and then the engine is emptied rather than left half written. */
-  engine->full = true;
-  atomic_signal_fence(memory_order_seq_cst);
-  uint8_t *start = engine->code + engine->code_used;
-  Writer writer = {.engine = engine, .module = module, .at = start};
+void arch_translate(CodeCache *cache, uint64_t pc, uint64_t limit, uint64_t to_channel) {
+  Writer writer = {.cache = cache, .to_channel = to_channel, .at = cache->code + cache->code_used};
   uint64_t next = pc;
   bool goes_on = true;
-  for (int i = 0; goes_on && i < MAX_INSTRUCTIONS; i++)
+  for (int i = 0; goes_on && i < MAX_BLOCK_INSTRUCTIONS; i++)
     goes_on = put_instruction(&writer, &next, limit);
   if (goes_on)
     put_exit(&writer, EXIT_ONWARD, false, next, next);
@@ -279,10 +273,7 @@ void engine_add_block(Engine *engine, uint64_t pc) {
     put_relative(&(Writer){.at = side.displacement}, writer.at, 0);
     put_exit(&writer, EXIT_SAFE_BRANCH, false, side.from, side.to);
   }
-  engine->code_used = (uint32_t)(writer.at - engine->code);
-  engine->blocks[engine->block_count++] = (Block){pc, pc + module->to_channel, start};
-  *engine_block_entry(engine, pc) = engine->block_count;
-  engine->full = false;
+  cache->code_used = (uint32_t)(writer.at - cache->code);
 }
 
 void translate_start(void) {

@@ -1,0 +1,65 @@
+/* What the sampler needs of the processor itself: its features, system calls, and saving its vector
+ * registers. */
+#include "tools/sampler/arch/arch.h"
+#include "tools/sampler/arch/x86_64/translate.h"
+
+#include <cpuid.h>
+
+enum { VECTOR_COMPONENTS = 0xe7 }; /* x87, SSE, AVX and AVX-512, which fit in a page */
+
+/* What a GuardState holds. */
+typedef struct __attribute__((may_alias)) Guard {
+  uint8_t vectors[4096];
+  void *recovery[5]; /* for __builtin_longjmp */
+} Guard;
+
+_Static_assert(sizeof(Guard) <= sizeof(GuardState), "arch.h");
+
+SamplerProblem arch_start(void) {
+  unsigned a, b, c, d;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE))
+    return PROBLEM_NO_XSAVE;
+  /* Translated calls do not push to a shadow stack. Without one, this instruction does nothing. */
+  uint64_t shadow_stack = 0;
+  __asm__ volatile("rdsspq %0" : "+r"(shadow_stack));
+  if (shadow_stack)
+    return PROBLEM_SHADOW_STACK;
+  translate_start();
+  return PROBLEM_NONE;
+}
+
+long arch_system_call(long number, long a, long b, long c, long d) {
+  register long r10 __asm__("r10") = d;
+  long result;
+  __asm__ volatile("syscall"
+                   : "=a"(result)
+                   : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10)
+                   : "rcx", "r11", "memory");
+  return result;
+}
+
+uint64_t arch_ticks(void) {
+  return __builtin_ia32_rdtsc();
+}
+
+__attribute__((noinline)) static void attempt(Guard *guard, GuardedWork *work,
+                                              struct Engine *engine, uint64_t pc) {
+  if (!__builtin_setjmp(guard->recovery))
+    work(engine, pc);
+}
+
+static _Noreturn void recover(Guard *guard) {
+  __builtin_longjmp(guard->recovery, 1);
+}
+
+void arch_run_guarded(GuardState *guard, GuardedWork *work, struct Engine *engine, uint64_t pc) {
+  Guard *saved = (Guard *)guard;
+  __asm__ volatile("xsave64 %0" : "+m"(saved->vectors) : "a"(VECTOR_COMPONENTS), "d"(0));
+  attempt(saved, work, engine, pc);
+  __asm__ volatile("xrstor64 %0" : : "m"(saved->vectors), "a"(VECTOR_COMPONENTS), "d"(0));
+}
+
+void arch_abandon_guarded(GuardState *guard, ucontext_t *context) {
+  context->uc_mcontext.gregs[REG_RIP] = (greg_t)recover;
+  context->uc_mcontext.gregs[REG_RDI] = (greg_t)guard;
+}
