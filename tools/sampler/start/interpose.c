@@ -1,8 +1,11 @@
 /* The functions of the C library that the sampler replaces, besides those in waits.c.
  *
  * dlopen is not among them, since its search path depends on who calls it. */
-#include "tools/sampler/modules.h"
-#include "tools/sampler/signals.h"
+#include "tools/sampler/core/modules.h"
+#include "tools/sampler/core/recording.h"
+#include "tools/sampler/core/signals.h"
+#include "tools/sampler/core/timers.h"
+#include "tools/sampler/start/preload.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,7 +15,7 @@
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
 
 static bool is_active(void) {
-  sampler_start();
+  preload_start();
   return sampler_is_active();
 }
 
@@ -49,7 +52,7 @@ EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
 }
 
 EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
-  sampler_start();
+  preload_start();
   return sampler.channel ? signals_set_mask(how, set, old)
                          : sampler.original.pthread_sigmask(how, set, old);
 }
@@ -84,7 +87,7 @@ static Launch begin_thread(Launch *copy) {
   Launch launch = *copy;
   free(copy);
   this_thread.blocks_our_signal = launch.blocks_our_signal;
-  sampler_start_thread();
+  recording_start_thread();
   return launch;
 }
 
@@ -102,8 +105,8 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*routine)(void *), void *argument) {
   Launch *launch = new_launch((Launch){.posix_routine = routine, .argument = argument});
   if (!launch)
-    return sampler.original.pthread_create(thread, attributes, routine, argument);
-  int error = sampler.original.pthread_create(thread, attributes, run_posix_thread, launch);
+    return preload_original.pthread_create(thread, attributes, routine, argument);
+  int error = preload_original.pthread_create(thread, attributes, run_posix_thread, launch);
   if (error)
     free(launch);
   return error;
@@ -112,19 +115,19 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
   Launch *launch = new_launch((Launch){.c11_routine = routine, .argument = argument});
   if (!launch)
-    return sampler.original.thrd_create(thread, routine, argument);
-  int result = sampler.original.thrd_create(thread, run_c11_thread, launch);
+    return preload_original.thrd_create(thread, routine, argument);
+  int result = preload_original.thrd_create(thread, run_c11_thread, launch);
   if (result != thrd_success)
     free(launch);
   return result;
 }
 
 EXPORT int dlclose(void *library) {
-  sampler_start();
+  preload_start();
   modules_begin_change();
-  int result = sampler.original.dlclose(library);
+  int result = preload_original.dlclose(library);
   modules_end_change();
-  sampler_resume();
+  timers_fire_if_exact();
   return result;
 }
 
@@ -132,7 +135,7 @@ EXPORT int mprotect(void *address, size_t length, int protection) {
   /* An allocator may call this from inside dlsym, so it cannot wait for the sampler to start. */
   if (protection & PROT_WRITE)
     modules_note_writable((uint64_t)address, length);
-  long result = system_call(SYS_mprotect, (long)address, (long)length, protection, 0);
+  long result = arch_system_call(SYS_mprotect, (long)address, (long)length, protection, 0);
   if (result < 0)
     errno = (int)-result;
   return result < 0 ? -1 : 0;

@@ -1,15 +1,9 @@
-#include "tools/sampler/signals.h"
+#include "tools/sampler/core/signals.h"
 
-#include "tools/sampler/burst.h"
+#include "tools/sampler/core/burst.h"
 
 #include <errno.h>
 #include <unistd.h>
-
-/* A value that no other sender of our signal would give it. */
-enum { OUR_MARK = 0x6166646f };
-
-const siginfo_t SAMPLER_SIGNAL_INFO = {
-    .si_signo = SAMPLER_SIGNAL, .si_code = SI_QUEUE, .si_value = {.sival_int = OUR_MARK}};
 
 /* As the program set them. */
 static struct sigaction actions[NSIG];
@@ -60,7 +54,7 @@ static void run_programs_action(int number, siginfo_t *info, void *context) {
     return;
   if (!has_handler(action)) {
     sampler.original.sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    system_call(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, (long)info);
+    arch_system_call(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, (long)info);
     return;
   }
   if ((unsigned)action->sa_flags & SA_RESETHAND) {
@@ -71,7 +65,8 @@ static void run_programs_action(int number, siginfo_t *info, void *context) {
 }
 
 static void on_our_signal(int number, siginfo_t *info, void *context) {
-  if ((info->si_code == SI_TIMER || info->si_code == SI_QUEUE) && info->si_int == OUR_MARK) {
+  if ((info->si_code == SI_TIMER || info->si_code == SI_QUEUE) &&
+      info->si_int == SAMPLER_SIGNAL_INFO.si_int) {
     int saved_errno = errno;
     if (this_thread.uses_our_stack && needs_signal_stack) /* since another thread's sigaction */
       ((ucontext_t *)context)->uc_stack = *choose_stack();
@@ -170,7 +165,7 @@ int signals_set_action(int number, const struct sigaction *action, struct sigact
 
 void signals_unblock_ours(void) {
   uint64_t ours = SIGNAL_BIT(SAMPLER_SIGNAL), before = 0;
-  system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&ours, (long)&before, sizeof ours);
+  arch_system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&ours, (long)&before, sizeof ours);
   this_thread.blocks_our_signal |= (before & ours) != 0;
 }
 
@@ -208,8 +203,8 @@ static int swap_stacks(const stack_t *stack, stack_t *old) {
 /* The kernel has the program's stack for a moment, to check it. Our signal must not come then. */
 int signals_set_stack(const stack_t *stack, stack_t *old) {
   uint64_t ours = SIGNAL_BIT(SAMPLER_SIGNAL), before = 0;
-  system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&ours, (long)&before, sizeof ours);
+  arch_system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&ours, (long)&before, sizeof ours);
   int result = swap_stacks(stack, old);
-  system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof before);
+  arch_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof before);
   return result;
 }

@@ -1,17 +1,15 @@
-/* The dispatcher, which runs at each taken branch of a burst, on the engine's stack. The program's
- * vector registers are live here, so anything that may call a library goes through engine_guard. */
-#include "tools/sampler/burst.h"
+#include "tools/sampler/core/dispatch.h"
 
-#include "tools/sampler/translate.h"
-#include "tools/sampler/unwind.h"
+#include "tools/sampler/core/unwind.h"
 
 #include <errno.h>
+#include <time.h>
 
 /* How far before its end a slot starts to look for a safe place to be closed. */
 enum { CUT_MARGIN = 16 };
 
 static bool recorder_is_waiting(const Channel *channel) {
-  return !channel->closed && system_call(SYS_kill, channel->recorder_pid, 0, 0, 0) != -ESRCH;
+  return !channel->closed && arch_system_call(SYS_kill, channel->recorder_pid, 0, 0, 0) != -ESRCH;
 }
 
 /* The lowest slots are preferred, so that few pages are ever touched. */
@@ -27,7 +25,7 @@ static ChannelSlot *take_slot(Channel *channel) {
       channel->dropped++;
       return NULL;
     }
-    system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1000000}, 0, 0, 0);
+    arch_system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1000000}, 0, 0, 0);
   }
 }
 
@@ -36,7 +34,7 @@ static bool open_slot(Burst *burst, uint64_t start, bool starts_burst) {
   if (!burst->slot)
     return false;
   burst->slot->pid = (uint32_t)sampler.pid;
-  burst->slot->tid = (uint32_t)system_call(SYS_gettid, 0, 0, 0, 0);
+  burst->slot->tid = (uint32_t)arch_system_call(SYS_gettid, 0, 0, 0, 0);
   burst->slot->start = start;
   burst->slot->starts_burst = starts_burst;
   burst->branch_count = 0;
@@ -83,7 +81,7 @@ __attribute__((noinline)) static const uint8_t *next_slot(Engine *engine, const 
 static bool link_exit(Engine *engine, Exit *exit, uint64_t pc) {
   const uint32_t *entry = engine_block_entry(engine, pc);
   if (!*entry)
-    engine_guard(engine, translate_block, pc);
+    engine_guard(engine, engine_add_block, pc);
   if (*entry)
     exit->to = engine->blocks[*entry - 1];
   return *entry != 0;
@@ -102,10 +100,10 @@ __attribute__((noinline)) static const uint8_t *end_at_target(Engine *engine, co
   return end_burst(engine, pc, ending);
 }
 
-const uint8_t *burst_dispatch(Engine *engine) {
-  Exit *exit = &engine->exits[engine->state.exit];
+const uint8_t *dispatch_exit(Engine *engine) {
+  Exit *exit = &engine->cache.exits[engine->cache.state.exit];
   Burst *burst = &engine->burst;
-  uint64_t pc = exit->indirect ? engine->state.target : exit->to.pc;
+  uint64_t pc = exit->indirect ? engine->cache.state.target : exit->to.pc;
   if (exit->kind >= EXIT_SYSTEM_CALL)
     return end_burst(engine, pc, exit->kind == EXIT_STOP ? ENDING_STOPPED : ENDING_SYSTEM_CALL);
   if (engine->epoch != atomic_load_explicit(&modules_epoch, memory_order_relaxed))
