@@ -12,10 +12,9 @@ from cache import Cache
 from compilers import CLANG, CLANGXX, Compiler, Unit
 from ldc import Ldc
 from measure import output_of
-from programs import DEMO, DUKTAPE
+from programs import DEMO, DUKTAPE, WORKLOADS
 from runner import DEBIAN_PYTHON, Runner
 
-WORKLOADS = Path(__file__).resolve().parent / "workloads"
 STB_IMAGE = Path("/usr/include/stb/stb_image.h")
 STB_MEDIA = ["image", "image_write", "image_resize", "truetype", "vorbis"]
 

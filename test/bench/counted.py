@@ -10,13 +10,13 @@ from pathlib import Path
 
 from edits import QUIET
 from measure import Command, output_of, text_bytes
-from programs import Program
+from programs import WORKLOADS, Program
 
-FIXED_CLOCK = Path(__file__).resolve().parent / "workloads/fixed_clock.c"
+FIXED_CLOCK = WORKLOADS / "fixed_clock.c"
 
 # For a recording of some seconds, and for a simulated run.
-RECORDED = {"duktape": ["workload.js", "300"], "json": ["800"]}
-COUNTED = {"duktape": ["workload.js", "1"], "json": ["2"]}
+RECORDED_ROUNDS = 200
+COUNTED_ROUNDS = 1
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ def build_in(
 
 def record(afdo: Path, program: Program, binary: Path) -> Path:
     profile = binary.with_suffix(".afdo")
-    command: Command = [afdo, "record", "-o", profile, "--", binary, *RECORDED[program.name]]
+    arguments = program.arguments(RECORDED_ROUNDS)
+    command: Command = [afdo, "record", "-o", profile, "--", binary, *arguments]
     subprocess.run(command, cwd=binary.parent, check=True, capture_output=True)
     return profile
 
@@ -51,7 +52,7 @@ def count(program: Program, binary: Path) -> Count:
         "--cache-sim=no",
         "--cachegrind-out-file=/dev/null",
     ]
-    command = [*simulator, str(stripped), *COUNTED[program.name]]
+    command = [*simulator, str(stripped), *program.arguments(COUNTED_ROUNDS)]
     run = subprocess.run(command, cwd=binary.parent, check=True, capture_output=True, text=True)
     found = re.search(r"I +refs: +([\d,]+)", run.stderr)
     if not found:

@@ -1,9 +1,10 @@
-"""The programs that loader.py and sampler.py have reference profiles for, and their builds."""
+"""Duktape and nlohmann/json, for the benchmarks that train and measure on the same work."""
 
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,38 +12,62 @@ from compilers import NAMED_LINES
 
 DUKTAPE = Path("/usr/share/duktape")
 DEMO = Path(__file__).resolve().parent.parent / "demo"
+WORKLOADS = Path(__file__).resolve().parent / "workloads"
 
 # A static function's unique name holds a hash of its source's path, so sources are copied to a
-# scratch folder and compiled under the names that the profiles were made with.
+# scratch folder and always compiled under the same names.
 COMMON = ["-O2", *NAMED_LINES, "-fuse-ld=lld", "-w"]
 
 
 @dataclass(frozen=True)
 class Program:
     name: str
-    packaged: Sequence[Path]
+    sources: Sequence[Path]
     build: Sequence[str]
-    arguments: Sequence[str]
+    write_inputs: Callable[[Path], None]
+    usage: str  # the arguments, with {} for the number of rounds
+
+    def arguments(self, rounds: int) -> list[str]:
+        """A round takes some 50 ms."""
+        return self.usage.format(rounds).split()
+
+
+def write_script(folder: Path) -> None:
+    """Join the suite's training scripts, each of which evaluates to a function."""
+    scripts = [DEMO / "shop.js", WORKLOADS / "duktape/routes.js", WORKLOADS / "duktape/wiki.js"]
+    calls = ",\n".join(f"{script.read_text()}(seed, rounds)" for script in scripts)
+    (folder / "all.js").write_text(f"(function (seed, rounds) {{ return [\n{calls}]; }})\n")
+
+
+def write_documents(folder: Path) -> None:
+    subprocess.run([sys.executable, WORKLOADS / "json/documents.py"], cwd=folder, check=True)
 
 
 PROGRAMS = [
     Program(
         "duktape",
-        [DUKTAPE / "duktape.c", DUKTAPE / "duktape.h", DUKTAPE / "duk_config.h"],
-        ["clang", "duktape.c", "duk_main.c", "-lm"],
-        ["workload.js", "8"],
+        [DUKTAPE / "duktape.c", DUKTAPE / "duktape.h", DUKTAPE / "duk_config.h", DEMO / "main.c"],
+        ["clang", "duktape.c", "main.c", "-lm"],
+        write_script,
+        "all.js 1 {}",
     ),
-    Program("json", [], ["clang++", "-std=c++17", "json_main.cpp"], ["20"]),
+    Program(
+        "json",
+        [WORKLOADS / "json/main.cpp"],
+        ["clang++", "-std=c++17", "main.cpp"],
+        write_documents,
+        "{} invoices.json parcels.json threads.json",
+    ),
 ]
 
 
-def prepare(program: Program, real: Path, work: Path) -> Path:
+def prepare(program: Program, work: Path) -> Path:
     """Gather the program's sources and inputs in a folder, and return that."""
     folder = work / program.name
     folder.mkdir(parents=True, exist_ok=True)
-    for source in [*program.packaged, *(real / program.name).iterdir()]:
-        if source.suffix != ".afdo":
-            shutil.copyfile(source, folder / source.name)
+    for source in program.sources:
+        shutil.copyfile(source, folder / source.name)
+    program.write_inputs(folder)
     return folder
 
 

@@ -12,7 +12,7 @@ from counted import build_in, check_outputs, count, record
 from measure import Command, print_table
 from programs import PROGRAMS, Program, prepare
 
-EDITED = {"duktape": ("duktape.c", "duk"), "json": ("json_main.cpp", "nlohmann")}
+EDITED = {"duktape": ("duktape.c", "duk"), "json": ("main.cpp", "nlohmann")}
 # Without the last, LLVM refuses a profile of which so much is stale.
 SALVAGE = [
     "-salvage-stale-profile",
@@ -24,7 +24,7 @@ SALVAGE = [
 def write_versions(program: Program, edit: str, args: argparse.Namespace) -> list[Path]:
     """Return the folders of the old and the new version."""
     name, own = EDITED[program.name]
-    original = prepare(program, args.real, args.work)
+    original = prepare(program, args.work)
     sources = [word for word in program.build if word.endswith(".c") and word != name]
     command = [word for word in program.build if word.startswith(("clang", "-std"))]
     others = "\n".join(
@@ -35,7 +35,7 @@ def write_versions(program: Program, edit: str, args: argparse.Namespace) -> lis
     )
     source = edits.read_source([*command, "-O2"], name, own, others, original)
     texts = edits.versions(source, edits.KINDS if edit == "all" else [edit], args.seed)
-    folders = [prepare(program, args.real, args.work / edit / age) for age in ("old", "new")]
+    folders = [prepare(program, args.work / edit / age) for age in ("old", "new")]
     for folder, text in zip(folders, texts):
         (folder / name).write_text(text)
     return folders
@@ -87,14 +87,13 @@ def compare(program: Program, edit: str, args: argparse.Namespace) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="the folder with afdo.so")
-    parser.add_argument("--real", type=Path, required=True, help="the programs")
     parser.add_argument("--work", type=Path, help="default: bench/stale in the build")
     parser.add_argument("--program", choices=list(EDITED), action="append")
     parser.add_argument("--edit", choices=[*edits.KINDS, "all"], action="append")
     parser.add_argument("--lto", choices=["thin", "no"], default="thin")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    args.build, args.real = args.build.resolve(), args.real.resolve()
+    args.build = args.build.resolve()
     args.work = (args.work or args.build / "bench/stale").resolve()
     heading = "Program|Edit|Samples changed|afdo saves|Kept|Kept with stale=drop|Size, of fresh"
     rows = [
