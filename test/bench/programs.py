@@ -18,6 +18,8 @@ WORKLOADS = Path(__file__).resolve().parent / "workloads"
 # scratch folder and always compiled under the same names.
 COMMON = ["-O2", *NAMED_LINES, "-fuse-ld=lld", "-w"]
 
+TIMED_ROUNDS = 8
+
 
 @dataclass(frozen=True)
 class Program:

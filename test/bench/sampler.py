@@ -10,7 +10,7 @@ from pathlib import Path
 
 from compilers import FULL_CONTEXTS, builtin_flags, plugin_flags
 from measure import Command, cpu_seconds, interleaved, output_of, print_table
-from programs import PROGRAMS, Program, build, prepare
+from programs import PROGRAMS, TIMED_ROUNDS, Program, build, prepare
 
 
 def wall_seconds(command: Command, folder: Path) -> float:
@@ -20,10 +20,10 @@ def wall_seconds(command: Command, folder: Path) -> float:
 
 
 def lasting(program: Program, binary: Path, seconds: float) -> list[str]:
-    """Return a command that runs about that long. A program's last argument is its rounds."""
-    *start, rounds = program.arguments
-    once = min(wall_seconds([binary, *program.arguments], binary.parent) for _ in range(3))
-    return [str(binary), *start, str(round(int(rounds) * seconds / once))]
+    """Return a command that runs about that long."""
+    short: Command = [binary, *program.arguments(TIMED_ROUNDS)]
+    once = min(wall_seconds(short, binary.parent) for _ in range(3))
+    return [str(binary), *program.arguments(round(TIMED_ROUNDS * seconds / once))]
 
 
 def similarity(a: str, b: str, folder: Path) -> str:
@@ -60,11 +60,12 @@ def overhead(afdo: Path, command: list[str], folder: Path, runs: int) -> str:
 
 
 def measure(program: Program, args: argparse.Namespace) -> dict[str, str]:
-    folder = prepare(program, args.real, args.build / "bench")
+    folder = prepare(program, args.build / "bench/sampler")
+    arguments = program.arguments(TIMED_ROUNDS)
     afdo, plugin = args.build / "afdo", plugin_flags(args.build / "afdo.so")
     binary = build(program, folder / "probed", plugin)
     record: list[str | Path] = [afdo, "record", "-o"]
-    wall_seconds([*record, "exact.afdo", "--exact", "--", binary, *program.arguments], folder)
+    wall_seconds([*record, "exact.afdo", "--exact", "--", binary, *arguments], folder)
     ten_seconds = lasting(program, binary, 10)
     wall_seconds([*record, "ours.afdo", "--perf-data", "ours.data", "--", *ten_seconds], folder)
 
@@ -76,23 +77,22 @@ def measure(program: Program, args: argparse.Namespace) -> dict[str, str]:
         flatten("converted.afdo", folder), flatten("llvm.afdo", folder), folder
     )
 
-    reference = args.real / program.name / "contexts.afdo"
     builds = {
         "ours": build(program, folder / "from-ours", plugin, folder / "ours.afdo"),
-        "reference": build(program, folder / "from-reference", plugin, reference),
+        "exact": build(program, folder / "from-exact", plugin, folder / "exact.afdo"),
         "stock": build(program, folder / "stock", builtin_flags(folder / "ours.afdo")),
     }
-    commands = {name: [str(path), *program.arguments] for name, path in builds.items()}
-    seconds = interleaved({**commands, "control": commands["reference"]}, folder, 60)
+    commands = {name: [str(path), *arguments] for name, path in builds.items()}
+    seconds = interleaved({**commands, "control": commands["exact"]}, folder, 60)
     added = overhead(afdo, lasting(program, binary, args.seconds), folder, args.runs)
     return {
         f"Added time, in a run of {args.seconds:g} s": added,
         "Similarity of a 10 s run to `--exact`": similarity("ours.afdo", "exact.afdo", folder),
-        "Speed of the build, against the reference profile's (A/A)": (
-            f"{seconds['reference'] / seconds['ours']:.1%} "
-            f"({seconds['reference'] / seconds['control']:.1%})"
+        "Speed of the build, against that from `--exact` (A/A)": (
+            f"{seconds['exact'] / seconds['ours']:.1%} "
+            f"({seconds['exact'] / seconds['control']:.1%})"
         ),
-        "The same, built by stock clang": f"{seconds['reference'] / seconds['stock']:.1%}",
+        "The same, built by stock clang": f"{seconds['exact'] / seconds['stock']:.1%}",
         "Similarity to `llvm-profgen`": similarity("converted.afdo", "llvm.afdo", folder),
         "The same, with each function's contexts added up": flat_similarity,
         "CPU time of `afdo convert`, and of `llvm-profgen`": f"{ours:.2f} s, {theirs:.1f} s",
@@ -102,14 +102,15 @@ def measure(program: Program, args: argparse.Namespace) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="the folder with afdo")
-    parser.add_argument("--real", type=Path, required=True, help="the programs and profiles")
+    parser.add_argument("--program", choices=[each.name for each in PROGRAMS], action="append")
     parser.add_argument("--runs", type=int, default=4, help="for the overhead")
     parser.add_argument("--seconds", type=float, default=10, help="of each of those runs")
     args = parser.parse_args()
-    args.build, args.real = args.build.resolve(), args.real.resolve()
-    results = [measure(program, args) for program in PROGRAMS]
+    args.build = args.build.resolve()
+    programs = [each for each in PROGRAMS if not args.program or each.name in args.program]
+    results = [measure(program, args) for program in programs]
     rows = [[figure, *(result[figure] for result in results)] for figure in results[0]]
-    print_table([["", *(program.name for program in PROGRAMS)], *rows])
+    print_table([["", *(program.name for program in programs)], *rows])
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from measure import Command, output_of, print_table
 
-FUNCTIONS = 50_000
+GENERATOR: Command = [sys.executable, Path(__file__).resolve().with_name("synthetic.py")]
 CONTEXTS_PER_FUNCTION = 6
 FLEET = 1000
 FLEET_SEEDS = 10
@@ -62,17 +62,18 @@ class Bench:
     def __init__(self, args: argparse.Namespace) -> None:
         self.afdo: Path = args.build / "afdo"
         self.plugin: Path = args.build / "afdo.so"
-        self.generators: Path = args.generators
+        self.functions: int = args.functions
         self.work: Path = args.work
         self.runs: int = args.runs
 
     def text(self, functions: int, seed: int) -> str:
         """Return a generated profile, which is kept for the next run."""
-        name = f"{functions}-{seed}.txt"
+        name = f"synthetic-{functions}-{seed}.txt"
         if not (self.work / name).exists():
-            sizes = [str(n) for n in (functions, functions * CONTEXTS_PER_FUNCTION, seed)]
-            generator = self.generators / "gen_profile.py"
-            output_of([sys.executable, generator, *sizes, "unfinished.txt"], self.work)
+            options = [f"--contexts={functions * CONTEXTS_PER_FUNCTION}", f"--seed={seed}"]
+            with open(self.work / "unfinished.txt", "wb") as text:
+                command = [*GENERATOR, "profile", str(functions), *options]
+                subprocess.run(command, stdout=text, check=True)
             (self.work / "unfinished.txt").rename(self.work / name)
         return name
 
@@ -82,11 +83,8 @@ class Bench:
         return name
 
     def source(self, functions: int) -> str:
-        generator = self.generators / "gen_source.py"
         name = f"{functions}.c"
-        (self.work / name).write_text(
-            output_of([sys.executable, generator, str(functions)], Path())
-        )
+        (self.work / name).write_text(output_of([*GENERATOR, "source", str(functions)], Path()))
         return name
 
     def added_to_compile(self, source: str, profile: str, tool: str, runs: int) -> Cost:
@@ -123,11 +121,11 @@ class Bench:
             sys.exit("the overlaps differ")
 
     def against_llvm(self) -> None:
-        ours = self.our_tools(FUNCTIONS)
-        pair = [f"{FUNCTIONS}-{seed}.afdo" for seed in (1, 2)]
+        ours = self.our_tools(self.functions)
+        pair = [f"{self.functions}-{seed}.afdo" for seed in (1, 2)]
         merge = ["llvm-profdata", "merge", "--sample", "--extbinary"]
         theirs: dict[str, Command] = {
-            "text to extbinary": [*merge, self.text(FUNCTIONS, 1), "-o", "one.llvm"],
+            "text to extbinary": [*merge, self.text(self.functions, 1), "-o", "one.llvm"],
             "merge two": [*merge, *pair, "-o", "two.llvm"],
             "overlap": ["llvm-profdata", "overlap", "--sample", *pair],
         }
@@ -136,7 +134,7 @@ class Bench:
             for work in ours
         }
         (self.work / "other.c").write_text(UNMENTIONED)
-        for what, source in (("20 functions", self.source(FUNCTIONS)), ("none", "other.c")):
+        for what, source in (("20 functions", self.source(self.functions)), ("none", "other.c")):
             for writer, profile in (("LLVM", "one.llvm"), ("afdo", "one.afdo")):
                 results[f"added to a compile with {what} in {writer}'s file"] = {
                     tool: self.added_to_compile(source, profile, tool, runs * self.runs)
@@ -150,7 +148,7 @@ class Bench:
         print_table([["Work", "LLVM", "afdo", "Time and memory, of LLVM's"], *rows])
 
     def tenfold(self) -> None:
-        sizes = (FUNCTIONS, 10 * FUNCTIONS)
+        sizes = (self.functions, 10 * self.functions)
         small, large = (self.our_tools(size) for size in sizes)
         results = {
             work: list(
@@ -173,11 +171,12 @@ class Bench:
             [work, str(one), str(ten), ten.ratio(one, "{:.1f}×") if one.seconds > 0.02 else ""]
             for work, (one, ten) in results.items()
         ]
-        print_table([["Work", "300,000 contexts", "3,000,000", "Growth"], *rows])
+        fewer, more = (f"{size * CONTEXTS_PER_FUNCTION:,}" for size in sizes)
+        print_table([["Work", f"{fewer} contexts", more, "Growth"], *rows])
 
     def fleet(self) -> None:
         """Both sums have the same contexts, so memory should not tell them apart."""
-        runs = [self.binary(FUNCTIONS // 10, seed) for seed in range(FLEET_SEEDS)]
+        runs = [self.binary(self.functions // 10, seed) for seed in range(FLEET_SEEDS)]
         commands: dict[str, Command] = {
             str(count): [self.afdo, "merge", "-o", "fleet.afdo", *(runs * (count // len(runs)))]
             for count in (FLEET_SEEDS, FLEET)
@@ -190,15 +189,13 @@ def main() -> None:
     parts = ["against-llvm", "tenfold", "fleet"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="the folder with afdo.so")
-    parser.add_argument("--generators", type=Path, required=True, help="has gen_profile.py")
+    parser.add_argument("--functions", type=int, default=50_000, help="of the made-up program")
     parser.add_argument("--work", type=Path, help="takes 9 GB (default: bench/scale in the build)")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", choices=parts, action="append")
     args = parser.parse_args()
-    args.build, args.generators = args.build.resolve(), args.generators.resolve()
+    args.build = args.build.resolve()
     args.work = args.work or args.build / "bench/scale"
-    if not args.generators.is_dir():
-        parser.error(f"{args.generators} does not exist")
     args.work.mkdir(parents=True, exist_ok=True)
     for part in args.only or parts:
         getattr(Bench(args), part.replace("-", "_"))()
