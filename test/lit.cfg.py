@@ -12,7 +12,6 @@ import lit.formats
 
 source = Path(__file__).resolve().parent
 build = Path(config.afdo_build)
-shared = source.parent.parent / "shared"
 exec_root = build / "test" if config.is_main_llvm else build / f"llvm-{config.llvm_major}/test"
 
 config.name = f"afdo-{config.llvm_major}"
@@ -44,8 +43,6 @@ if config.sanitizers:
     config.available_features.add("sanitized")
 if config.sanitizers == "thread":
     config.available_features.add("thread-sanitizer")
-if shared.is_dir():
-    config.available_features.add("shared")
 
 
 def find_host(name, question, answer):
@@ -80,6 +77,7 @@ def quoted(*words):
 
 plugin = build / ("afdo.so" if config.is_main_llvm else f"llvm-{config.llvm_major}/afdo.so")
 loading = [f"-fpass-plugin={plugin}"] + [f"-fplugin={plugin}"] * (config.llvm_major == 19)
+recordings = build / "test/real-profiles"
 config.substitutions += [
     # Unpacks the test's files into a fresh folder, and enters it.
     ("%unpack", "rm -rf %t && split-file %s %t && cd %t"),
@@ -93,7 +91,8 @@ config.substitutions += [
     ("%tree", quoted(build)),
     ("%llvm", str(config.llvm_major)),
     ("%project", quoted(source / "builds/project")),
-    ("%shared", quoted(shared)),
+    ("%real-profiles", quoted(source / "tools/real-profiles", recordings, config.main_llvm_tools)),
+    ("%synthetic", quoted(sys.executable, source / "bench/synthetic.py")),
     ("%python", quoted(sys.executable)),
     ("%plugin", quoted(plugin)),
     ("%cc", quoted("clang", "-O2", "-gline-tables-only", *loading)),
