@@ -151,7 +151,7 @@ bool fit_measure(Arena *arena, const FunctionTotals *totals, const BinaryList *b
   BodyNames names = {0};
   for (uint32_t i = 0; i < binaries->count; i++)
     body_names_add(&names, &binaries->items[i]);
-  body_names_settle(&names, NULL);
+  body_names_follow(&names, profile);
   bool listed = true;
   for (uint32_t i = 0; listed && i < binaries->count; i++)
     listed = list_binary(&catalogue, &binaries->items[i], error);

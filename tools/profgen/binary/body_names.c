@@ -57,17 +57,35 @@ static int compare_claims(const void *a, const void *b) {
   return ORDER(x->checksum, y->checksum);
 }
 
-/* A unit's identity outlasts edits, so that its body can be matched after those. The plain name is
- * for no external function that has a rival: a profile of the rival's program alone has it too. */
-static Str final_name(Arena *arena, const NamesakeList *list, uint32_t index) {
+/* A unit's identity outlasts edits, so that its body can be matched after those. */
+static Str tagged_name(Arena *arena, const NamesakeList *list, uint32_t index) {
   const ProbeDescriptor *body = list->bodies.items[index]->items[0];
-  const ProbeDescriptor *neighbour = list->bodies.items[index ? index - 1 : 1]->items[0];
-  Str plain = name_without_body(body->name);
-  if (!index && body->kind != BODY_LOCAL && neighbour->kind != BODY_EXTERNAL)
-    return plain;
-  bool is_taken = index && neighbour->unit->identity == body->unit->identity;
-  return name_with_body(
-      arena, plain, body->kind == BODY_SHARED || is_taken ? body->checksum : body->unit->identity);
+  bool is_taken =
+      index && list->bodies.items[index - 1]->items[0]->unit->identity == body->unit->identity;
+  return name_with_body(arena, name_without_body(body->name),
+                        body->kind == BODY_SHARED || is_taken ? body->checksum
+                                                              : body->unit->identity);
+}
+
+/* Sorts the bodies, and returns the one that keeps the plain name, or NULL. No external function
+ * that has a rival does, as a profile of the rival's program alone has that name too. But people
+ * and tools look for `main`, so that of the first program does: the first that has no tag in the
+ * profile. */
+static const Copies *choose_owner(Arena *arena, NamesakeList *list, const Profile *profile) {
+  const Copies *first = list->bodies.items[0];
+  vec_sort(&list->bodies, compare_claims);
+  if (str_is(first->items[0]->name, "main")) {
+    const Copies *untagged = NULL;
+    for (uint32_t i = 0; i < list->bodies.count && untagged != first; i++)
+      if (!map_find(&profile->symbol_by_guid, name_guid(tagged_name(arena, list, i))))
+        untagged = list->bodies.items[i];
+    return untagged;
+  }
+  const Copies *best = list->bodies.items[0];
+  return best->items[0]->kind == BODY_LOCAL ||
+                 list->bodies.items[1]->items[0]->kind == BODY_EXTERNAL
+             ? NULL
+             : best;
 }
 
 static bool any_ran(const NamesakeList *list, const Profile *profile) {
@@ -77,31 +95,40 @@ static bool any_ran(const NamesakeList *list, const Profile *profile) {
   return false;
 }
 
-void body_names_settle(BodyNames *names, Profile *profile) {
+/* `recorded` is the profile if it is to be changed too, and otherwise NULL. */
+static void settle(BodyNames *names, const Profile *profile, Profile *recorded) {
   Arena *arena = &names->arena;
   Edits edits = {.arena = arena};
   Selection none = {.arena = arena};
   for (uint32_t n = 0; n < names->shared.count; n++) {
     NamesakeList *list = names->shared.items[n];
-    bool ran = profile && any_ran(list, profile);
-    vec_sort(&list->bodies, compare_claims);
+    bool ran = recorded && any_ran(list, recorded);
+    const Copies *owner = choose_owner(arena, list, profile);
     for (uint32_t i = 0; i < list->bodies.count; i++) {
       const Copies *copies = list->bodies.items[i];
       const ProbeDescriptor *body = copies->items[0];
       Symbol old = {body->guid, body->name, 0};
-      Str name = final_name(arena, list, i);
+      Str name = copies == owner ? name_without_body(body->name) : tagged_name(arena, list, i);
       for (uint32_t c = 0; c < copies->count; c++)
         set_name(copies->items[c], name);
       if (!ran)
         continue;
-      Node *root = profile_root(profile, profile_symbol(profile, old.guid, old.name));
+      Node *root = profile_root(recorded, profile_symbol(recorded, old.guid, old.name));
       root->checksum = body->checksum;
       root->sampled = true;
       edits_add_rename(&edits, &none, (Rename){old, {body->guid, name, 0}});
     }
   }
   if (edits.renames.count)
-    edits_apply(&edits, &none, profile);
+    edits_apply(&edits, &none, recorded);
+}
+
+void body_names_settle(BodyNames *names, Profile *profile) {
+  settle(names, profile, profile);
+}
+
+void body_names_follow(BodyNames *names, const Profile *profile) {
+  settle(names, profile, NULL);
 }
 
 bool body_names_is_of(const ProbeBody *body, Str name) {

@@ -21,11 +21,13 @@ typedef struct BodyNames {
 /* Gives the binary's descriptors names that tell its bodies from all those so far. */
 void body_names_add(BodyNames *names, Binary *binary);
 
-/* After the last binary, gives them their final names, in the profile too unless that is NULL.
- * Where one body of a name ran, each gets an entry, if only an empty one. That tells its compile
- * that the other samples are another's, and not those of an older version. Pointers into the tree
- * die. */
+/* After the last binary, gives them their final names, in the profile too. Where one body of a name
+ * ran, each gets an entry, if only an empty one. That tells its compile that the other samples are
+ * another's, and not those of an older version. Pointers into the tree die. */
 void body_names_settle(BodyNames *names, Profile *profile);
+
+/* In its place, gives them the names that a finished profile has for them. */
+void body_names_follow(BodyNames *names, const Profile *profile);
 
 /* Whether this is a body of the function that has this name. */
 bool body_names_is_of(const ProbeBody *body, Str name);
