@@ -5,7 +5,7 @@
 #include "inliner/verdict.h"
 #include "profile/contexts.h"
 
-/* docs/performance.md says what other values gave. */
+/* docs/internals/optimisation.md says why these values are the defaults. */
 enum {
   DEFAULT_GROWTH_LIMIT = 12,
   DEFAULT_LIMIT_MIN = 100,

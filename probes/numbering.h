@@ -1,7 +1,7 @@
 /* Which blocks and calls of a function get probes, their ids, and the checksum of its CFG.
  *
  * These are part of the profile format: they must equal LLVM's, or neither side could use the
- * other's profiles. docs/probes.md states the rules. */
+ * other's profiles. docs/internals/probes.md states the rules. */
 #ifndef AFDO_PROBES_NUMBERING_H
 #define AFDO_PROBES_NUMBERING_H
 

@@ -1,5 +1,5 @@
 /* The probes of a linked binary, from its .pseudo_probe and .pseudo_probe_desc sections.
- * docs/probes.md has their layout. */
+ * docs/reference/formats.md has their layout. */
 #ifndef AFDO_PROBES_SECTIONS_H
 #define AFDO_PROBES_SECTIONS_H
 

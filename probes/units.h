@@ -4,7 +4,7 @@
  * several bodies: a weak function and its replacement, an inline function under two settings of
  * NDEBUG, the statics of a file that is compiled twice. So a binary has two sections of ours beside
  * LLVM's. One lists the bodies of each unit, and the other the units of each emitted function.
- * docs/probes.md has their layout. */
+ * docs/reference/formats.md has their layout. */
 #ifndef AFDO_PROBES_UNITS_H
 #define AFDO_PROBES_UNITS_H
 

@@ -1,4 +1,5 @@
-/* A file for each stage of the loader, for the `dump-dir` option. docs/debugging.md lists them. */
+/* A file for each stage of the loader, for the `dump-dir` option. docs/reference/plugin.md lists
+ * them. */
 #ifndef AFDO_PASS_REPORT_DUMPS_H
 #define AFDO_PASS_REPORT_DUMPS_H
 

@@ -50,7 +50,7 @@ static const struct {
     [OPTION_DUMP_DIR] = {FLAG_PREFIX "dump-dir", TYPE_TEXT, 0,
                          "The folder that receives a file for each stage of each module"},
     [OPTION_STOP_AFTER] = {FLAG_PREFIX "stop-after", TYPE_SIZE, INT64_MAX,
-                           "Inline and promote no more than this many calls in each module"},
+                           "Make no more than this many changes in each module"},
     [OPTION_DISABLE] = {FLAG_PREFIX "disable", TYPE_TEXT, 0,
                         "Transformations to leave out, with commas between them"},
 };

@@ -1,4 +1,4 @@
-/* The plugin's options. docs/plugin.md lists them.
+/* The plugin's options. docs/reference/plugin.md lists them.
  *
  * Each has three spellings. A pass parameter beats a flag, and a flag beats the environment. */
 #ifndef AFDO_PASS_SESSION_OPTIONS_H

@@ -1,5 +1,5 @@
 /* The figures of `llvm-profdata overlap --sample`, for those who have thresholds or history in
- * them. They keep its faults, which docs/inspecting.md lists, but do not overflow.
+ * them. They keep its faults, which docs/reference/inspecting.md lists, but do not overflow.
  *
  * An entry is what a file lists at its top level: a context, or a function with its inlinees. */
 #ifndef AFDO_PROFILE_ANALYSIS_LLVM_OVERLAP_H

@@ -1,4 +1,4 @@
-/* Profile files in and out. docs/profiles.md describes the formats. */
+/* Profile files in and out. docs/reference/formats.md describes the formats. */
 #ifndef AFDO_PROFILE_FORMATS_FORMATS_H
 #define AFDO_PROFILE_FORMATS_FORMATS_H
 

@@ -50,7 +50,7 @@ DISTANCES = [
 RETIRED = """\
 {linkage} __attribute__(({attribute})) U retired(U x, U y) {{
   for (U i = 0; i < y % 4 + 1; i++)
-    try {{ Guard guard{{x}}; x += only_in_old(x); }} catch (Error &e) {{ x ^= only_in_old(e.x); }}
+    try {{ Guard guard{{x}}; x += only_in_old(x); }} catch (Error &e) {{ x ^= only_in_old(0); }}
   return x;
 }}
 U enter_retired(U x, U y) {{ return retired(x, y) + 1; }}

@@ -1,4 +1,5 @@
-/* The flags that make a compiler, and its linker, use the plugin. docs/builds.md explains each. */
+/* The flags that make a compiler, and its linker, use the plugin. docs/reference/build-flags.md
+ * explains each. */
 #ifndef AFDO_TOOLS_TOOLCHAIN_COMPILE_FLAGS_H
 #define AFDO_TOOLS_TOOLCHAIN_COMPILE_FLAGS_H
 

@@ -1,4 +1,4 @@
-/* LLVM's extensible binary format, behind formats.h. docs/profiles.md has the layout. */
+/* LLVM's extensible binary format, behind formats.h. docs/reference/formats.md has the layout. */
 #ifndef AFDO_PROFILE_FORMATS_EXTBINARY_EXTBINARY_H
 #define AFDO_PROFILE_FORMATS_EXTBINARY_EXTBINARY_H
 

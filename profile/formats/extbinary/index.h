@@ -2,7 +2,7 @@
  * other tables mention its functions, so that it need not look at the rest.
  *
  * A block is INDEX_BLOCK names or entries in a row. A file with an index lists its entries in one
- * order in all its tables. docs/profiles.md has the layout. */
+ * order in all its tables. docs/reference/formats.md has the layout. */
 #ifndef AFDO_PROFILE_FORMATS_EXTBINARY_INDEX_H
 #define AFDO_PROFILE_FORMATS_EXTBINARY_INDEX_H
 

@@ -1,4 +1,5 @@
-/* GCC's AutoFDO files, behind formats.h. docs/gcc.md has the layout, and what GCC makes of it. */
+/* GCC's AutoFDO files, behind formats.h. docs/reference/formats.md has the layout, and gcc.md
+ * beside it what GCC makes of it. */
 #ifndef AFDO_PROFILE_FORMATS_GCOV_GCOV_H
 #define AFDO_PROFILE_FORMATS_GCOV_GCOV_H
 

@@ -1,5 +1,5 @@
-/* How close a program's inferred block counts are to the true ones. docs/accuracy.md defines the
- * figures. */
+/* How close a program's inferred block counts are to the true ones. docs/reference/accuracy.md
+ * defines the figures. */
 #ifndef AFDO_TOOLS_AFDO_ACCURACY_BLOCK_OVERLAP_H
 #define AFDO_TOOLS_AFDO_ACCURACY_BLOCK_OVERLAP_H
 

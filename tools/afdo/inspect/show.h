@@ -1,4 +1,5 @@
-/* What `afdo show` prints, and the three ways of printing it. docs/inspecting.md describes them. */
+/* What `afdo show` prints, and the three ways of printing it. docs/reference/inspecting.md
+ * describes them. */
 #ifndef AFDO_TOOLS_AFDO_INSPECT_SHOW_H
 #define AFDO_TOOLS_AFDO_INSPECT_SHOW_H
 

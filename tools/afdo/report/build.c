@@ -261,6 +261,26 @@ static void tally_functions(Adder *adder) {
   build->unmatched = build->total - known;
 }
 
+static int compare_others(const void *a, const void *b) {
+  const OtherDecision *x = *(const OtherDecision *const *)a, *y = *(const OtherDecision *const *)b;
+  if (x->count != y->count)
+    return ORDER(y->count, x->count);
+  int order = symbol_compare(x->visit->function, y->visit->function);
+  if (order || x->visit == y->visit)
+    return order ? order : ORDER(x, y); /* a visit's are in one array */
+  return ORDER(x->visit->module->reloading, y->visit->module->reloading);
+}
+
+static void list_others(Arena *arena, Build *build) {
+  for (uint32_t f = 0; f < build->functions.count; f++) {
+    const Visit *visits[] = {build->functions.items[f]->first, build->functions.items[f]->again};
+    for (size_t v = 0; v < COUNT_OF(visits); v++)
+      for (uint32_t i = 0; visits[v] && i < visits[v]->others.count; i++)
+        vec_push(arena, &build->others, &visits[v]->others.items[i]);
+  }
+  vec_sort(&build->others, compare_others);
+}
+
 Build build_add_up(Arena *arena, const Records *records, Str digest_or_empty) {
   Build build = {.records = records, .history = history_of(arena, records, digest_or_empty)};
   build.hot_count = history_profile(&build.history)->hot_count;
@@ -277,6 +297,7 @@ Build build_add_up(Arena *arena, const Records *records, Str digest_or_empty) {
   tally_functions(&adder);
   add_decisions(&adder);
   tally_outcomes(&adder);
+  list_others(arena, &build);
   return build;
 }
 

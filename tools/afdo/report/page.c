@@ -53,6 +53,18 @@ static void write_call(Page *page, const Outcome *outcome) {
 }
 
 /* Likewise FUNCTION. */
+static void write_other(Page *page, const OtherDecision *decision) {
+  json_open(&page->json, NULL, '[');
+  json_number(&page->json, NULL, decision->count);
+  write_text(page, text_printable(page->arena, decision->action));
+  write_text(page, text_printable(page->arena, decision->subject));
+  write_name(page, decision->visit->function);
+  write_text(page, place_label(page->arena, decision->place));
+  write_text(page, decision->done ? "done" : "not done");
+  write_text(page, records_explain(page->arena, decision));
+  json_close(&page->json, ']');
+}
+
 static void write_function(Page *page, const Function *function) {
   const Visit *origin = function_origin(function), *last = function_last(function);
   Place place = origin->place.line ? origin->place : (Place){.file = origin->module->source};
@@ -99,6 +111,10 @@ static Buffer page_data(Report *report, const Flame *flame, const char *fault_or
   json_open(&page.json, "calls", '[');
   for (uint32_t i = 0; i < build->outcomes.count; i++)
     write_call(&page, build->outcomes.items[i]);
+  json_close(&page.json, ']');
+  json_open(&page.json, "decisions", '[');
+  for (uint32_t i = 0; i < build->others.count; i++)
+    write_other(&page, build->others.items[i]);
   json_close(&page.json, ']');
   json_open(&page.json, "functions", '[');
   for (uint32_t i = 0; i < build->functions.count; i++)

@@ -143,6 +143,13 @@ function callSheets(flame) {
   ];
 }
 
+function decisionSheets() {
+  const columns = [["Count", 8], ["Transformation", 12], ["Subject", 17], ["Function", 17],
+                   ["Source", 15], ["Verdict", 7], ["Why", 24]]
+    .map(([title, width], cell) => ({ title, cell, width, isNumber: cell === 0 }));
+  return data.decisions.length ? [{ title: "Other decisions", rows: data.decisions, columns }] : [];
+}
+
 function functionSheet() {
   const number = (title, cell, decorate) => ({ title, cell, width: 7, isNumber: true, decorate });
   const ifInlinerRan = (row, text) => [row[FUNCTION.budget] ? text : "\u2013"];
@@ -196,7 +203,7 @@ function start() {
   const table = new Table(parts, texts);
   showSummary();
   const flame = showFlame(table);
-  showTables(table, [...callSheets(flame), functionSheet()]);
+  showTables(table, [...callSheets(flame), ...decisionSheets(), functionSheet()]);
   followTheme(flame);
 }
 

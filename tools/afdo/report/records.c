@@ -107,6 +107,39 @@ static bool read_decision(Profile *tree, const json_t *value, Decision *decision
   return decision->callee;
 }
 
+static bool read_other(Profile *tree, const json_t *value, OtherDecision *decision, Error *error) {
+  Fields fields = fields_of(value, error);
+  decision->action = read_text(tree, &fields, "action", REQUIRED);
+  decision->subject = read_text(tree, &fields, "subject", REQUIRED);
+  decision->done = fields_flag(&fields, "done", REQUIRED);
+  decision->code = read_text(tree, &fields, "reason", REQUIRED);
+  decision->text = read_text(tree, &fields, "text", REQUIRED);
+  decision->detail = read_text(tree, &fields, "detail", OPTIONAL);
+  decision->place = read_place(tree, &fields);
+  decision->count = fields_count(&fields, "count", REQUIRED);
+  const char *name;
+  json_t *figure;
+  json_object_foreach(json_object_get(value, "figures"), name, figure) {
+    if (!json_is_number(figure))
+      fields_refuse(&fields, "figures", "has a member that is not a number");
+    vec_push(&tree->arena, &decision->figures,
+             (Figure){str_copy(&tree->arena, str_from(name)), json_number_value(figure)});
+  }
+  return !fields.failed;
+}
+
+const char *records_explain(Arena *arena, const OtherDecision *decision) {
+  const char *text = text_printable(arena, decision->text);
+  if (decision->detail.length)
+    text = arena_printf(arena, "%s: %s", text, text_printable(arena, decision->detail));
+  for (uint32_t i = 0; i < decision->figures.count; i++)
+    text =
+        arena_printf(arena, "%s%s%s %.0f%s", text, i ? ", " : " (",
+                     text_printable(arena, decision->figures.items[i].name),
+                     decision->figures.items[i].value, i + 1 == decision->figures.count ? ")" : "");
+  return text;
+}
+
 static bool read_visit(Profile *tree, const json_t *value, Visit *visit, Error *error) {
   Fields fields = fields_of(value, error);
   visit->function = visit->profiled_as = read_symbol(tree, &fields, "name", "guid");
@@ -123,8 +156,16 @@ static bool read_visit(Profile *tree, const json_t *value, Visit *visit, Error *
   visit->size_after = fields_count(&fields, "size_after", OPTIONAL);
   visit->budget = fields_count(&fields, "budget", OPTIONAL);
   const json_t *verdicts = fields_array(&fields, "verdicts");
+  const json_t *others =
+      fields_have(&fields, "decisions") ? fields_array(&fields, "decisions") : NULL;
   if (fields.failed)
     return false;
+  for (size_t i = 0; i < json_array_size(others); i++) {
+    OtherDecision decision = {.visit = visit};
+    if (!read_other(tree, json_array_get(others, i), &decision, error))
+      return fail_within(error, "decisions[%zu]", i);
+    vec_push(&tree->arena, &visit->others, decision);
+  }
   vec_reserve(&tree->arena, &visit->decisions, json_array_size(verdicts));
   for (size_t i = 0; i < json_array_size(verdicts); i++) {
     Decision decision = {.visit = visit};

@@ -1,4 +1,5 @@
-/* The decision records of a folder, as the plugin wrote them. docs/plugin.md has the format.
+/* The decision records of a folder, as the plugin wrote them. docs/reference/json.md has the
+ * format.
  *
  * Nothing is added up here: one function or call may be in many records. */
 #ifndef AFDO_TOOLS_AFDO_REPORT_RECORDS_H
@@ -37,6 +38,22 @@ typedef struct Decision {
   int64_t cost, threshold;
 } Decision;
 
+typedef struct Figure {
+  Str name;
+  double value;
+} Figure;
+
+/* A decision of any other transformation. The record explains it, so the report need not know it.
+ */
+typedef struct OtherDecision {
+  const struct Visit *visit;
+  Str action, subject, code, text, detail;
+  bool done;
+  Place place;
+  uint64_t count;
+  VEC(Figure) figures;
+} OtherDecision;
+
 /* One function in one record. */
 typedef struct Visit {
   const struct Module *module;
@@ -48,6 +65,7 @@ typedef struct Visit {
   uint64_t entry_count, size_before, size_after;
   uint64_t budget;         /* 0 if the inliner did not run */
   VEC(Decision) decisions; /* in the order in which they were made */
+  VEC(OtherDecision) others;
 } Visit;
 
 typedef struct Limits {
@@ -89,6 +107,9 @@ static inline bool stage_is_link(Stage stage) {
 static inline bool stage_is_prelink(Stage stage) {
   return stage == STAGE_THIN_PRELINK || stage == STAGE_FULL_PRELINK;
 }
+
+/* Its reason, with any detail and figures, fit for a terminal. */
+const char *records_explain(Arena *arena, const OtherDecision *decision);
 
 /* FILE:LINE:COLUMN, as far as they are known, fit for a terminal. */
 const char *place_label(Arena *arena, Place place);

@@ -115,6 +115,23 @@ static void write_calls(Report *report, const char *key, const Outcomes *calls) 
   json_close(&report->listing->json, ']');
 }
 
+static void write_other(Listing *listing, const OtherDecision *decision) {
+  Json *json = &listing->json;
+  json_open(json, NULL, '{');
+  json_text(json, "action", decision->action);
+  json_text(json, "subject", decision->subject);
+  write_symbol(listing, "function", decision->visit->function);
+  json_text(json, "file", decision->place.file);
+  json_number(json, "line", decision->place.line);
+  json_number(json, "column", decision->place.column);
+  json_number(json, "count", decision->count);
+  json_text(json, "phase", str_from(stage_name(decision->visit->module->stage)));
+  json_bool(json, "done", decision->done);
+  json_text(json, "reason", decision->code);
+  json_text(json, "why", str_from(records_explain(&listing->arena, decision)));
+  listing_close_object(listing);
+}
+
 static void write_function(const Report *report, const Function *function) {
   Listing *listing = report->listing;
   Json *json = &listing->json;
@@ -149,6 +166,10 @@ void report_print_json(Report *report) {
   report_summary_json(report, json);
   write_calls(report, "left_alone", &build->left_alone);
   write_calls(report, "done", &build->done);
+  json_open(json, "decisions", '[');
+  for (uint32_t i = 0; i < report_rows(report, build->others.count); i++)
+    write_other(report->listing, build->others.items[i]);
+  json_close(json, ']');
   json_open(json, "functions", '[');
   for (uint32_t i = 0; i < report_rows(report, build->functions.count); i++)
     write_function(report, build->functions.items[i]);

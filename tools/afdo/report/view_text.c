@@ -146,6 +146,19 @@ static void print_done(const Report *report) {
     print_call(report, calls->items[i]);
 }
 
+static void print_others(const Report *report) {
+  Arena *arena = &report->listing->arena;
+  uint32_t rows = print_title(report, "Hottest decisions of other transformations",
+                              report->build->others.count);
+  for (uint32_t i = 0; i < rows; i++) {
+    const OtherDecision *decision = report->build->others.items[i];
+    printf("  %10" PRIu64 "  %s: %s of '%s' %s in '%s'\n%14sWhy: %s\n", decision->count,
+           place_label(arena, decision->place), text_printable(arena, decision->action),
+           text_printable(arena, decision->subject), decision->done ? "done" : "not done",
+           label(report, decision->visit->function), "", records_explain(arena, decision));
+  }
+}
+
 static void print_edited(const Report *report) {
   const Build *build = report->build;
   VEC(const Function *) edited = {0};
@@ -200,6 +213,7 @@ void report_print_text(Report *report) {
   print_summary(report);
   print_left_alone(report);
   print_done(report);
+  print_others(report);
   print_edited(report);
   print_budgets(report);
 }
