@@ -65,9 +65,9 @@ typedef enum ExtensionPoint {
 typedef struct PassRow {
   const char *name;
   unsigned points; /* where it is added unasked */
+  bool has_parameters;
   bool (*run_on_module)(const PassRun *run);
   bool (*run_on_function)(const FunctionRun *run);
-  bool has_parameters;
 } PassRow;
 
 enum { MAX_PASSES = 16 };

@@ -82,13 +82,16 @@ static Variables variable_bytes(FrameBudget *budget, LLVMValueRef function) {
   return sums;
 }
 
-/* Such a recursion may be endless, as its calls become jumps. One variable in memory would make
- * them calls again. */
-static bool may_recurse_by_jumps(FrameBudget *budget, LLVMValueRef function) {
-  FOR_EACH_IN_FUNCTION (call, function)
-    if (ir_is_call(call) && ir_is_tail_call(call) && !ir_is_musttail_call(call))
-      return !variable_bytes(budget, function).in_memory;
-  return false;
+/* A recursion may double its frame: a flat quarter of the limit cost nlohmann/json 2% in
+ * instructions. But one without variables in memory may be endless, if its calls become jumps. A
+ * single variable would make them calls again. */
+static uint64_t limit_in_recursion(FrameBudget *budget, LLVMValueRef function, uint64_t limit) {
+  uint64_t own = variable_bytes(budget, function).in_memory;
+  if (!own)
+    FOR_EACH_IN_FUNCTION (call, function)
+      if (ir_is_call(call) && ir_is_tail_call(call) && !ir_is_musttail_call(call))
+        return 0;
+  return count_min(count_max(own, limit / RECURSION_DIVISOR), limit);
 }
 
 void frame_budget_open(FrameBudget *budget, LLVMValueRef function, bool is_recursive) {
@@ -98,11 +101,11 @@ void frame_budget_open(FrameBudget *budget, LLVMValueRef function, bool is_recur
                                    UINT64_MAX, &budget->limit);
   if (budget->is_users)
     return;
-  ir_set_attribute(function, ATTR_INLINE_MAX_STACKSIZE,
-                   false); /* it would count the small variables too */
+  /* While our inliner runs, LLVM's cost would count the small variables against it too. */
+  ir_set_attribute(function, ATTR_INLINE_MAX_STACKSIZE, false);
   budget->limit = budget->module_limit;
   if (is_recursive)
-    budget->limit = may_recurse_by_jumps(budget, function) ? 0 : budget->limit / RECURSION_DIVISOR;
+    budget->limit = limit_in_recursion(budget, function, budget->limit);
 }
 
 void frame_budget_close(FrameBudget *budget, LLVMValueRef function) {

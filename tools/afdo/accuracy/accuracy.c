@@ -25,7 +25,7 @@ static bool list_bitcode(Annotator *annotator, char **paths, Units *units, Error
     if (!major)
       return fail(error, "%s is not LLVM bitcode; to give a compile command, put -- before it",
                   *paths);
-    if (annotator->llvm && annotator->llvm->major != major)
+    if (units->items && annotator->llvm && annotator->llvm->major != major)
       return fail(error, "%s is from LLVM %u, and %s from LLVM %u", *paths, major,
                   units->items[0].name, annotator->llvm->major);
     annotator->llvm = installation_find_llvm(major);
