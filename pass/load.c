@@ -223,6 +223,5 @@ bool load_profile(const PassRun *run) {
     session_fail(run->module, session->phase, session->error.message);
   arena_free(&loader.frame_budget.arena);
   module_index_free(&loader.index);
-  session_close(run->pipeline); /* no later pass reads the options or the profile */
   return changed;
 }

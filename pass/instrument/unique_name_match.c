@@ -67,7 +67,7 @@ static void hear(void *self, Guid md5, Str name) {
     vec_push(search->arena, &search->plain, ours);
 }
 
-/* Files can share the static functions of a header, so that alone is no score_group. */
+/* Files can share the static functions of a header, so that alone is no evidence. */
 static bool is_candidate(const SuffixGroup *group) {
   return group->matches.count * 2 > group->size;
 }

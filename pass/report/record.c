@@ -110,6 +110,8 @@ static void write_figures(Json *json, const Decision *decision) {
       json_number(json, figure->name, figure->count);
     else if (figure->kind == FIGURE_SIGNED)
       json_signed(json, figure->name, figure->number);
+    else if (!decision->action->is_verdict) /* whose figures are known to be numbers */
+      json_text(json, figure->name, str_from(figure->word));
 }
 
 /* Readers of `verdicts` know two actions and their reasons. Any other decision explains itself. */

@@ -62,29 +62,29 @@ BitcodeOptionsList bitcode_options_read(Arena *arena, LLVMModuleRef module) {
   Values entries = ir_named_metadata(arena, module, MODULE_LIST);
   for (uint32_t i = 0; i < entries.count; i++) {
     Values fields = ir_operands(arena, entries.items[i]);
-    BitcodeOptions settings = {.source = text_at(arena, &fields, FIELD_SOURCE),
-                               .profile = text_at(arena, &fields, FIELD_PROFILE),
-                               .folder = text_at(arena, &fields, FIELD_FOLDER),
-                               .profile_digest = text_at(arena, &fields, FIELD_DIGEST)};
+    BitcodeOptions stored = {.source = text_at(arena, &fields, FIELD_SOURCE),
+                             .profile = text_at(arena, &fields, FIELD_PROFILE),
+                             .folder = text_at(arena, &fields, FIELD_FOLDER),
+                             .profile_digest = text_at(arena, &fields, FIELD_DIGEST)};
     for (uint32_t k = 0; k < OPTION_COUNT && FIRST_ASSIGNMENT + k < fields.count; k++)
-      settings.assignments[k] = text_at(arena, &fields, FIRST_ASSIGNMENT + k);
-    vec_push(arena, &list, settings);
+      stored.assignments[k] = text_at(arena, &fields, FIRST_ASSIGNMENT + k);
+    vec_push(arena, &list, stored);
   }
   return list;
 }
 
-bool bitcode_options_open_profile(Arena *arena, const BitcodeOptions *settings, const char **path,
+bool bitcode_options_open_profile(Arena *arena, const BitcodeOptions *stored, const char **path,
                                   InputFile *file, Error *error) {
   /* A sandboxed job has the file under the name that was typed; a link in another folder has not.
    */
-  const char *places[] = {*path, settings->profile,
-                          path_from(arena, settings->folder, settings->profile)};
+  const char *places[] = {*path, stored->profile,
+                          path_from(arena, stored->folder, stored->profile)};
   const char *other = NULL;
   for (size_t i = 0; i < COUNT_OF(places); i++) {
     if (!places[i] || !file_open(file, places[i], error))
       continue;
     *path = places[i];
-    if (strcmp(bitcode_options_digest(arena, file->bytes), settings->profile_digest) == 0)
+    if (strcmp(bitcode_options_digest(arena, file->bytes), stored->profile_digest) == 0)
       return true;
     other = places[i];
     file_close(file);
@@ -93,7 +93,7 @@ bool bitcode_options_open_profile(Arena *arena, const BitcodeOptions *settings, 
     return fail(error,
                 "%s: the profile has changed since %s was compiled with it; compile that again, "
                 "or put the profile back",
-                other, settings->source);
+                other, stored->source);
   return fail_within(error, "%s was compiled with a profile, which the link needs too",
-                     settings->source);
+                     stored->source);
 }

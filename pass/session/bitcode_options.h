@@ -1,7 +1,7 @@
 /* The options of a compile and the identity of its profile, as they travel to the link in the
  * bitcode. Being there, they are also part of every key in a ThinLTO cache.
  *
- * A module has its own settings first, then those of the modules that were imported or merged. */
+ * A module has its own options first, then those of the modules that were imported or merged. */
 #ifndef AFDO_PASS_SESSION_BITCODE_OPTIONS_H
 #define AFDO_PASS_SESSION_BITCODE_OPTIONS_H
 
@@ -21,13 +21,13 @@ typedef VEC(BitcodeOptions) BitcodeOptionsList;
 
 const char *bitcode_options_digest(Arena *arena, Str profile);
 
-/* Does nothing if the module has settings already. */
+/* Does nothing if the module has options already. */
 void bitcode_options_store(Arena *arena, LLVMModuleRef module, const Options *options, Str profile);
 BitcodeOptionsList bitcode_options_read(Arena *arena, LLVMModuleRef module);
 
 /* Opens the very profile that the compile read, and sets `path` to where it is. If the link was
  * given a profile, `path` comes in as that, and is tried first. */
-bool bitcode_options_open_profile(Arena *arena, const BitcodeOptions *settings, const char **path,
+bool bitcode_options_open_profile(Arena *arena, const BitcodeOptions *stored, const char **path,
                                   InputFile *file, Error *error);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* A module that was compiled without a profile has only the settings of what it imported. */
+/* A module that was compiled without a profile has only the options of what it imported. */
 static const BitcodeOptions *own_options(const Session *session, const BitcodeOptionsList *list) {
   if (!list->count || !phase_is_link(session->phase))
     return NULL;
@@ -21,16 +21,16 @@ static bool check_merged_profiles(Session *session, const BitcodeOptionsList *li
   const BitcodeOptions *first = list->items, *other = NULL;
   Map checked = {0};
   for (uint32_t i = 1; i < list->count; i++) {
-    const BitcodeOptions *settings = &list->items[i];
-    if (strcmp(settings->profile_digest, first->profile_digest) == 0 ||
-        map_slot(arena, &checked, name_hash(str_from(settings->profile_digest)))->number++)
+    const BitcodeOptions *stored = &list->items[i];
+    if (strcmp(stored->profile_digest, first->profile_digest) == 0 ||
+        map_slot(arena, &checked, name_hash(str_from(stored->profile_digest)))->number++)
       continue;
     InputFile file;
     const char *path = NULL;
-    if (!bitcode_options_open_profile(arena, settings, &path, &file, error))
+    if (!bitcode_options_open_profile(arena, stored, &path, &file, error))
       return false;
     file_close(&file);
-    other = settings;
+    other = stored;
   }
   if (other) {
     session_warn(session,

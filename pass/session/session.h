@@ -21,7 +21,7 @@ typedef struct Session {
   Error error; /* the first fault in the options or the profile, which is for afdo-load to report */
 } Session;
 
-/* The first call for a module makes it. It lasts until the pipeline's is closed. */
+/* The first call for a module makes it. It lasts as long as the pipeline, which then closes it. */
 Session *session_of(const PassRun *run);
 void session_close(Pipeline *pipeline);
 

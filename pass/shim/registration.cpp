@@ -136,9 +136,11 @@ Phase compile_phase(ModulePassManager &passes, OptimizationLevel level) {
   std::string text;
   raw_string_ostream stream(text);
   passes.printPipeline(stream, [](StringRef name) { return name; });
-  if (level == OptimizationLevel::O0 || StringRef(text).contains("EliminateAvailableExternally"))
+  if (level == OptimizationLevel::O0 ||
+      StringRef(text).contains(host_name(LLVM_DROP_INLINE_ONLY_PASS)))
     return PHASE_COMPILE;
-  return StringRef(text).contains("LoopVectorize") ? PHASE_FULL_PRELINK : PHASE_THIN_PRELINK;
+  return StringRef(text).contains(host_name(LLVM_VECTORIZE_PASS)) ? PHASE_FULL_PRELINK
+                                                                  : PHASE_THIN_PRELINK;
 }
 #endif
 

@@ -61,7 +61,7 @@ static void annotate_branch(FunctionProfile *profiled, LLVMValueRef terminator,
   uint32_t hottest = 0;
   for (uint32_t i = 1; i < count; i++)
     hottest = counts[i] > counts[hottest] ? i : hottest;
-  /* A hint that the samples bear out stands, as all hints do with LLVM's index. */
+  /* A hint that the samples bear out stands, as all hints do with LLVM's loader. */
   if (!counts[hottest] || prof_hint_favours(&profiled->arena, terminator, hottest))
     return;
   Frame frame = inline_stack_frame(profiled, terminator);

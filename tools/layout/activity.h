@@ -32,7 +32,8 @@ bool activity_read_block_map(Activity *activity, Error *error);
 
 typedef VEC(const char *) RecordingPaths;
 
-/* Recordings of the `startup` say only what ran first. Their counts are not those of a typical run.
+/* Recordings of the program's start (`startup`) say only what ran first. Their counts are not those
+ * of a typical run.
  */
 bool activity_measure(Activity *activity, Profgen *profgen, const RecordingPaths *startup,
                       const RecordingPaths *recordings, bool needs_branches, Error *error);

@@ -29,6 +29,9 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     /* Skipped in such a link. It would promote before us, without contexts and without our checks.
      */
     [LLVM_PROMOTION_PASS] = {HOST_PASS, "PGOIndirectCallPromotion", NULL},
+    /* LLVM 19 does not tell a plugin the phase of LTO, but whether a pipeline has these does. */
+    [LLVM_DROP_INLINE_ONLY_PASS] = {HOST_PASS, "EliminateAvailableExternallyPass", NULL},
+    [LLVM_VECTORIZE_PASS] = {HOST_PASS, "LoopVectorizePass", NULL},
 
     /* Given the handlers of printer.cpp and notes.cpp. */
     [LLVM_X86_PRINTER] = {HOST_PRINTER, "x86-64", NULL},
@@ -36,6 +39,9 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
 
     /* The annotation that keeps a cluster file off a function. */
     [LLVM_HASH_MISMATCH] = {HOST_STRING, "instr_prof_hash_mismatch", NULL},
+    /* Operand bundles that forbid a guard. */
+    [LLVM_PTRAUTH_BUNDLE] = {HOST_STRING, "ptrauth", NULL},
+    [LLVM_PREALLOCATED_BUNDLE] = {HOST_STRING, "preallocated", NULL},
 
     [ATTR_ALWAYSINLINE] = {HOST_ATTRIBUTE, "alwaysinline", NULL},
     [ATTR_COLD] = {HOST_ATTRIBUTE, "cold", NULL},

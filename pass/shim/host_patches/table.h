@@ -1,4 +1,4 @@
-/* Everything of LLVM's that the plugin changes, or asks for by name.
+/* The options, passes, printers and attributes of LLVM's that the plugin changes or names.
  *
  * LLVM ignores a name that it does not know, so one that a new version has dropped would fail in
  * silence. Hence no other file spells such a name, and a test looks up each row in each LLVM. */
@@ -24,9 +24,13 @@ typedef enum HostName {
   LLVM_PROBE_PASS,
   LLVM_FULL_UNROLL_PASS,
   LLVM_PROMOTION_PASS,
+  LLVM_DROP_INLINE_ONLY_PASS,
+  LLVM_VECTORIZE_PASS,
   LLVM_X86_PRINTER,
   LLVM_AARCH64_PRINTER,
   LLVM_HASH_MISMATCH,
+  LLVM_PTRAUTH_BUNDLE,
+  LLVM_PREALLOCATED_BUNDLE,
   ATTR_ALWAYSINLINE,
   ATTR_COLD,
   ATTR_CONVERGENT,
@@ -59,7 +63,7 @@ typedef enum HostKind {
   HOST_PASS,      /* by its class */
   HOST_PRINTER,   /* by its target */
   HOST_ATTRIBUTE, /* one that the IR has a keyword for */
-  HOST_STRING,    /* any other attribute, or an annotation: LLVM has no list of them */
+  HOST_STRING,    /* any other attribute, a bundle or an annotation: LLVM has no list of them */
 } HostKind;
 
 typedef struct HostRow {

@@ -271,12 +271,25 @@ static int compare_others(const void *a, const void *b) {
   return ORDER(x->visit->module->reloading, y->visit->module->reloading);
 }
 
+static uint64_t other_key(const OtherDecision *decision) {
+  uint64_t key = key_extend(name_hash(decision->action), name_hash(decision->subject));
+  key = key_extend(key, name_hash(decision->place.file));
+  return key_extend(key_extend(key, decision->place.line), decision->place.column);
+}
+
+/* The link's decision on a place replaces the compile's. */
 static void list_others(Arena *arena, Build *build) {
   for (uint32_t f = 0; f < build->functions.count; f++) {
-    const Visit *visits[] = {build->functions.items[f]->first, build->functions.items[f]->again};
-    for (size_t v = 0; v < COUNT_OF(visits); v++)
-      for (uint32_t i = 0; visits[v] && i < visits[v]->others.count; i++)
-        vec_push(arena, &build->others, &visits[v]->others.items[i]);
+    const Visit *first = build->functions.items[f]->first,
+                *again = build->functions.items[f]->again;
+    Map replaced = {0};
+    for (uint32_t i = 0; again && i < again->others.count; i++) {
+      map_slot(arena, &replaced, other_key(&again->others.items[i]));
+      vec_push(arena, &build->others, &again->others.items[i]);
+    }
+    for (uint32_t i = 0; first && i < first->others.count; i++)
+      if (!map_find(&replaced, other_key(&first->others.items[i])))
+        vec_push(arena, &build->others, &first->others.items[i]);
   }
   vec_sort(&build->others, compare_others);
 }

@@ -40,7 +40,7 @@ typedef struct Build {
   uint32_t changed, renamed; /* functions */
   Outcomes outcomes;         /* the hottest first, as are the next two */
   Outcomes done, left_alone;
-  VEC(const OtherDecision *) others; /* of both rounds, the hottest first */
+  VEC(const OtherDecision *) others;                             /* the hottest first */
   Tally inlined, promoted, refused, by_reason[REASON_COUNT + 1]; /* the last is of refusals */
   Map function_by_guid, function_by_profiled_guid, inline_by_node, promotion_by_node;
   Map obstacle_by_callee; /* a decision that found it noinline */

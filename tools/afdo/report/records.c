@@ -120,10 +120,14 @@ static bool read_other(Profile *tree, const json_t *value, OtherDecision *decisi
   const char *name;
   json_t *figure;
   json_object_foreach(json_object_get(value, "figures"), name, figure) {
-    if (!json_is_number(figure))
-      fields_refuse(&fields, "figures", "has a member that is not a number");
+    if (!json_is_number(figure) && !json_is_string(figure))
+      fields_refuse(&fields, "figures", "has a member that is neither a number nor a text");
+    Str text = json_is_string(figure)
+                   ? read_text(tree, &(Fields){json_object_get(value, "figures"), error, false},
+                               name, REQUIRED)
+                   : str_from(arena_printf(&tree->arena, "%.0f", json_number_value(figure)));
     vec_push(&tree->arena, &decision->figures,
-             (Figure){str_copy(&tree->arena, str_from(name)), json_number_value(figure)});
+             (Figure){str_copy(&tree->arena, str_from(name)), text});
   }
   return !fields.failed;
 }
@@ -133,10 +137,10 @@ const char *records_explain(Arena *arena, const OtherDecision *decision) {
   if (decision->detail.length)
     text = arena_printf(arena, "%s: %s", text, text_printable(arena, decision->detail));
   for (uint32_t i = 0; i < decision->figures.count; i++)
-    text =
-        arena_printf(arena, "%s%s%s %.0f%s", text, i ? ", " : " (",
-                     text_printable(arena, decision->figures.items[i].name),
-                     decision->figures.items[i].value, i + 1 == decision->figures.count ? ")" : "");
+    text = arena_printf(arena, "%s%s%s %s%s", text, i ? ", " : " (",
+                        text_printable(arena, decision->figures.items[i].name),
+                        text_printable(arena, decision->figures.items[i].value),
+                        i + 1 == decision->figures.count ? ")" : "");
   return text;
 }
 

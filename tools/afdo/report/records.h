@@ -40,7 +40,7 @@ typedef struct Decision {
 
 typedef struct Figure {
   Str name;
-  double value;
+  Str value; /* a word, or a number in decimal */
 } Figure;
 
 /* A decision of any other transformation. The record explains it, so the report need not know it.
