@@ -269,8 +269,11 @@ class Trial:
         # Folded code has the probes of whichever function the layout puts first.
         folded = self.folded_functions("mapped") | self.folded_functions("laid-out")
         if folded:
-            pattern = f"--exclude-function=^({'|'.join(sorted(folded))})($|[.])"
+            names = "|".join(sorted(folded)).replace("$", "[$]")  # a lambda's name has one
+            pattern = f"--exclude-function=^({names})($|[.])"
             for profile in profiles:
+                # Flat first, or its callees would go too, in those contexts that still have it.
+                self.run("afdo", "merge", "--layout=flat", "-o", profile, profile)
                 self.run("afdo", "merge", pattern, "-o", profile, profile)
         figures = json.loads(self.run("afdo", "overlap", "--json", *profiles))
         if figures["alike_by_function"] < 0.999:
