@@ -1,8 +1,8 @@
 #include "support/json.h"
 
-#include "support/count.h"
 #include "support/text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 static void write_string(Buffer *out, Str text) {
@@ -74,12 +74,16 @@ void json_null(Json *json, const char *key) {
   buffer_text(json->out, "null");
 }
 
-void json_fraction(Json *json, const char *key, double fraction) {
+void json_real(Json *json, const char *key, double number) {
   /* Not %f, whose decimal point follows the locale of the plugin's host. */
   enum { ONE = 1000000000 };
-  unsigned parts = (unsigned)count_share(ONE, fraction > 0 ? fraction : 0);
-  char text[sizeof "4.294967295"];
-  snprintf(text, sizeof text, "%u.%09u", parts / ONE, parts % ONE);
+  uint64_t parts = number > 0 ? (uint64_t)((number < ONE ? number : ONE) * ONE + 0.5) : 0;
+  char text[sizeof "18446744073.709551615"];
+  snprintf(text, sizeof text, "%" PRIu64 ".%09" PRIu64, parts / ONE, parts % ONE);
   start_value(json, key);
   buffer_text(json->out, text);
+}
+
+void json_fraction(Json *json, const char *key, double fraction) {
+  json_real(json, key, fraction >= 1 ? 1 : fraction);
 }

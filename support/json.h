@@ -24,7 +24,8 @@ void json_signed(Json *json, const char *key, int64_t number);
 void json_bool(Json *json, const char *key, bool value);
 void json_null(Json *json, const char *key);
 
-/* A number from 0 to 1, to nine places. */
+/* To nine places: a number from 0 to a billion, and one from 0 to 1. */
+void json_real(Json *json, const char *key, double number);
 void json_fraction(Json *json, const char *key, double fraction);
 
 #endif

@@ -3,7 +3,7 @@ afdo_layer(afdo_output FOLDERS output USES afdo_analysis afdo_formats ${IBERTY_L
 
 # The work behind the commands. None of these knows another, or a command line.
 afdo_layer(afdo_produce FOLDERS produce USES afdo_output afdo_layout afdo_record)
-afdo_layer(afdo_inspect FOLDERS inspect USES afdo_output afdo_binary)
+afdo_layer(afdo_inspect FOLDERS inspect USES afdo_output afdo_binary afdo_compare)
 afdo_layer(afdo_accuracy FOLDERS accuracy USES afdo_output afdo_toolchain)
 add_subdirectory(report)
 

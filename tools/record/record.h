@@ -13,7 +13,8 @@ typedef struct Recording {
   SamplerChoice sampler;
   bool exact;
   uint32_t period_us;
-  int status; /* the command's, once it has run */
+  uint32_t thinning; /* if not 0, an exact recording keeps one sample in so many */
+  int status;        /* the command's, once it has run */
 } Recording;
 
 /* Each runs the command, and adds its samples. */

@@ -2,7 +2,7 @@
 #include "tools/afdo/commands/shared_options.h"
 #include "tools/afdo/produce/generation.h"
 
-enum { MAX_PERIOD_MS = 60000 };
+enum { MAX_PERIOD_MS = 60000, MAX_THINNING = 1000000 };
 
 typedef struct Request {
   Generation generation;
@@ -20,10 +20,20 @@ static bool set_period(OptionUse use, void *field, Error *error) {
   return true;
 }
 
+static bool set_thinning(OptionUse use, void *field, Error *error) {
+  uint64_t thinning;
+  if (!str_to_number(str_from(use.text), MAX_THINNING, &thinning) || !thinning)
+    return fail(error, "--thin is from 1 to %d, not '%s'", MAX_THINNING, use.text);
+  *(uint32_t *)field = (uint32_t)thinning;
+  return true;
+}
+
 static const Option OPTIONS[] = {
     {"output", "PROFILE", "the file to write", STORES(generation.output), .letter = 'o',
      .initial = "default.afdo"},
     {"exact", NULL, "follow every branch; slow, for short runs", SETS(recording.exact)},
+    {"thin", "N", "with `--exact`, keep one sample in N, which samples by branches instead of time",
+     .take = set_thinning, .offset = FIELD(uint32_t, recording.thinning)},
     {"period", "MS", "the CPU time between samples", .take = set_period, .initial = "20"},
     {"perf-data", "FILE", "also write the samples as a perf.data file",
      STORES(recording.perf_data)},
@@ -48,6 +58,8 @@ static int run(Invocation *call) {
   if (!command_parse(call, &request))
     return call->status;
   Recording *recording = &request.recording;
+  if (recording->thinning && !recording->exact)
+    return command_refuse(call, "--thin needs --exact");
   if (recording->exact || request.has_period) {
     if (recording->sampler == SAMPLER_PERF)
       return command_refuse(call, "--exact and --period need the software sampler");

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void meet_segment(ChannelReader *reader, uint32_t number) {
@@ -60,8 +61,9 @@ static void take_sample(ChannelReader *reader, const ChannelSlot *slot) {
     matched |= branch.from != 0;
   }
   segment_of(reader, slot->start)->file->samples++;
-  reader->burst_count += slot->starts_burst;
-  reader->profgen->moments += slot->starts_burst && matched;
+  bool is_new_moment = slot->starts_burst || reader->thinning;
+  reader->burst_count += is_new_moment;
+  reader->profgen->moments += is_new_moment && matched;
   if (matched)
     profgen_add_sample(reader->profgen, &sample);
   if (reader->copy)
@@ -75,13 +77,17 @@ uint32_t channel_reader_drain(ChannelReader *reader) {
   for (uint32_t i = 0; i < CHANNEL_SLOTS; i++) {
     if (channel->slot_states[i] != SLOT_READY)
       continue;
+    taken++;
+    if (reader->thinning && erand48(reader->random) * reader->thinning >= 1) {
+      channel->slot_states[i] = SLOT_FREE;
+      continue;
+    }
     memcpy(slot, &channel->slots[i], offsetof(ChannelSlot, branches));
     slot->frame_count = (uint32_t)count_min(slot->frame_count, SLOT_FRAMES);
     slot->branch_count = (uint32_t)count_min(slot->branch_count, SLOT_BRANCHES);
     memcpy(slot->branches, channel->slots[i].branches, slot->branch_count * sizeof *slot->branches);
     channel->slot_states[i] = SLOT_FREE;
     take_sample(reader, slot);
-    taken++;
   }
   return taken;
 }

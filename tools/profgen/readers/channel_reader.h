@@ -11,11 +11,13 @@ typedef struct KnownSegment {
   Address first; /* of the byte at `offset`; 0 if it is not in a binary */
 } KnownSegment;
 
-/* Start one zeroed but for its first three fields. */
+/* Start one zeroed but for its first four fields. */
 typedef struct ChannelReader {
   Channel *channel;
   Profgen *profgen;
-  PerfWriter *copy; /* or NULL */
+  PerfWriter *copy;         /* or NULL */
+  uint32_t thinning;        /* if not 0, only one sample in so many is kept, at random */
+  unsigned short random[3]; /* erand48's first number is then near 0, so the first is kept */
   uint64_t burst_count;
   KnownSegment segments[CHANNEL_SEGMENTS + 2];
   ChannelSlot slot;

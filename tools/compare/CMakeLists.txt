@@ -1,0 +1,1 @@
+afdo_layer(afdo_compare USES afdo_support m)
