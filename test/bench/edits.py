@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import output_of
+from harness.runner import output_of
 
 # Once preprocessed, system headers lose their licence to bend the rules.
 QUIET = ["-w", "-Wno-invalid-constexpr"]

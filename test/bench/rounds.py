@@ -1,48 +1,41 @@
-"""Record an optimised binary and rebuild it, five times over, and see whether it drifts."""
+"""Record an optimised binary and rebuild it, several times over, and see whether it drifts."""
 
-import argparse
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from harness.columns import Columns
+from harness.command_line import new_parser, positive, print_table, workshops
+from harness.runner import run_script
+from harness.sizes import text_bytes
+from harness.valgrind import simulate
+from harness.workshop import Workshop
+from programs import CLANG_PROGRAMS
 
-from compilers import plugin_flags
-from counted import build_in, check_outputs, count, record
-from measure import print_table
-from programs import PROGRAMS, Program, prepare
+
+def drift(values: list[int]) -> str:
+    return ", ".join(f"{100 * (value / values[0] - 1):+.1f}" for value in values[1:])
 
 
-def run_rounds(program: Program, lto: str, args: argparse.Namespace) -> list[str]:
-    folder = prepare(program, args.work / lto)
-    flags = plugin_flags(args.build / "afdo.so") + (["-flto=thin"] if lto == "thin" else [])
-    binaries = [build_in(program, folder / "probed", flags, {})]
-    for number in range(1 + args.rounds):
-        settings = {"AFDO_PROFILE": str(record(args.build / "afdo", program, binaries[-1]))}
-        binaries.append(build_in(program, folder / f"round-{number}", flags, settings))
-    first, *later = counts = [count(program, binary) for binary in binaries[1:]]
-    check_outputs(program, counts)
+def run_rounds(shop: Workshop, rounds: int) -> list[str]:
+    columns = Columns(shop)
+    builds = [columns.afdo()]
+    for number in range(1, 1 + rounds):
+        profile = columns.recorded(f"round {number}", builds[-1]).profile
+        builds.append(shop.build(f"round {number}", columns.clang.afdo(shop.afdo, profile)))
+    binaries = {f"round {number}": build.binary for number, build in enumerate(builds)}
+    counts = simulate(shop, shop.program.works[0], binaries).values()
     return [
-        program.name,
-        lto,
-        ", ".join(f"{100 * (each.instructions / first.instructions - 1):+.1f}" for each in later),
-        ", ".join(f"{100 * (each.text / first.text - 1):+.1f}" for each in later),
+        shop.program.name,
+        drift([each["instructions"] for each in counts]),
+        drift([text_bytes(binary) for binary in binaries.values()]),
     ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, required=True, help="the folder with afdo.so")
-    parser.add_argument("--work", type=Path, help="default: bench/rounds in the build")
-    parser.add_argument("--lto", choices=["thin", "no"], action="append")
-    parser.add_argument("--program", choices=[each.name for each in PROGRAMS], action="append")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser = new_parser(__doc__, CLANG_PROGRAMS)
+    parser.add_argument("--rounds", type=positive, default=5)
     args = parser.parse_args()
-    args.build = args.build.resolve()
-    args.work = (args.work or args.build / "bench/rounds").resolve()
-    programs = [each for each in PROGRAMS if not args.program or each.name in args.program]
-    cases = [(program, lto) for lto in args.lto or ["thin", "no"] for program in programs]
-    with ThreadPoolExecutor(2) as pool:
-        rows = list(pool.map(lambda case: run_rounds(case[0], case[1], args), cases))
-    print_table([["Program", "LTO", "Instructions, % from the first", ".text, likewise"], *rows])
+    shops = workshops(args, [CLANG_PROGRAMS[name] for name in args.programs or ["duktape", "json"]])
+    rows = shops[0].runner.map(lambda shop: run_rounds(shop, args.rounds), shops)
+    print_table([["Program", "Instructions, % from the first", "Code, likewise"], *rows])
 
 
 if __name__ == "__main__":
-    main()
+    run_script(main)

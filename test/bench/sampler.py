@@ -1,117 +1,81 @@
-"""Measure `afdo record` and `afdo convert`: overhead, accuracy, resulting builds, and speed."""
+"""Measure the profiles of `afdo record` and `afdo convert` against exact ones and LLVM's."""
 
-import argparse
 import re
-import statistics
-import subprocess
-import sys
-import time
+import tempfile
 from pathlib import Path
 
-from compilers import FULL_CONTEXTS, builtin_flags, plugin_flags
-from measure import Command, cpu_seconds, interleaved, output_of, print_table
-from programs import PROGRAMS, TIMED_ROUNDS, Program, build, prepare
+from harness.columns import FULL_CONTEXTS, Columns
+from harness.command_line import new_parser, print_table, workshops
+from harness.runner import Command, Step, output_of, run_script
+from harness.timing import CONTROL, time_builds
+from harness.workshop import Workshop
+from programs import CLANG_PROGRAMS
+
+EXACT_SHARE = 0.05
+TIME_LIMIT = 30
 
 
-def wall_seconds(command: Command, folder: Path) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - start
-
-
-def lasting(program: Program, binary: Path, seconds: float) -> list[str]:
-    """Return a command that runs about that long."""
-    short: Command = [binary, *program.arguments(TIMED_ROUNDS)]
-    once = min(wall_seconds(short, binary.parent) for _ in range(3))
-    return [str(binary), *program.arguments(round(TIMED_ROUNDS * seconds / once))]
-
-
-def similarity(a: str, b: str, folder: Path) -> str:
-    report = output_of(["llvm-profdata", "overlap", "--sample", a, b], folder)
+def similarity(a: Path, b: Path) -> str:
+    report = output_of(["llvm-profdata", "overlap", "--sample", a, b])
     found = re.search(r"similarity: ([\d.]+)%", report)
     assert found, report
     return f"{float(found[1]):.1f}%"
 
 
-def flatten(profile: str, folder: Path) -> str:
-    flat = ["--convert-sample-profile-layout=flat", "--extbinary", "-o", f"flat-{profile}"]
-    output_of(["llvm-profdata", "merge", "--sample", *flat, profile], folder)
-    return f"flat-{profile}"
+def flattened(profile: Path) -> Path:
+    flat = profile.with_suffix(".flat")
+    options: Command = ["--convert-sample-profile-layout=flat", "--extbinary", "-o", flat]
+    output_of(["llvm-profdata", "merge", "--sample", *options, profile])
+    return flat
 
 
-def overhead(afdo: Path, command: list[str], folder: Path, runs: int) -> str:
-    """Return how much longer a recorded run takes, as the mean and the range of several.
-
-    A shared machine's speed drifts by more than the overhead. So a run alone and a recorded one
-    share a core at the same time, and their CPU times are compared. The time that afdo takes before
-    the program starts and after it ends is added.
-    """
-    timed = [sys.executable, "-B", str(Path(__file__).with_name("measure.py")), *command]
-    recording = [str(afdo), "record", "-o", "timed.afdo", "--binary", command[0], "--", *timed]
-    added = []
-    for _ in range(runs):
-        with subprocess.Popen(timed, cwd=folder, stdout=subprocess.PIPE, text=True) as other:
-            start = time.perf_counter()
-            cpu, wall = map(float, output_of(recording, folder).split())
-            around = time.perf_counter() - start - wall
-            alone = float(other.communicate()[0].split()[0])
-        added.append((cpu + around) / alone - 1)
-    return f"{statistics.mean(added):.1%} ({min(added):.1%} to {max(added):.1%})"
-
-
-def measure(program: Program, args: argparse.Namespace) -> dict[str, str]:
-    folder = prepare(program, args.build / "bench/sampler")
-    arguments = program.arguments(TIMED_ROUNDS)
-    afdo, plugin = args.build / "afdo", plugin_flags(args.build / "afdo.so")
-    binary = build(program, folder / "probed", plugin)
-    record: list[str | Path] = [afdo, "record", "-o"]
-    wall_seconds([*record, "exact.afdo", "--exact", "--", binary, *arguments], folder)
-    ten_seconds = lasting(program, binary, 10)
-    wall_seconds([*record, "ours.afdo", "--perf-data", "ours.data", "--", *ten_seconds], folder)
-
-    convert: Command = [afdo, "convert", "--binary", binary, "-o", "converted.afdo", "ours.data"]
-    profgen: Command = ["llvm-profgen", f"--binary={binary}", "--perfdata=ours.data"]
-    ours = min(cpu_seconds(convert, folder) for _ in range(3))
-    theirs = cpu_seconds([*profgen, *FULL_CONTEXTS, "--output=llvm.afdo"], folder)
-    flat_similarity = similarity(
-        flatten("converted.afdo", folder), flatten("llvm.afdo", folder), folder
-    )
-
+def against_exact(columns: Columns) -> dict[str, str]:
+    shop, sampled = columns.shop, columns.profile()
+    exact = columns.recorded("exact", columns.to_record(), "--exact", share=EXACT_SHARE).profile
     builds = {
-        "ours": build(program, folder / "from-ours", plugin, folder / "ours.afdo"),
-        "exact": build(program, folder / "from-exact", plugin, folder / "exact.afdo"),
-        "stock": build(program, folder / "stock", builtin_flags(folder / "ours.afdo")),
+        "exact": shop.build("from --exact", columns.clang.afdo(shop.afdo, exact)).binary,
+        "sampled": columns.afdo().binary,
     }
-    commands = {name: [str(path), *arguments] for name, path in builds.items()}
-    seconds = interleaved({**commands, "control": commands["exact"]}, folder, 60)
-    added = overhead(afdo, lasting(program, binary, args.seconds), folder, args.runs)
+    speeds = time_builds(shop, shop.program.works[0], builds, TIME_LIMIT).speeds
     return {
-        f"Added time, in a run of {args.seconds:g} s": added,
-        "Similarity of a 10 s run to `--exact`": similarity("ours.afdo", "exact.afdo", folder),
-        "Speed of the build, against that from `--exact` (A/A)": (
-            f"{seconds['exact'] / seconds['ours']:.1%} "
-            f"({seconds['exact'] / seconds['control']:.1%})"
-        ),
-        "The same, built by stock clang": f"{seconds['exact'] / seconds['stock']:.1%}",
-        "Similarity to `llvm-profgen`": similarity("converted.afdo", "llvm.afdo", folder),
-        "The same, with each function's contexts added up": flat_similarity,
-        "CPU time of `afdo convert`, and of `llvm-profgen`": f"{ours:.2f} s, {theirs:.1f} s",
+        "Similarity to an exact profile": similarity(sampled, exact),
+        "Speed of the build, of that from the exact profile": str(speeds["sampled"]),
+        "Control": f"{speeds[CONTROL].value:.3f}",
     }
+
+
+def against_profgen(columns: Columns) -> dict[str, str]:
+    shop = columns.shop
+    recording = columns.recorded("with samples", columns.to_record(), "--perf-data=samples")
+    binary = f"--binary={recording.binary}"
+    with tempfile.TemporaryDirectory() as folder:
+        ours, theirs = Path(folder, "ours"), Path(folder, "theirs")
+        convert: Command = [shop.afdo, "convert", binary, "-o", ours, recording.samples]
+        profgen = ["llvm-profgen", binary, f"--perfdata={recording.samples}", f"--output={theirs}"]
+        costs = [shop.runner.run(Step(c, Path(folder))) for c in (convert, profgen + FULL_CONTEXTS)]
+        return {
+            "Similarity to `llvm-profgen`": similarity(ours, theirs),
+            "The same, with each function's contexts added up": similarity(
+                flattened(ours), flattened(theirs)
+            ),
+            "CPU time of `afdo convert`, and of `llvm-profgen`": (
+                f"{costs[0].seconds:.2f} s, {costs[1].seconds:.1f} s"
+            ),
+        }
+
+
+def measure(shop: Workshop) -> dict[str, str]:
+    return {**against_exact(Columns(shop)), **against_profgen(Columns(shop))}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, required=True, help="the folder with afdo")
-    parser.add_argument("--program", choices=[each.name for each in PROGRAMS], action="append")
-    parser.add_argument("--runs", type=int, default=4, help="for the overhead")
-    parser.add_argument("--seconds", type=float, default=10, help="of each of those runs")
-    args = parser.parse_args()
-    args.build = args.build.resolve()
-    programs = [each for each in PROGRAMS if not args.program or each.name in args.program]
-    results = [measure(program, args) for program in programs]
+    args = new_parser(__doc__, CLANG_PROGRAMS).parse_args()
+    names = args.programs or ["duktape", "json"]
+    shops = workshops(args, [CLANG_PROGRAMS[name] for name in names])
+    results = shops[0].runner.map(measure, shops)
     rows = [[figure, *(result[figure] for result in results)] for figure in results[0]]
-    print_table([["", *(program.name for program in programs)], *rows])
+    print_table([["", *names], *rows])
 
 
 if __name__ == "__main__":
-    main()
+    run_script(main)

@@ -11,7 +11,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Command, output_of, print_table
+from harness.command_line import print_table
+from harness.runner import Command, output_of
 
 GENERATOR: Command = [sys.executable, Path(__file__).resolve().with_name("synthetic.py")]
 CONTEXTS_PER_FUNCTION = 6
@@ -199,7 +200,7 @@ def main() -> None:
     args.work.mkdir(parents=True, exist_ok=True)
     for part in args.only or parts:
         getattr(Bench(args), part.replace("-", "_"))()
-        print(flush=True)
+        sys.stdout.flush()
 
 
 if __name__ == "__main__":

@@ -2,108 +2,100 @@
 
 import argparse
 import json
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import edits
-from compilers import builtin_flags, plugin_flags
-from counted import build_in, check_outputs, count, record
-from measure import Command, print_table
-from programs import PROGRAMS, Program, prepare
+from harness.columns import Columns
+from harness.command_line import new_parser, print_table, some_of, workshops
+from harness.compilers import for_llvm
+from harness.runner import Command, output_of, run_script
+from harness.sizes import text_bytes
+from harness.valgrind import simulate
+from harness.workshop import Workshop
+from programs import PROGRAMS
 
-EDITED = {"duktape": ("duktape.c", "duk"), "json": ("main.cpp", "nlohmann")}
-# Without the last, LLVM refuses a profile of which so much is stale.
-SALVAGE = [
-    "-salvage-stale-profile",
-    "-salvage-unused-profile",
-    "-min-functions-for-staleness-error=1000000",
+# For each program: its compiler, the edited file, and what is in the paths of its own headers.
+EDITED = {"duktape": ("clang", "duktape.c", "duk"), "json": ("clang++", "main.cpp", "nlohmann")}
+EDITS = [*edits.KINDS, "all"]
+HEADING = [
+    *("Program", "Edit", "Samples changed", "afdo saves", "Kept", "Kept with stale=drop"),
+    *("Size, of fresh", "LLVM saves", "LLVM keeps"),
 ]
 
 
-def write_versions(program: Program, edit: str, args: argparse.Namespace) -> list[Path]:
-    """Return the folders of the old and the new version."""
-    name, own = EDITED[program.name]
-    original = prepare(program, args.work)
-    sources = [word for word in program.build if word.endswith(".c") and word != name]
-    command = [word for word in program.build if word.startswith(("clang", "-std"))]
-    others = "\n".join(
-        line
-        for source in sources
-        for path, line in edits.preprocessed(command, source, original)
-        if path == source
-    )
-    source = edits.read_source([*command, "-O2"], name, own, others, original)
-    texts = edits.versions(source, edits.KINDS if edit == "all" else [edit], args.seed)
-    folders = [prepare(program, args.work / edit / age) for age in ("old", "new")]
-    for folder, text in zip(folders, texts):
-        (folder / name).write_text(text)
-    return folders
+def versions(shop: Workshop, edit: str, args: argparse.Namespace) -> list[Workshop]:
+    """Return the old and the new version of the program."""
+    program = shop.program
+    compiler, name, own = EDITED[program.name]
+    others = [file for file in program.source.files if file.name != name]
+
+    def write(folder: Path) -> None:
+        other_text = "\n".join(
+            line
+            for file in others
+            for path, line in edits.preprocessed([compiler], file.name, shop.source)
+            if path == file.name
+        )
+        (folder / name).symlink_to(shop.source / name)
+        source = edits.read_source([compiler, "-O2"], name, own, other_text, folder)
+        texts = edits.versions(source, edits.KINDS if edit == "all" else [edit], args.seed)
+        for age, text in zip(("old", "new"), texts):
+            (folder / age).mkdir()
+            (folder / age / name).write_text(text)
+
+    key = [shop.source.name, Path(edits.__file__), edit, args.seed]
+    folder = shop.cache.entry("edits", key, write, edit)
+    build = program.build.replace("$FLAGS", " ".join(["$FLAGS", *edits.QUIET]))
+    edited = [folder / age / name for age in ("old", "new")]
+    sources = [replace(program.source, files=[file, *others]) for file in edited]
+    return [shop.with_program(replace(program, source=each, build=build)) for each in sources]
 
 
 def changed_share(afdo: Path, binary: Path, profile: Path) -> float:
-    command: Command = [afdo, "check", "--json", "--min-fit=0", "--binary", binary, profile]
-    fit = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    check: Command = [afdo, "check", "--json", "--min-fit=0", "--binary", binary, profile]
+    fit = json.loads(output_of(check))
     return float(sum(fit[kind]["share"] for kind in ("stale", "renamed", "missing")))
 
 
-def compare(program: Program, edit: str, args: argparse.Namespace) -> list[str]:
-    afdo = args.build / "afdo"
-    lto = ["-flto=thin"] if args.lto == "thin" else []
-    ours = lto + plugin_flags(args.build / "afdo.so")
-    folders = write_versions(program, edit, args)
-    with ThreadPoolExecutor(2) as pool:
-        probed = list(pool.map(lambda at: build_in(program, at / "probed", ours, {}), folders))
-    old, fresh = (record(afdo, program, binary) for binary in probed)
-
-    salvage = [word for flag in SALVAGE for word in ("-mllvm", flag, f"-Wl,-mllvm,{flag}")]
-    plans: dict[str, tuple[list[str], dict[str, str]]] = {
-        "o2": (lto, {}),
-        "afdo-fresh": (ours, {"AFDO_PROFILE": str(fresh)}),
-        "afdo": (ours, {"AFDO_PROFILE": str(old)}),
-        "drop": (ours, {"AFDO_PROFILE": str(old), "AFDO_STALE": "drop"}),
-        "llvm-fresh": (lto + builtin_flags(fresh), {}),
-        "llvm": (lto + builtin_flags(old) + salvage, {}),
+def compare(original: Workshop, edit: str, args: argparse.Namespace) -> list[str]:
+    before, shop = versions(original, edit, args)
+    old, fresh = shop.runner.map(lambda each: Columns(each).profile(), [before, shop])
+    clang, afdo = Columns(shop).clang, shop.afdo
+    salvage = for_llvm("-salvage-stale-profile", "-salvage-unused-profile")
+    plans = {
+        "-O2": clang.plain(),
+        "afdo-fresh": clang.afdo(afdo, fresh),
+        "afdo": clang.afdo(afdo, old),
+        "drop": clang.afdo(afdo, old, "--option=stale=drop"),
+        "llvm-fresh": clang.llvm_sampling("pseudo-probe", fresh),
+        "llvm": clang.llvm_sampling("pseudo-probe", old).plus(*salvage),
     }
-    with ThreadPoolExecutor(2) as pool:
-        built = pool.map(lambda name: build_in(program, folders[1] / name, *plans[name]), plans)
-        counts = dict(zip(plans, pool.map(lambda binary: count(program, binary), list(built))))
-    check_outputs(program, list(counts.values()))
-    plain = counts["o2"].instructions
-    saving = {name: 1 - each.instructions / plain for name, each in counts.items()}
+    builds = dict(zip(plans, shop.runner.map(lambda n: shop.build(n, plans[n]).binary, plans)))
+    counts = simulate(shop, shop.program.works[0], builds)
+    plain = counts["-O2"]["instructions"]
+    saving = {name: 1 - each["instructions"] / plain for name, each in counts.items()}
     return [
-        program.name,
+        shop.program.name,
         edit,
-        f"{changed_share(afdo, probed[1], old):.0%}",
+        f"{changed_share(afdo, Columns(shop).to_record().binary, old):.0%}",
         f"{saving['afdo-fresh']:.1%}",
         f"{saving['afdo'] / saving['afdo-fresh']:.0%}",
         f"{saving['drop'] / saving['afdo-fresh']:.0%}",
-        f"{counts['afdo'].text / counts['afdo-fresh'].text:.0%}",
+        f"{text_bytes(builds['afdo']) / text_bytes(builds['afdo-fresh']):.0%}",
         f"{saving['llvm-fresh']:.1%}",
         f"{saving['llvm'] / saving['llvm-fresh']:.0%}",
     ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, required=True, help="the folder with afdo.so")
-    parser.add_argument("--work", type=Path, help="default: bench/stale in the build")
-    parser.add_argument("--program", choices=list(EDITED), action="append")
-    parser.add_argument("--edit", choices=[*edits.KINDS, "all"], action="append")
-    parser.add_argument("--lto", choices=["thin", "no"], default="thin")
+    parser = new_parser(__doc__, EDITED)
+    parser.add_argument("--edits", type=some_of(EDITS), default=["all"], help=",".join(EDITS))
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    args.build = args.build.resolve()
-    args.work = (args.work or args.build / "bench/stale").resolve()
-    heading = "Program|Edit|Samples changed|afdo saves|Kept|Kept with stale=drop|Size, of fresh"
-    rows = [
-        compare(program, edit, args)
-        for program in PROGRAMS
-        if program.name in (args.program or EDITED)
-        for edit in args.edit or ["all"]
-    ]
-    print_table([[*heading.split("|"), "LLVM saves", "LLVM keeps"], *rows])
+    shops = workshops(args, [PROGRAMS[name] for name in args.programs or EDITED])
+    print_table([HEADING, *(compare(shop, edit, args) for shop in shops for edit in args.edits)])
 
 
 if __name__ == "__main__":
-    main()
+    run_script(main)

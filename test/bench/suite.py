@@ -1,202 +1,123 @@
-"""Compare afdo with LLVM's own kinds of PGO on real programs: speed, size and build time."""
+"""Compare afdo with LLVM's own kinds of PGO on real programs: speed, size and cost."""
 
 import argparse
 import shlex
-import shutil
 import sys
-import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import Benchmark, benchmarks
-from cache import Cache
-from columns import OURS, PLAIN, TITLES, Columns, Variant
-from measure import take_turns, text_bytes
-from report import print_results, print_targets, write_json
-from results import CONTROL, Result
-from runner import DEBIAN_PYTHON, Failure, Runner, Step, run_script
-from targets import targets
-from valgrind import cachegrind
-from workshop import Build, Workshop
+from harness.columns import COLUMNS, OURS, PLAIN, Columns, Variant
+from harness.command_line import new_parser, positive, some_of, workshops
+from harness.compilers import Clang
+from harness.report import Result, Row, print_results, write_json
+from harness.runner import DEBIAN_PYTHON, Failure, Step, run_script
+from harness.sizes import hot_text_bytes, text_bytes
+from harness.timing import CONTROL, time_builds, time_recording
+from harness.valgrind import simulate
+from harness.workshop import Build, Workshop
+from programs import PROGRAMS
 
-PRODUCT = ["afdo", "afdo.so", "afdo-sampler.so", "llvm-*/afdo.so"]
+# What each tier measures, unless an option says otherwise.
+FULL = {"programs": list(PROGRAMS), "columns": ["instr", "bolt", "csspgo", OURS], "time_limit": 30}
+QUICK = {"programs": ["sqlite", "leveldb", "json"], "columns": ["instr", OURS], "time_limit": 10}
 
-
-@dataclass(frozen=True)
-class Built:
-    shop: Workshop
-    builds: dict[str, Build]
-    result: Result
+RECORDING_ROUNDS = 3
 
 
-def snapshot(build: Path, work: Path) -> Path:
-    """Copy the product, so that rebuilding it does not disturb a run."""
-    files = [file for pattern in PRODUCT for file in sorted(build.glob(pattern))]
-
-    def copy(folder: Path) -> None:
-        for file in files:
-            (folder / file.relative_to(build)).parent.mkdir(exist_ok=True)
-            shutil.copy(file, folder / file.relative_to(build))
-
-    return Cache(work).entry("product", files, copy)
-
-
-def check_alike(shop: Workshop, outputs: dict[str, str], base: str = PLAIN) -> None:
-    wrong = [column for column, output in outputs.items() if output != outputs[base]]
-    if wrong:
-        raise Failure(f"{shop.benchmark.name}: {', '.join(wrong)} and {base} differ in output")
-
-
-def build_and_count(
-    benchmark: Benchmark, product: Path, runner: Runner, args: argparse.Namespace
-) -> Built:
-    if args.fresh:
-        shutil.rmtree(args.work / benchmark.name, ignore_errors=True)
-    shop = Workshop(benchmark, args.work, runner)
-    if args.record:
-        shop.cache.forget("recording")
-    recipes = Columns(shop, product, args.convert).recipes(args.variant)
-    builds, figures, outputs = {}, {}, {}
-
-    def do(column: str) -> None:
-        builds[column] = build = shop.build(column, recipes[column]())
-        simulation = cachegrind(shop, column, build)
-        outputs[column] = simulation.result
-        figures[column] = {
-            "text_bytes": text_bytes(build.binary),
-            "build_seconds": build.cpu_seconds,
-            **simulation.counts,
-        }
-        link = shop.cache.root / "latest" / column
+def build_all(shop: Workshop, args: argparse.Namespace) -> dict[str, Build]:
+    columns, has_clang = Columns(shop), isinstance(shop.program.compiler, Clang)
+    names = dict.fromkeys([PLAIN, *args.columns])
+    wanted = [name for name in names if has_clang or not COLUMNS[name].needs_clang]
+    builds = dict(zip(wanted, shop.runner.map(lambda name: COLUMNS[name].build(columns), wanted)))
+    builds.update(zip((v.name for v in args.variant), shop.runner.map(columns.afdo, args.variant)))
+    for name, build in builds.items():
+        link = shop.cache.root / "latest" / name
         link.parent.mkdir(exist_ok=True)
         link.unlink(missing_ok=True)
-        link.symlink_to(build.binary.parent)
-
-    columns = [column for column in recipes if column not in args.without]
-    runner.map(do, columns)
-    check_alike(shop, outputs)
-    ordered = {column: figures[column] for column in columns}
-    result = Result(benchmark.name, benchmark.compiler.has_all_peers, ordered)
-    return Built(shop, {column: builds[column] for column in columns}, result)
+        link.symlink_to(build.binary)
+    return builds
 
 
-def time_builds(built: Built, runs: int) -> None:
-    """Replace the build times from the cache, which may be from hours apart."""
-    seconds: dict[str, list[float]] = {column: [] for column in built.builds}
-    for _ in range(runs):
-        for column, build in built.builds.items():
-            with tempfile.TemporaryDirectory() as folder:
-                seconds[column].append(built.shop.build_anew(build.options, Path(folder) / "out"))
-    for column, times in seconds.items():
-        built.result.figures[column]["build_seconds"] = min(times)
+def figures_of(build: Build) -> dict[str, float]:
+    return {
+        "text_bytes": text_bytes(build.binary),
+        "hot_bytes": hot_text_bytes(build.binary),
+        "build_seconds": build.cost.seconds,
+        "build_megabytes": build.cost.megabytes,
+        "profile_bytes": build.profile.stat().st_size if build.profile else 0,
+    }
 
 
-def time_runs(built: Built, runs: int, base: str = PLAIN) -> None:
-    """Check the outputs, and time the builds unless `runs` is 0."""
-    shop, arguments = built.shop, built.shop.benchmark.timed
-    outputs = {name: shop.result_of(build, arguments) for name, build in built.builds.items()}
-    check_alike(shop, outputs, base)
-    if not runs:
-        return
-    # The control is a file of its own, like the others. Names of one length keep the stacks alike.
-    builds = {**built.builds, CONTROL: built.builds[base]}
-    copies = {column: f"./{number:03}" for number, column in enumerate(builds)}
-    with shop.scratch({copies[column]: b.stripped for column, b in builds.items()}) as folder:
-        commands = {column: [copy, *arguments.split()] for column, copy in copies.items()}
-        built.result.rounds = take_turns(commands, folder, runs)
-
-
-def publish(results: Sequence[Result], runner: Runner, args: argparse.Namespace) -> None:
-    common = [result for result in results if result.in_means]
-    ours = [OURS, *(variant.name for variant in args.variant)]
-    reached = {c: targets(common, c) for c in ours if common and c not in args.without}
-    print_results(results)
-    if reached:
-        print_targets(reached, timed=not args.no_timing)
-    document, picture = (Path(f"{args.output}.{ending}") for ending in ("json", "svg"))
-    document.parent.mkdir(parents=True, exist_ok=True)
-    write_json(document, results, reached)
-    plot = Path(__file__).resolve().with_name("plot.py")
-    runner.run(Step([DEBIAN_PYTHON, plot, document, picture], Path()))
-    print(f"Wrote {document} and {picture}", file=sys.stderr)
+def measure(shop: Workshop, builds: dict[str, Build], args: argparse.Namespace) -> Result:
+    program = shop.program
+    binaries = {name: build.binary for name, build in builds.items()}
+    rows = [Row(work.name, work.is_trained_kind) for work in program.works]
+    for row, work in zip(rows, program.works):
+        if args.simulate:
+            row.counts = simulate(shop, work, binaries)
+        else:
+            row.timing = time_builds(shop, work, binaries, args.time_limit)
+    figures = {name: figures_of(build) for name, build in builds.items()}
+    result = Result(program.name, program.group, figures, rows)
+    if OURS in builds and not (args.quick or args.simulate):
+        result.recording = time_recording(shop, Columns(shop).to_record().binary, RECORDING_ROUNDS)
+    return result
 
 
 def variant(text: str) -> Variant:
     name, *rest = text.split(":", 2)
-    settings, flags = [*rest, "", ""][:2]
+    settings, options = [*rest, "", ""][:2]
     pairs = [setting.partition("=") for setting in settings.split(",") if setting]
-    if not name or "/" in name or name in [*TITLES, CONTROL]:
+    if not name or "/" in name or name in [*COLUMNS, CONTROL]:
         raise argparse.ArgumentTypeError(f"'{name}' cannot be a variant's name")
-    if not all(key and equals for key, equals, _ in pairs):
-        raise argparse.ArgumentTypeError(f"'{settings}' is not a list of NAME=VALUE")
-    return Variant(name, {key: value for key, _, value in sorted(pairs)}, shlex.split(flags))
+    if not all(key.startswith("AFDO_") and equals for key, equals, _ in pairs):
+        raise argparse.ArgumentTypeError(f"'{settings}' is not a list of AFDO_NAME=VALUE")
+    return Variant(name, {key: value for key, _, value in pairs}, shlex.split(options))
 
 
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
-
-
-def names(text: str) -> list[str]:
-    return list(dict.fromkeys(text.split(",")))
-
-
-def check_names(parser: argparse.ArgumentParser, given: list[str], known: Sequence[str]) -> None:
-    for name in given:
-        if name not in known:
-            parser.error(f"'{name}' is not one of {', '.join(known)}")
-
-
-def parse_arguments(programs: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_arguments() -> argparse.Namespace:
+    parser = new_parser(__doc__, PROGRAMS)
     add = parser.add_argument
-    optional = [column for column in TITLES if column != PLAIN]
-    add("--build", type=Path, required=True, help="the folder with afdo and afdo.so")
-    add("--work", type=Path, help="the cache (BUILD/bench); see PROGRAM/latest/ for the binaries")
-    add("--output", type=Path, metavar="STEM", help="for STEM.json and STEM.svg (WORK/results)")
-    add("--programs", type=names, default=programs, help=f"some of {','.join(programs)}")
-    add("--without", type=names, default=[], help=f"leave out some of {','.join(optional)}")
+    add("--quick", action="store_true", help="three programs, and one peer: minutes, for tuning")
+    add("--columns", type=some_of(COLUMNS), help=f"some of {','.join(COLUMNS)}")
     add(
         "--variant",
         type=variant,
         action="append",
         default=[],
-        metavar="NAME:AFDO_X=1,AFDO_Y=2[:FLAGS]",
-        help="one more column of afdo; in a value, {program} stands for the program's name",
+        metavar="NAME:AFDO_X=1,AFDO_Y=2[:OPTIONS]",
+        help="one more column of afdo, with variables for the plugin and options for afdo flags; "
+        "in a value, {program} stands for the program's name",
     )
-    add("--no-timing", action="store_true", help="only sizes and Valgrind's counts")
-    add("--runs", type=positive, default=40, help="timed runs of each build (%(default)s)")
-    add("--build-runs", type=positive, help="time the builds anew, taking turns, this often")
-    add("--jobs", type=positive, default=1, help="builds and Valgrind runs at a time (1)")
-    add("--convert", action="store_true", help="remake afdo's profiles from the kept samples")
-    add("--record", action="store_true", help="record again, and rebuild what follows from that")
-    add("--fresh", action="store_true", help="discard all that is kept for these programs")
+    add("--time-limit", type=positive, metavar="SECONDS", help="for each row (30; quick: 10)")
+    add("--simulate", action="store_true", help="count under Valgrind, in place of timing")
+    add("--output", type=Path, metavar="STEM", help="for STEM.json and STEM.svg (WORK/results)")
     args = parser.parse_args()
-    check_names(parser, args.programs, programs)
-    check_names(parser, args.without, optional)
+    for name, value in (QUICK if args.quick else FULL).items():
+        setattr(args, name, getattr(args, name) or value)
     if len({variant.name for variant in args.variant}) < len(args.variant):
         parser.error("two variants have one name")
-    args.work = (args.work or args.build / "bench").resolve()
-    args.output = args.output or args.work / "results"
     return args
 
 
 def main() -> None:
-    if not shutil.which("llvm-profgen"):
-        raise Failure("put LLVM's tools on PATH")
-    known = {benchmark.name: benchmark for benchmark in benchmarks()}
-    args = parse_arguments(list(known))
-    runner, product = Runner(args.jobs), snapshot(args.build, args.work)
-    programs = runner.map(lambda n: build_and_count(known[n], product, runner, args), args.programs)
-    for built in programs:
-        if args.build_runs:
-            time_builds(built, args.build_runs)
-        if not args.no_timing:
-            print(f"{built.result.name}: timing", file=sys.stderr)
-            time_runs(built, args.runs)
-    publish([built.result for built in programs], runner, args)
+    args = parse_arguments()
+    shops = workshops(args, [PROGRAMS[name] for name in args.programs])
+    runner = shops[0].runner
+    built = runner.map(lambda shop: (shop, build_all(shop, args)), shops)
+    results = runner.map(lambda each: measure(*each, args), built)
+    print_results(results)
+
+    stem = args.output or shops[0].cache.root.with_name("results")
+    document, picture = Path(f"{stem}.json"), Path(f"{stem}.svg")
+    document.parent.mkdir(parents=True, exist_ok=True)
+    write_json(document, results)
+    print(f"Wrote {document}", file=sys.stderr)
+    if not args.simulate:
+        runner.run(Step([DEBIAN_PYTHON, Path(__file__).with_name("plot.py"), document, picture]))
+        print(f"Wrote {picture}", file=sys.stderr)
+    timings = [t for r in results for t in (r.recording, *(row.timing for row in r.rows)) if t]
+    if not all(timing.is_sound for timing in timings):
+        raise Failure("the machine was too noisy for some rows; try again with --retime")
 
 
 if __name__ == "__main__":

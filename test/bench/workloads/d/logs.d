@@ -1,10 +1,12 @@
 /// Writes JSON log events, parses them with std.json, and sends them through a pipeline of filters
 /// (std.regex), expression trees and sinks, which are classes, interfaces and delegates.
 ///
-/// Usage: logs train|measure ROUNDS. The two inputs have different messages, rules and formulas.
+/// Usage: logs train|measure|write|tabulate ROUNDS. The first two have different messages, rules and
+/// formulas. The others only write events, or sort them and print a table.
 module logs;
 
-import std.algorithm, std.array, std.conv, std.format, std.json, std.random, std.regex, std.stdio;
+import std.algorithm, std.array, std.conv, std.format, std.json, std.random, std.range, std.regex;
+import std.stdio;
 
 struct Event {
   string level, service, message;
@@ -122,12 +124,30 @@ Event readEvent(string line) {
   return event;
 }
 
+size_t tabulate(Event[] events) {
+  events.multiSort!((a, b) => a.service < b.service, (a, b) => a.message > b.message);
+  auto table = appender!string;
+  foreach (group; events.chunkBy!((a, b) => a.service == b.service))
+    foreach (event; group)
+      table.formattedWrite("%-8s|%10.3f|%-(%s/%)\n", event.service, event.numbers["bytes"] / 7.0,
+                           event.message.splitter(' ').map!(word => word.retro.to!string));
+  return table[].hashOf;
+}
+
 void main(string[] arguments) {
   const input = arguments[1] == "train" ? TRAIN : MEASURE;
   auto random = Mt19937(input.seed);
   string[] lines;
   foreach (i; 0 .. 2000)
     lines ~= writeEvent(input, random);
+
+  if (arguments[1].among("write", "tabulate")) {
+    auto events = lines.map!readEvent.array;
+    foreach (round; 0 .. arguments[2].to!int)
+      writeln(arguments[1] == "write" ? lines.map!(_ => writeEvent(input, random).length).sum
+                                      : tabulate(events.dup));
+    return;
+  }
 
   auto tallies = input.patterns.map!(pattern => new Tally(pattern)).array;
   auto sums = input.formulas.map!(formula => new Sum(formula)).array;

@@ -1,0 +1,3 @@
+# Adds our driver to LevelDB's own project.
+add_executable(driver driver.cpp)
+target_link_libraries(driver leveldb)
