@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.columns import COLUMNS, OURS, PLAIN, Columns, Variant
 from harness.command_line import new_parser, positive, some_of, workshops
 from harness.compilers import Clang
-from harness.report import Result, Row, print_results, write_json
+from harness.report import Result, Row, doubts, print_results, write_json
 from harness.runner import DEBIAN_PYTHON, Failure, Step, run_script
 from harness.sizes import hot_text_bytes, text_bytes
 from harness.timing import CONTROL, time_builds, time_recording
@@ -115,9 +115,8 @@ def main() -> None:
     if not args.simulate:
         runner.run(Step([DEBIAN_PYTHON, Path(__file__).with_name("plot.py"), document, picture]))
         print(f"Wrote {picture}", file=sys.stderr)
-    timings = [t for r in results for t in (r.recording, *(row.timing for row in r.rows)) if t]
-    if not all(timing.is_sound for timing in timings):
-        raise Failure("the machine was too noisy for some rows; try again with --retime")
+    if doubted := doubts(results):
+        raise Failure(f"the control is too far off, so measure again: {'; '.join(doubted)}")
 
 
 if __name__ == "__main__":

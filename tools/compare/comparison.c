@@ -18,6 +18,7 @@ enum { FEWEST_GLANCES = 5 };
 typedef struct Lane {
   Job preparation, command, client;
   unsigned glances, threads_seen;
+  double last_cpu_seconds;
 } Lane;
 
 typedef struct Track {
@@ -74,9 +75,14 @@ static bool is_busy(const Lane *lane) {
 static bool advance(Track *track, double seconds, Error *error) {
   if (!jobs_wait(&track->jobs, seconds, error))
     return false;
-  for (uint32_t i = 0; track->plan->client && i < track->plan->command_count; i++)
+  for (uint32_t i = 0; track->plan->client && i < track->plan->command_count; i++) {
+    Job *server = &track->lanes[i].command;
     if (!track->lanes[i].client.is_running)
-      job_stop(&track->lanes[i].command);
+      job_stop(server);
+    else if (server->shell_has_ended)
+      return fail(error, "%s ended before its client; a server must stay in the foreground",
+                  server->title);
+  }
   return true;
 }
 
@@ -151,18 +157,21 @@ static bool warm_up(Track *track, Error *error) {
       if (!run_alone(track, &track->lanes[i], true, error))
         return false;
       track->comparison->contenders[i].habit = habit_of(&track->lanes[i]);
+      track->lanes[i].last_cpu_seconds = track->lanes[i].command.cpu_seconds;
     }
   }
   return true;
 }
 
-static void note_time(Track *track, const Lane *lane) {
+static void note_time(Track *track, Lane *lane) {
   Contender *contender = &track->comparison->contenders[lane - track->lanes];
   const Job *timed = track->plan->client ? &lane->client : &lane->command;
   double seconds =
       track->plan->mode == COMPARE_TOGETHER ? lane->command.cpu_seconds : timed->wall_seconds;
   vec_push(track->arena, &contender->seconds, fmax(seconds, 1e-6));
-  contender->left_processes |= lane->command.left_processes;
+  lane->last_cpu_seconds = lane->command.cpu_seconds;
+  contender->wall_seconds = timed->wall_seconds;
+  contender->left_processes |= lane->command.has_leftovers;
 }
 
 /* Each round starts with another command, so that no place in the order is any one's. */
@@ -177,11 +186,6 @@ static bool take_turns(Track *track, Error *error) {
     note_time(track, in_order(track, place));
   }
   return true;
-}
-
-static double last_time(const Track *track, const Lane *lane) {
-  const Contender *contender = &track->comparison->contenders[lane - track->lanes];
-  return contender->seconds.count ? contender->seconds.items[contender->seconds.count - 1] : 0;
 }
 
 /* Waits until only one lane is busy, and returns it, or NULL if the last ones ended together. */
@@ -201,13 +205,13 @@ static bool await_straggler(Track *track, Lane **straggler, Error *error) {
 }
 
 /* A command that is left alone has the core's caches to itself, as the others never had. If that
- * would last for over a twentieth of its run, returns the next slowest, to run once more. */
+ * would last for over a twentieth of its run, returns the next slowest, to run again. */
 static Lane *company_for(const Track *track, const Lane *straggler) {
   Lane *next = NULL;
   for (Lane *lane = track->lanes; lane < track->lanes + track->plan->command_count; lane++)
-    if (lane != straggler && (!next || last_time(track, lane) > last_time(track, next)))
+    if (lane != straggler && (!next || lane->last_cpu_seconds > next->last_cpu_seconds))
       next = lane;
-  return last_time(track, straggler) > 1.05 * last_time(track, next) ? next : NULL;
+  return next && straggler->last_cpu_seconds > 1.05 * next->last_cpu_seconds ? next : NULL;
 }
 
 static bool run_together(Track *track, Error *error) {
@@ -225,9 +229,10 @@ static bool run_together(Track *track, Error *error) {
       note_time(track, lane);
 
   Lane *company = straggler ? company_for(track, straggler) : NULL;
-  if (company)
+  while (done && company && is_busy(straggler))
     done = check_output(track, company, error) && prepare(track, company, error) &&
-           start(track, company, &track->shared_core, error);
+           start(track, company, &track->shared_core, error) &&
+           finish(track, company, false, error);
   for (Lane *lane = track->lanes; done && lane < track->lanes + count; lane++)
     done = finish(track, lane, false, error) && check_output(track, lane, error);
   if (done && straggler)

@@ -36,6 +36,7 @@ typedef enum Habit { HABIT_UNKNOWN, HABIT_ONE_BUSY_THREAD, HABIT_THREADS, HABIT_
 typedef struct Contender {
   const char *command;
   VEC(double) seconds; /* of each round */
+  double wall_seconds; /* of the last */
   Speedup speedup;
   Habit habit;
   bool left_processes;

@@ -1,6 +1,5 @@
 #include "tools/compare/jobs.h"
 
-#include "support/file.h"
 #include "support/text.h"
 
 #include <dirent.h>
@@ -74,7 +73,7 @@ bool jobs_start(Jobs *jobs, Job *job, Error *error) {
   job->errors = memfd_create("errors", MFD_CLOEXEC);
   job->has_files = true;
   job->cpu_seconds = job->kill_time = 0;
-  job->shell_has_ended = false;
+  job->shell_has_ended = job->has_leftovers = false;
   job->started = jobs_clock();
   job->session = job->output < 0 || job->errors < 0 ? -1 : fork();
   if (job->session == 0)
@@ -83,10 +82,31 @@ bool jobs_start(Jobs *jobs, Job *job, Error *error) {
   return job->is_running || fail_errno(error, job->title, "run");
 }
 
-/* A shell that has only just been forked may have no group yet. */
-static void send_signal(const Job *job, int number) {
-  if (kill(-job->session, number) != 0 && !job->shell_has_ended)
-    kill(job->session, number);
+/* Calls `visit` for each of the job's processes, and returns the sum. Its process group would not
+ * do, since programs such as timeout start groups of their own. */
+static unsigned sum_over_processes(const Job *job, unsigned (*visit)(pid_t process, int value),
+                                   int value) {
+  unsigned sum = 0;
+  DIR *processes = opendir("/proc");
+  for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+    uint64_t process;
+    if (str_to_number(str_from(entry->d_name), INT32_MAX, &process) &&
+        getsid((pid_t)process) == job->session)
+      sum += visit((pid_t)process, value);
+  }
+  if (processes)
+    closedir(processes);
+  return sum;
+}
+
+static unsigned signal_process(pid_t process, int number) {
+  return kill(process, number) == 0;
+}
+
+/* Returns whether any process got it. A shell that was only just forked may have no session yet. */
+static bool send_signal(const Job *job, int number) {
+  return sum_over_processes(job, signal_process, number) ||
+         (!job->shell_has_ended && signal_process(job->session, number));
 }
 
 static void stop_within(Job *job, double seconds) {
@@ -124,24 +144,28 @@ static bool reap(Jobs *jobs) {
     if (!job->is_running || (job->session != session && job->session != ended.si_pid))
       continue;
     job->cpu_seconds += seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
-    if (job->session == ended.si_pid) {
+    bool is_shell = job->session == ended.si_pid;
+    if (is_shell) {
       job->shell_has_ended = true;
       job->wall_seconds = jobs_clock() - job->started;
-      job->status = job->kill_time && is_by_sigterm(status) ? 0 : status;
     }
+    /* A server outlives the shell that SIGTERM has ended, and its status is then the job's. */
+    bool counts = job->kill_time ? !job->has_leftovers && !is_by_sigterm(status) : is_shell;
+    if (counts && !job->status)
+      job->status = status;
   }
   return true;
 }
 
 static void update(Job *job) {
-  if (job->shell_has_ended && kill(-job->session, 0) != 0) {
+  double overdue = job->kill_time ? jobs_clock() - job->kill_time : 0;
+  if (job->shell_has_ended && (!send_signal(job, 0) || overdue > HASTY_SECONDS)) {
     job->is_running = false;
   } else if (job->shell_has_ended && !job->kill_time) {
-    job->left_processes = true;
+    job->has_leftovers = true;
     stop_within(job, HASTY_SECONDS);
-  } else if (job->kill_time && jobs_clock() > job->kill_time) {
+  } else if (overdue > 0) {
     send_signal(job, SIGKILL);
-    job->status = job->left_processes ? job->status : SIGKILL;
   }
 }
 
@@ -177,7 +201,7 @@ static bool fail_job(Arena *arena, const Job *job, Error *error) {
   const char *words = last_words(arena, job);
   if (WIFEXITED(job->status))
     return fail(error, "%s failed with status %d%s", job->title, WEXITSTATUS(job->status), words);
-  if (job->kill_time && !job->left_processes && WTERMSIG(job->status) == SIGKILL)
+  if (job->kill_time && jobs_clock() > job->kill_time)
     return fail(error, "%s did not end within %d s of SIGTERM%s", job->title, SHUTDOWN_SECONDS,
                 words);
   return fail(error, "%s was ended by signal %d (%s)%s", job->title, WTERMSIG(job->status),
@@ -221,23 +245,19 @@ static bool is_runnable(const char *stat_path) {
   return end && strncmp(end, ") R", 3) == 0;
 }
 
-unsigned job_runnable_threads(const Job *job) {
+static unsigned runnable_threads(pid_t process, int unused) {
+  (void)unused;
+  char pattern[64];
+  snprintf(pattern, sizeof pattern, "/proc/%d/task/*/stat", process);
+  glob_t threads = {0};
+  glob(pattern, GLOB_NOSORT, NULL, &threads);
   unsigned count = 0;
-  DIR *processes = opendir("/proc");
-  for (const struct dirent *entry; processes && (entry = readdir(processes));) {
-    uint64_t process;
-    if (!str_to_number(str_from(entry->d_name), INT32_MAX, &process) ||
-        getsid((pid_t)process) != job->session)
-      continue;
-    char pattern[64];
-    snprintf(pattern, sizeof pattern, "/proc/%" PRIu64 "/task/*/stat", process);
-    glob_t threads = {0};
-    glob(pattern, GLOB_NOSORT, NULL, &threads);
-    for (size_t i = 0; i < threads.gl_pathc; i++)
-      count += is_runnable(threads.gl_pathv[i]);
-    globfree(&threads);
-  }
-  if (processes)
-    closedir(processes);
+  for (size_t i = 0; i < threads.gl_pathc; i++)
+    count += is_runnable(threads.gl_pathv[i]);
+  globfree(&threads);
   return count;
+}
+
+unsigned job_runnable_threads(const Job *job) {
+  return sum_over_processes(job, runnable_threads, 0);
 }

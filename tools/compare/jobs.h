@@ -23,7 +23,7 @@ typedef struct Job {
   bool is_running, has_files;
   int output, errors; /* files in memory, which last until the next start */
   double started, wall_seconds, cpu_seconds;
-  bool left_processes; /* its shell ended first, and the others were stopped */
+  bool has_leftovers; /* its shell ended first, and the others were stopped */
 
   pid_t session;
   bool shell_has_ended;

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.compilers import BY_SECTIONS, Clang, Flags
-from harness.runner import Command, Step
+from harness.runner import Command, Step, output_of
 from harness.stage import staged
 from harness.workshop import Build, Workshop
 
@@ -76,10 +76,10 @@ class Columns:
 
         return self._trained("counts", "", build, earlier, make) / "counts.profdata"
 
-    def instrumented(self) -> Build:
+    def instrumented(self, *flags: str) -> Build:
         compiler = self.shop.program.compiler
         counts = self.counts(compiler.instrumenting())
-        return self._built("instrumented", compiler.instrumented(counts), counts)
+        return self._built("instrumented", compiler.instrumented(counts).plus(*flags), counts)
 
     def context_sensitive(self) -> Build:
         first = self.counts(self.clang.instrumenting())
@@ -104,7 +104,8 @@ class Columns:
             optimise = Step(["llvm-bolt", "in", "-data=counts", *BOLT, "-o", name], folder)
             Build.save(folder, build.cost.then(shop.runner.run(optimise)))
 
-        folder = self._trained("bolt", "", build, BOLT, make)
+        key = [BOLT, output_of(["llvm-bolt", "--version"])]
+        folder = self._trained("bolt", "", build, key, make)
         return Build.load(folder / name, folder / "counts")
 
     def recorded(self, label: str, build: Build, *options: str, share: float = 1) -> Recording:
@@ -154,7 +155,8 @@ class Columns:
         given = variables.pop("AFDO_PROFILE", None)
         profile = Path(given).resolve() if given else self.profile()
         flags = program.compiler.afdo(self.shop.afdo, profile, *variant.options)
-        return self._built(variant.name, flags.plus(reads=(), **variables), profile)
+        files = [Path(value) for value in variables.values() if Path(value).is_file()]
+        return self._built(variant.name, flags.plus(reads=files, **variables), profile)
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,9 @@ COLUMNS = {
     "bolt": Column("Instrumented + BOLT", lambda c: c.bolted(c.instrumented())),
     "csspgo": Column("CSSPGO", lambda c: c.llvm_sampled("CSSPGO", "pseudo-probe")),
     OURS: Column("afdo", Columns.afdo, needs_clang=False),
+    "instr-split": Column(
+        "Instrumented, split", lambda c: c.instrumented("-fsplit-machine-functions")
+    ),
     "cs-instr": Column("CS instrumented", Columns.context_sensitive),
     "autofdo": Column(
         "AutoFDO", lambda c: c.llvm_sampled("AutoFDO", "debug-info", "--ignore-stack-samples")

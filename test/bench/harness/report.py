@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.columns import COLUMNS, PLAIN
 from harness.command_line import print_table
-from harness.timing import CONTROL, TOLERANCE, Speed, Timing, mean_speed
+from harness.timing import CONTROL, MEAN_TOLERANCE, TOLERANCE, Speed, Timing, mean_speed
 from harness.valgrind import Counts
 
 # Each figure's heading, and the unit of -O2's own value.
@@ -140,6 +140,7 @@ def _print_recording(results: Sequence[Result]) -> None:
             speed = timing.speeds["recorded"]
             added = f"{1 / speed.value - 1:.1%} ({1 / speed.high - 1:.1%}–{1 / speed.low - 1:.1%})"
             control = f"{timing.speeds[CONTROL].value:.3f}"
+            control += f", in attempt {timing.attempts}" * (timing.attempts > 1)
             cost = added if timing.is_sound else "no result"
             table.append([result.name, f"{timing.seconds:.1f} s", cost, control])
     print_table(table)
@@ -157,9 +158,20 @@ def _print_counts(results: Sequence[Result], count: str) -> None:
     print_table(table)
 
 
+def doubts(results: Sequence[Result]) -> list[str]:
+    """Return what the controls say against these results."""
+    timings = {f"{each.name}, {row.name}": row.timing for each in results for row in each.rows}
+    timings.update({f"{each.name}, recording": each.recording for each in results})
+    found = [name for name, timing in timings.items() if timing and not timing.is_sound]
+    if results[0].rows[0].timing and abs(_mean(results, CONTROL, None).value - 1) > MEAN_TOLERANCE:
+        found.append("the mean")
+    return found
+
+
 def print_results(results: Sequence[Result]) -> None:
     if results[0].rows[0].timing:
-        _print_means(results)
+        if all(row.timing and row.timing.is_sound for each in results for row in each.rows):
+            _print_means(results)
         _print_speeds(results)
     for figure in FIGURES:
         _print_figure(results, figure)

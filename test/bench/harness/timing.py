@@ -3,6 +3,7 @@
 import json
 import math
 import shlex
+import shutil
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ CONTROL = "control"
 
 # Figures whose control is further from 1 are no result, and are measured again.
 TOLERANCE, ATTEMPTS = 0.02, 3
+MEAN_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ def _kept_timing(
     options: Sequence[str],
     key: object = None,
 ) -> Timing:
-    """Each lane is a binary and a command. The result is kept, so that a long run can resume."""
+    """Each lane is a binary and a command. A sound result is kept, so that a long run can
+    resume."""
     names = [*list(lanes)[1:], CONTROL]
     binaries, commands = zip(*lanes.values(), next(iter(lanes.values())))
 
@@ -90,7 +93,10 @@ def _kept_timing(
     whole_key = [binaries, commands, shop.work_key(work), options, key]
     folder = shop.cache.entry("timing", whole_key, make, f"of {work.name}")
     result = json.loads((folder / "result.json").read_text())
-    return _timing(result, names, result["attempts"])
+    timing = _timing(result, names, result["attempts"])
+    if not timing.is_sound:
+        shutil.rmtree(folder)
+    return timing
 
 
 def time_builds(shop: Workshop, work: Work, builds: Mapping[str, Path], limit: float) -> Timing:

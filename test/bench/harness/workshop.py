@@ -84,10 +84,13 @@ class Workshop:
         return [file for folder in folders for file in sorted(folder.glob("[!.]*"))]
 
     def work_key(self, work: Work) -> object:
-        """Has only the files that the work names, so that editing other inputs costs nothing."""
+        """Has the files that the work names, so that editing others costs nothing, and the recipes
+        of all folders."""
         words = f"{work.command} {work.client} {self.program.setup}".split()
         named = [file for file in self.inputs if file.name in words and file.is_file()]
-        return [work.command, work.amount, work.prepare, work.client, self.program.setup, named]
+        folders = [file.parent.name for file in self.inputs if file.is_dir()]
+        commands = [work.command, work.amount, work.prepare, work.client, self.program.setup]
+        return [*commands, named, *folders]
 
     def build_key(self, flags: Flags) -> object:
         return [self.source.name, self.program.build, flags.key()]

@@ -19,7 +19,7 @@ REDIS = Program(
     build="""make -C src redis-server CC=clang AR=llvm-ar MALLOC=libc DEBUG= USE_SYSTEMD=no \
         CFLAGS="$FLAGS" LDFLAGS="$FLAGS" """,
     binary="src/redis-server",
-    inputs=[Recipe(sorted((WORKLOADS / "redis").glob("*.py")), f"{DEBIAN_PYTHON} traffic.py")],
+    inputs=[Recipe(sorted((WORKLOADS / "redis").glob("*.py")), f"{DEBIAN_PYTHON} -B traffic.py")],
     training=_serve("training", "training", 70000),
     works=[
         _serve("cache", "cache", 4000, is_trained_kind=True),

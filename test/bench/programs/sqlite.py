@@ -9,7 +9,10 @@ make sqlite3.c
 
 
 def _speedtest(name: str, testset: str, size: int, is_trained_kind: bool = False) -> Work:
-    """The size decides the data too. Of the output, only the hash of the results has no times."""
+    """The size decides the data too. Of the output, only the hash of the results has no times.
+
+    That hash leaves out floating-point values, so the test set fp could not be checked.
+    """
     command = f"bin/sqlite --verify --memdb --testset {testset} --size {{n}} >log && grep Hash log"
     return Work(name, command, size, is_trained_kind)
 
@@ -26,7 +29,6 @@ SQLITE = Program(
         _speedtest("main", "main", 12, is_trained_kind=True),
         _speedtest("recursive queries", "cte", 20),
         _speedtest("wide rows", "orm", 35),
-        _speedtest("floating point", "fp", 9),
         _speedtest("R-trees", "rtree", 4),
     ],
     group=LARGE,

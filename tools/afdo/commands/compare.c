@@ -22,6 +22,14 @@ static bool parse_real(const char *text, const char *unit, double *number, bool 
   return end != text && (!*end || *has_unit) && isfinite(*number);
 }
 
+static bool set_mode(OptionUse use, void *field, Error *error) {
+  (void)error;
+  Request *request = field;
+  request->speed.plan.mode = use.choice;
+  request->speed.has_mode = !use.is_default;
+  return true;
+}
+
 static bool set_rounds(OptionUse use, void *field, Error *error) {
   const char *name = use.choice ? "rounds" : "warm-up";
   uint64_t count;
@@ -72,14 +80,14 @@ static const Option OPTIONS[] = {
     {"mode", NULL,
      "all at once on one core, by CPU time; or in turns, by the wall clock, for commands with "
      "threads or waits",
-     CHOOSES(speed.plan.mode, [COMPARE_TOGETHER] = "together", [COMPARE_TURNS] = "turns"),
+     .take = set_mode, .choices = WORDS([COMPARE_TOGETHER] = "together", [COMPARE_TURNS] = "turns"),
      .initial = "together"},
     {"precision", "P", "stop when every speed-up is known to within this percentage",
      .take = set_precision, .initial = "1"},
     {"time-limit", "SECONDS", "start no round after this time", .take = set_time_limit,
      .initial = "60"},
-    {"rounds", "N", "run this many rounds, however precise and however long", .take = set_rounds,
-     .offset = FIELD(uint32_t, speed.plan.rounds), .constant = 1},
+    {"rounds", "N", "run this many rounds, unless a `--time-limit` is given too",
+     .take = set_rounds, .offset = FIELD(uint32_t, speed.plan.rounds), .constant = 1},
     {"warm-up", "N", "untimed runs of each command, one at a time", .take = set_rounds,
      .offset = FIELD(uint32_t, speed.plan.warm_ups), .initial = "1"},
     {"same-output", NULL, "fail unless every run prints the same on standard output",

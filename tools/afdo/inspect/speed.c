@@ -74,7 +74,8 @@ static const char *advice_on(const Comparison *comparison, const Contender *cont
   if (is_together && contender->habit == HABIT_WAITING)
     return "spends much of its time waiting, which CPU time leaves out. To count that, use --mode "
            "turns.";
-  if (typical_time(contender) < SHORT_RUN)
+  uint32_t at_once = is_together ? comparison->plan->command_count : 1;
+  if (typical_time(contender) < SHORT_RUN && contender->wall_seconds < at_once * SHORT_RUN)
     return "is so short that starting it is much of its time. Give it about half a second of work.";
   return NULL;
 }
@@ -114,9 +115,10 @@ static void print_verdict(const Comparison *comparison, const Contender *contend
     printf("   Cannot be told apart from the baseline: between %.1f%% slower and %.1f%% faster.\n",
            percent(speedup.low), percent(speedup.high));
   else
-    printf("   %.1f%% %s than the baseline: the same work takes %.1f%% %s time.\n",
+    printf("   %.1f%% %s than the baseline: the same work takes %.1f%% %s %s.\n",
            percent(speedup.ratio), verdict == VERDICT_FASTER ? "faster" : "slower",
-           percent(1 / speedup.ratio), verdict == VERDICT_FASTER ? "less" : "more");
+           percent(1 / speedup.ratio), verdict == VERDICT_FASTER ? "less" : "more",
+           comparison->plan->mode == COMPARE_TOGETHER ? "CPU time" : "time");
   printf("   Speed-up %.3f, and with 95%% confidence between %.3f and %.3f.\n", speedup.ratio,
          speedup.low, speedup.high);
 }
@@ -177,19 +179,19 @@ static void print_json(Arena *arena, const Comparison *comparison, Sentences adv
   printf("%.*s\n", STR_ARG(buffer_contents(&out)));
 }
 
-static int check_gain(Arena *arena, const Comparison *comparison, double least) {
-  int status = EXIT_DONE;
-  fflush(stdout);
-  for (uint32_t i = 1; i < comparison->plan->command_count; i++) {
-    const Contender *contender = &comparison->contenders[i];
-    if (contender->speedup.ratio >= least)
-      continue;
-    Error error;
-    error_set(&error, "command %u (%s) has a speed-up of %.3f, and --min-speedup is %g", i + 1,
-              text_printable(arena, str_from(contender->command)), contender->speedup.ratio, least);
-    status = console_fail(&error);
-  }
-  return status;
+static bool gains_enough(Arena *arena, const SpeedRequest *request, const Comparison *comparison,
+                         uint32_t index, Error *error) {
+  const Contender *contender = &comparison->contenders[index];
+  const char *command = text_printable(arena, str_from(contender->command));
+  if (!request->has_mode &&
+      (contender->habit == HABIT_THREADS || contender->habit == HABIT_WAITING))
+    return fail(error,
+                "--min-speedup needs a --mode here, since the CPU time of command %u (%s) is not "
+                "the time that it takes",
+                index + 1, command);
+  return !index || contender->speedup.ratio >= request->min_speedup ||
+         fail(error, "command %u (%s) has a speed-up of %.3f, and --min-speedup is %g", index + 1,
+              command, contender->speedup.ratio, request->min_speedup);
 }
 
 int speed_compare(Arena *arena, const SpeedRequest *request) {
@@ -203,5 +205,10 @@ int speed_compare(Arena *arena, const SpeedRequest *request) {
     return console_fail(&error);
   (request->as_json ? print_json : print_words)(arena, &comparison,
                                                 gather_advice(arena, &comparison));
-  return check_gain(arena, &comparison, request->min_speedup);
+  fflush(stdout);
+  int status = EXIT_DONE;
+  for (uint32_t i = 0; request->min_speedup > 0 && i < request->plan.command_count; i++)
+    if (!gains_enough(arena, request, &comparison, i, &error))
+      status = console_fail(&error);
+  return status;
 }

@@ -7,6 +7,7 @@
 typedef struct SpeedRequest {
   ComparePlan plan;
   double min_speedup; /* or 0 */
+  bool has_mode;      /* the user chose it */
   bool as_json, is_quiet;
 } SpeedRequest;
 
