@@ -14,7 +14,6 @@ SOURCE = Recipe(
   --without-{zstd,debuginfod,msgpack} --with-system-zlib \
   CC=clang CXX=clang++ CFLAGS=-O0 AR=llvm-ar RANLIB=llvm-ranlib MAKEINFO=true
 make MAKEINFO=true configure-{libiberty,libsframe,bfd,opcodes,gas,binutils}
-find . -name '*.[oa]' -o -name '*.l[oa]' | grep -v testsuite | xargs rm -f
 """,
 )
 

@@ -37,12 +37,12 @@ CPYTHON = Program(
         Recipe(debian_source="python3.11", script=LIBRARY),
         Recipe(sorted((WORKLOADS / "cpython").glob("*.py"))),
     ],
-    training=Work("training", f"{PYTHON} service.py 1 {{n}}", 40000),
+    training=Work("training", f"{PYTHON} service.py 1 {{n}}", 50000),
     works=[
-        Work("web service", f"{PYTHON} service.py 2 {{n}}", 2000, is_trained_kind=True),
-        Work("arithmetic", f"{PYTHON} arithmetic.py {{n}}", 10),
-        Work("text", f"{PYTHON} text.py {{n}}", 4),
-        Work("compiler", f"{PYTHON} compiler.py {{n}}", 2),
+        Work("web service", f"{PYTHON} service.py 2 {{n}}", 2500, is_trained_kind=True),
+        Work("arithmetic", f"{PYTHON} arithmetic.py {{n}}", 7),
+        Work("text", f"{PYTHON} text.py {{n}}", 1),
+        Work("compiler", f"{PYTHON} compiler.py {{n}}", 1),
     ],
     group=LARGE,
 )

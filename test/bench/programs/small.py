@@ -24,12 +24,12 @@ DUKTAPE = Program(
         "training",
         """bin/duktape shop.js 1 {n} && bin/duktape routes.js 1 {n} &&
            bin/duktape wiki.js 1 $((2 * {n}))""",
-        120,
+        90,
     ),
     works=[
-        _script("shop", "shop.js", 25, is_trained_kind=True),
-        _script("spreadsheet", "sheet.js", 25),
-        _script("signals", "signals.js", 10),
+        _script("shop", "shop.js", 12, is_trained_kind=True),
+        _script("spreadsheet", "sheet.js", 18),
+        _script("signals", "signals.js", 16),
     ],
 )
 
@@ -40,11 +40,11 @@ JSON = Program(
     build='eval "clang++ $FLAGS main.cpp -o json"',
     binary="json",
     inputs=[Recipe([WORKLOADS / "json/documents.py"], f"{DEBIAN_PYTHON} documents.py")],
-    training=Work("training", "bin/json text {n} invoices.json parcels.json threads.json", 100),
+    training=Work("training", "bin/json text {n} invoices.json parcels.json threads.json", 60),
     works=[
-        Work("parse and print", "bin/json text {n} releases.json", 12, is_trained_kind=True),
-        Work("CBOR and MessagePack", "bin/json binary {n} releases.json", 8),
-        Work("diff and patch", "bin/json patch {n} releases.json", 4),
+        Work("parse and print", "bin/json text {n} releases.json", 6, is_trained_kind=True),
+        Work("CBOR and MessagePack", "bin/json binary {n} releases.json", 4),
+        Work("diff and patch", "bin/json patch {n} releases.json", 2),
     ],
 )
 
@@ -55,11 +55,11 @@ STB_IMAGE = Program(
     build='eval "clang $FLAGS main.c -lm -o stb_image"',
     binary="stb_image",
     inputs=[Recipe([WORKLOADS / "stb_image/pictures.py"], f"{DEBIAN_PYTHON} pictures.py")],
-    training=Work("training", "bin/stb_image {n} clouds.png clouds.jpg chart.png chart.jpg", 120),
+    training=Work("training", "bin/stb_image {n} clouds.png clouds.jpg chart.png chart.jpg", 65),
     works=[
-        Work("PNG and JPEG", "bin/stb_image {n} pebbles.png pebbles.jpg", 14, is_trained_kind=True),
-        Work("progressive JPEG", "bin/stb_image {n} pebbles-progressive.jpg", 30),
-        Work("GIF", "bin/stb_image {n} pebbles.gif", 40),
+        Work("PNG and JPEG", "bin/stb_image {n} pebbles.png pebbles.jpg", 7, is_trained_kind=True),
+        Work("progressive JPEG", "bin/stb_image {n} pebbles-progressive.jpg", 14),
+        Work("GIF", "bin/stb_image {n} pebbles.gif", 16),
     ],
 )
 
@@ -83,12 +83,12 @@ XPRESSIVE = Program(
         "training",
         """bin/xpressive {n} prose.patterns GPL-3 &&
            bin/xpressive $((20 * {n})) script.patterns shop.js""",
-        900,
+        700,
     ),
     works=[
-        Work("prose", "bin/xpressive {n} prose.patterns GFDL-1.3", 150, is_trained_kind=True),
-        Work("C source", "bin/xpressive {n} c.patterns stb_image.h", 14),
-        Work("lookaround", "bin/xpressive {n} lookaround.patterns GFDL-1.3", 60),
+        Work("prose", "bin/xpressive {n} prose.patterns GFDL-1.3", 85, is_trained_kind=True),
+        Work("C source", "bin/xpressive {n} c.patterns stb_image.h", 9),
+        Work("lookaround", "bin/xpressive {n} lookaround.patterns GFDL-1.3", 7),
     ],
 )
 
@@ -100,11 +100,11 @@ D_PROGRAMS = [
         build='eval "ldc2 $FLAGS logs.d -of=logs"',
         binary="logs",
         inputs=[],
-        training=Work("training", f"bin/{name} train {{n}}", 500),
+        training=Work("training", f"bin/{name} train {{n}}", 300),
         works=[
-            Work("log pipeline", f"bin/{name} measure {{n}}", 30, is_trained_kind=True),
-            Work("writing JSON", f"bin/{name} write {{n}}", 40),
-            Work("sorting and tables", f"bin/{name} tabulate {{n}}", 40),
+            Work("log pipeline", f"bin/{name} measure {{n}}", 16, is_trained_kind=True),
+            Work("writing JSON", f"bin/{name} write {{n}}", 21),
+            Work("sorting and tables", f"bin/{name} tabulate {{n}}", 28),
         ],
         compiler=Ldc(thin),
         group="D",
