@@ -7,14 +7,11 @@ from pathlib import Path
 
 from harness.columns import EXACT_SHARE, FULL_CONTEXTS, Columns, Recording
 from harness.command_line import new_parser, print_table, some_of, workshops
-from harness.compilers import NAMED_LINES, Flags
+from harness.compilers import NAMED_LINES, Clang, Flags
 from harness.runner import Command, Step, run_script
 from programs import CLANG_PROGRAMS, SMALL
 
 FIGURES = {"by_function": "Within functions", "whole_program": "Whole program"}
-
-# The link saves the modules that it takes, as the front end made them.
-UNOPTIMISED = ["-Xclang", "-disable-llvm-passes", "-Wl,--save-temps=preopt,--lto-O0,--lto-CGO0"]
 
 Row = dict[str, dict[str, float]]  # by program, then by figure
 
@@ -23,7 +20,7 @@ class Subject(Columns):
     """One program, and the profiles of its training."""
 
     def with_all_probes(self) -> Flags:
-        return self.clang.afdo(self.shop.afdo, None, "--option=probes=all")
+        return self.clang.afdo(self.shop.afdo, None, "--option=probes=all").plus(*NAMED_LINES)
 
     def truth(self) -> Path:
         flags = ["-fprofile-generate", "-mllvm", "-disable-preinline"]
@@ -42,8 +39,9 @@ class Subject(Columns):
         return self.profgen(recording, "--ignore-stack-samples")
 
     def bitcode(self) -> list[Path]:
-        flags = self.clang.plain().plus(*NAMED_LINES, *UNOPTIMISED)
-        build = self.shop.build("of bitcode", flags, keep=["*.preopt.bc"])
+        """Each module as the front end made it."""
+        flags = Clang(thin=False).plain().plus(*NAMED_LINES, "-save-temps=obj")
+        build = self.shop.build("of bitcode", flags, keep=["*.bc"])
         return sorted(build.binary.parent.glob("*.bc"))
 
     def measure(self, loader: str, profile: Path, output: Path) -> dict[str, float]:
