@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.columns import COLUMNS, OURS, PLAIN, Columns, Variant
 from harness.command_line import new_parser, positive, some_of, workshops
 from harness.compilers import Clang
+from harness.program import LARGE
 from harness.report import Result, Row, doubts, print_results, write_json
 from harness.runner import DEBIAN_PYTHON, Failure, Step, run_script
 from harness.sizes import hot_text_bytes, text_bytes
@@ -58,7 +59,7 @@ def measure(shop: Workshop, builds: dict[str, Build], args: argparse.Namespace) 
             row.timing = time_builds(shop, work, binaries, args.time_limit)
     figures = {name: figures_of(build) for name, build in builds.items()}
     result = Result(program.name, program.group, figures, rows)
-    if OURS in builds and not (args.quick or args.simulate):
+    if OURS in builds and program.group == LARGE and not (args.quick or args.simulate):
         result.recording = time_recording(shop, Columns(shop).to_record().binary, RECORDING_ROUNDS)
     return result
 

@@ -176,7 +176,7 @@ def print_results(results: Sequence[Result]) -> None:
     for figure in FIGURES:
         _print_figure(results, figure)
     _print_profiles(results)
-    if results[0].recording:
+    if any(result.recording for result in results):
         _print_recording(results)
     for count in COUNTS if results[0].rows[0].counts else []:
         _print_counts(results, count)

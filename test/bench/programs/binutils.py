@@ -62,10 +62,10 @@ stb "image image_resize" -S -fno-integrated-as -O3 -march=x86-64-v4 -masm=intel 
         ),
         Recipe([WORKLOADS / "as/macros.s"]),
     ],
-    training=_assemble("training", "duktape.s json.s", 8),
+    training=_assemble("training", "duktape.s json.s", 6),
     works=[
         _assemble("compiler output", "media.s", 1, is_trained_kind=True),
-        _assemble("macros", "macros.s", 1),
+        _assemble("macros", "macros.s", 2),
         _assemble("Intel syntax, AVX-512", "vectors.s", 3),
     ],
 )
@@ -82,10 +82,10 @@ OBJDUMP = Program(
             f'{STB}\nstb "$media" -O2 -g -shared -fPIC -o media.so',
         )
     ],
-    training=_dump("training", "-dx libc.so.6 libm.so.6", 7),
+    training=_dump("training", "-dx libc.so.6 libm.so.6", 6),
     works=[
-        _dump("disassembly", "-d libstdc++.so.6", 1, is_trained_kind=True),
-        _dump("DWARF", "--dwarf media.so", 3),
+        _dump("disassembly", "-d --stop-address=0x130000 libstdc++.so.6", 1, is_trained_kind=True),
+        _dump("DWARF", "--dwarf media.so", 4),
         _dump("symbols and bytes", "--demangle -TRs libstdc++.so.6", 2),
     ],
 )

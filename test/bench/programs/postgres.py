@@ -85,7 +85,7 @@ POSTGRES = Program(
         Work(
             "TPC-B, with pgbench",
             SERVER,
-            2000,
+            400,
             is_trained_kind=True,
             prepare=NEW_DATA,
             client=f"{CONNECT} && {PGBENCH} --random-seed=2 -t {{n}} && {BALANCE}",
