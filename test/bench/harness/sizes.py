@@ -4,8 +4,7 @@ from pathlib import Path
 
 from harness.runner import output_of
 
-# BOLT keeps its input's code in the file, and runs only the functions that it left there.
-COLD = (".text.split", ".text.unlikely", ".text.startup", ".text.exit", ".text.cold", ".bolt.org")
+COLD = (".text.split", ".text.unlikely", ".text.startup", ".text.exit")
 
 
 def _code_sections(binary: Path) -> dict[str, int]:
@@ -19,4 +18,7 @@ def text_bytes(binary: Path) -> int:
 
 def hot_text_bytes(binary: Path) -> int:
     """All that the build has not set apart as cold."""
-    return sum(size for name, size in _code_sections(binary).items() if not name.startswith(COLD))
+    sections = _code_sections(binary)
+    if ".bolt.org.text" in sections:  # the input's sections stay, beside BOLT's hot and cold ones
+        return sections[".text"]
+    return sum(size for name, size in sections.items() if not name.startswith(COLD))
