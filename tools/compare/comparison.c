@@ -25,7 +25,7 @@ typedef struct Track {
   Arena *arena;
   const ComparePlan *plan;
   Comparison *comparison;
-  Jobs jobs;
+  Jobs *jobs;
   Lane *lanes;
   cpu_set_t shared_core, other_cores;
   uint64_t expected_output; /* a digest */
@@ -73,7 +73,7 @@ static bool is_busy(const Lane *lane) {
 
 /* Waits a while, and stops each server whose client is done. */
 static bool advance(Track *track, double seconds, Error *error) {
-  if (!jobs_wait(&track->jobs, seconds, error))
+  if (!jobs_wait(track->jobs, seconds, error))
     return false;
   for (uint32_t i = 0; track->plan->client && i < track->plan->command_count; i++) {
     Job *server = &track->lanes[i].command;
@@ -87,7 +87,7 @@ static bool advance(Track *track, double seconds, Error *error) {
 }
 
 static bool prepare(Track *track, Lane *lane, Error *error) {
-  bool done = !track->plan->preparation || jobs_start(&track->jobs, &lane->preparation, error);
+  bool done = !track->plan->preparation || jobs_start(track->jobs, &lane->preparation, error);
   while (done && lane->preparation.is_running)
     done = advance(track, LONG_WAIT, error);
   return done;
@@ -95,8 +95,8 @@ static bool prepare(Track *track, Lane *lane, Error *error) {
 
 static bool start(Track *track, Lane *lane, const cpu_set_t *cores, Error *error) {
   lane->command.cores = cores;
-  return jobs_start(&track->jobs, &lane->command, error) &&
-         (!track->plan->client || jobs_start(&track->jobs, &lane->client, error));
+  return jobs_start(track->jobs, &lane->command, error) &&
+         (!track->plan->client || jobs_start(track->jobs, &lane->client, error));
 }
 
 static bool finish(Track *track, Lane *lane, bool counts_threads, Error *error) {
@@ -208,9 +208,11 @@ static bool await_straggler(Track *track, Lane **straggler, Error *error) {
  * would last for over a twentieth of its run, returns the next slowest, to run again. */
 static Lane *company_for(const Track *track, const Lane *straggler) {
   Lane *next = NULL;
-  for (Lane *lane = track->lanes; lane < track->lanes + track->plan->command_count; lane++)
+  for (uint32_t place = 0; place < track->plan->command_count; place++) {
+    Lane *lane = in_order(track, place);
     if (lane != straggler && (!next || lane->last_cpu_seconds > next->last_cpu_seconds))
       next = lane;
+  }
   return next && straggler->last_cpu_seconds > 1.05 * next->last_cpu_seconds ? next : NULL;
 }
 
@@ -224,17 +226,18 @@ static bool run_together(Track *track, Error *error) {
   Lane *straggler;
   if (!done || !await_straggler(track, &straggler, error))
     return false;
-  for (Lane *lane = track->lanes; lane < track->lanes + count; lane++)
-    if (lane != straggler)
-      note_time(track, lane);
+  for (uint32_t i = 0; i < count; i++)
+    if (&track->lanes[i] != straggler)
+      note_time(track, &track->lanes[i]);
 
   Lane *company = straggler ? company_for(track, straggler) : NULL;
   while (done && company && is_busy(straggler))
     done = check_output(track, company, error) && prepare(track, company, error) &&
            start(track, company, &track->shared_core, error) &&
            finish(track, company, false, error);
-  for (Lane *lane = track->lanes; done && lane < track->lanes + count; lane++)
-    done = finish(track, lane, false, error) && check_output(track, lane, error);
+  for (uint32_t i = 0; done && i < count; i++)
+    done = finish(track, &track->lanes[i], false, error) &&
+           check_output(track, &track->lanes[i], error);
   if (done && straggler)
     note_time(track, straggler);
   return done;
@@ -260,7 +263,8 @@ bool comparison_run(Arena *arena, const ComparePlan *plan, CompareProgress *prog
                     Comparison *comparison, Error *error) {
   uint32_t count = plan->command_count;
   *comparison = (Comparison){.plan = plan, .contenders = NEW_ARRAY(arena, Contender, count)};
-  Track track = {.arena = arena, .plan = plan, .comparison = comparison};
+  Jobs jobs;
+  Track track = {.arena = arena, .plan = plan, .comparison = comparison, .jobs = &jobs};
   if (!choose_cores(&track, error))
     return false;
   track.lanes = NEW_ARRAY(arena, Lane, count);
@@ -269,7 +273,7 @@ bool comparison_run(Arena *arena, const ComparePlan *plan, CompareProgress *prog
     track.lanes[i] = new_lane(&track, i + 1);
   }
 
-  jobs_open(&track.jobs);
+  jobs_open(&jobs);
   double started = jobs_clock();
   bool done = warm_up(&track, error);
   while (done && !comparison->ending) {
@@ -281,6 +285,6 @@ bool comparison_run(Arena *arena, const ComparePlan *plan, CompareProgress *prog
     comparison->ending = take_stock(comparison);
     progress(comparison, context);
   }
-  jobs_close(&track.jobs);
+  jobs_close(&jobs);
   return done;
 }

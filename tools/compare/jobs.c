@@ -56,10 +56,10 @@ static _Noreturn void become(const Jobs *jobs, const Job *job) {
   setsid();
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   sigprocmask(SIG_SETMASK, &jobs->old_mask, NULL);
-  dup2(nothing, STDIN_FILENO);
-  dup2(job->keeps_output ? job->output : nothing, STDOUT_FILENO);
   dup2(job->errors, STDERR_FILENO);
-  if (!job->cores || sched_setaffinity(0, sizeof *job->cores, job->cores) == 0)
+  if (nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
+      dup2(job->keeps_output ? job->output : nothing, STDOUT_FILENO) >= 0 &&
+      (!job->cores || sched_setaffinity(0, sizeof *job->cores, job->cores) == 0))
     execl("/bin/sh", "sh", "-c", "--", job->command, "sh", number, (char *)NULL);
   perror("cannot start /bin/sh");
   _exit(127);
