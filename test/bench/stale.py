@@ -52,6 +52,12 @@ def versions(shop: Workshop, edit: str, args: argparse.Namespace) -> list[Worksh
     return [shop.with_program(replace(program, source=each, build=build)) for each in sources]
 
 
+def llvm_profile(shop: Workshop) -> Path:
+    """LLVM needs its own, as it names static functions otherwise than the plugin does."""
+    columns = Columns(shop)
+    return columns.profgen(columns.recorded_by_branches("pseudo-probe"))
+
+
 def changed_share(afdo: Path, binary: Path, profile: Path) -> float:
     check: Command = [afdo, "check", "--json", "--min-fit=0", "--binary", binary, profile]
     fit = json.loads(output_of(check))
@@ -61,6 +67,7 @@ def changed_share(afdo: Path, binary: Path, profile: Path) -> float:
 def compare(original: Workshop, edit: str, args: argparse.Namespace) -> list[str]:
     before, shop = versions(original, edit, args)
     old, fresh = shop.runner.map(lambda each: Columns(each).profile(), [before, shop])
+    llvm_old, llvm_fresh = shop.runner.map(llvm_profile, [before, shop])
     clang, afdo = Columns(shop).clang, shop.afdo
     salvage = for_llvm("-salvage-stale-profile", "-salvage-unused-profile")
     plans = {
@@ -68,8 +75,8 @@ def compare(original: Workshop, edit: str, args: argparse.Namespace) -> list[str
         "afdo-fresh": clang.afdo(afdo, fresh),
         "afdo": clang.afdo(afdo, old),
         "drop": clang.afdo(afdo, old, "--option=stale=drop"),
-        "llvm-fresh": clang.llvm_sampling("pseudo-probe", fresh),
-        "llvm": clang.llvm_sampling("pseudo-probe", old).plus(*salvage),
+        "llvm-fresh": clang.llvm_sampling("pseudo-probe", llvm_fresh),
+        "llvm": clang.llvm_sampling("pseudo-probe", llvm_old).plus(*salvage),
     }
     builds = dict(zip(plans, shop.runner.map(lambda n: shop.build(n, plans[n]).binary, plans)))
     counts = simulate(shop, shop.program.works[0], builds)
