@@ -2,16 +2,13 @@
 #include "tools/afdo/inspect/check.h"
 #include "tools/afdo/commands/shared_options.h"
 
-#include <stdlib.h>
-
 typedef CheckRequest Request;
 
 static bool set_min_fit(OptionUse use, void *field, Error *error) {
-  char *end;
-  double percent = strtod(use.text, &end);
-  *(double *)field = percent;
-  return (end != use.text && (!*end || (end[0] == '%' && !end[1])) && percent >= 0 &&
-          percent <= 100) ||
+  double *percent = field;
+  bool has_unit;
+  return (options_parse_real(use.text, "%", percent, &has_unit) && *percent >= 0 &&
+          *percent <= 100) ||
          fail(error, "--min-fit is a percentage from 0 to 100, not '%s'", use.text);
 }
 

@@ -1,11 +1,9 @@
 /* afdo compare: time commands against each other. */
-#include "tools/afdo/commands/command.h"
+#include "tools/afdo/commands/shared_options.h"
 #include "tools/afdo/inspect/speed.h"
 
 #include <math.h>
 #include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { MAX_ROUNDS = 1000000 };
 
@@ -13,14 +11,6 @@ typedef struct Request {
   SpeedRequest speed;
   bool has_time_limit, has_precision;
 } Request;
-
-/* Parses a finite number, after which `unit` may stand. */
-static bool parse_real(const char *text, const char *unit, double *number, bool *has_unit) {
-  char *end;
-  *number = strtod(text, &end);
-  *has_unit = strcmp(end, unit) == 0;
-  return end != text && (!*end || *has_unit) && isfinite(*number);
-}
 
 static bool set_mode(OptionUse use, void *field, Error *error) {
   (void)error;
@@ -43,7 +33,7 @@ static bool set_precision(OptionUse use, void *field, Error *error) {
   Request *request = field;
   double percent;
   bool has_unit;
-  if (!parse_real(use.text, "%", &percent, &has_unit) || percent <= 0)
+  if (!options_parse_real(use.text, "%", &percent, &has_unit) || percent <= 0)
     return fail(error, "--precision is a percentage above 0, not '%s'", use.text);
   request->speed.plan.precision = percent / 100;
   request->has_precision = !use.is_default;
@@ -55,13 +45,13 @@ static bool set_time_limit(OptionUse use, void *field, Error *error) {
   double *seconds = &request->speed.plan.time_limit;
   bool has_unit;
   request->has_time_limit = !use.is_default;
-  return (parse_real(use.text, "s", seconds, &has_unit) && *seconds > 0) ||
+  return (options_parse_real(use.text, "s", seconds, &has_unit) && *seconds > 0) ||
          fail(error, "--time-limit is a number of seconds above 0, not '%s'", use.text);
 }
 
 static bool set_min_speedup(OptionUse use, void *field, Error *error) {
   double *ratio = field;
-  bool is_percentage, is_number = parse_real(use.text, "%", ratio, &is_percentage);
+  bool is_percentage, is_number = options_parse_real(use.text, "%", ratio, &is_percentage);
   *ratio = is_percentage ? 1 + *ratio / 100 : *ratio;
   return (is_number && *ratio > 0) ||
          fail(error, "--min-speedup is a ratio such as 1.05, or a gain such as 5%%, not '%s'",

@@ -2,6 +2,8 @@
 
 #include "tools/profgen/binary/binary.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool option_add_binary(OptionUse use, void *field, Error *error) {
@@ -39,4 +41,11 @@ bool options_check_format(WriteOptions options, Error *error) {
   if (options.format != FORMAT_EXTBINARY && (options.md5_names || options.compress))
     return fail(error, "--md5-names and --compress need --format extbinary");
   return true;
+}
+
+bool options_parse_real(const char *text, const char *unit, double *number, bool *has_unit) {
+  char *end;
+  *number = strtod(text, &end);
+  *has_unit = strcmp(end, unit) == 0;
+  return end != text && (!*end || *has_unit) && isfinite(*number);
 }

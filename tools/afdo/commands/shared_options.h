@@ -43,4 +43,7 @@ OptionTaker option_add_binary, option_set_debug_file, option_set_gcov_version, o
 /* After the last option: whether those of the format go together. A failure is wrong usage. */
 bool options_check_format(WriteOptions options, Error *error);
 
+/* Parses a finite number, after which `unit` may stand. */
+bool options_parse_real(const char *text, const char *unit, double *number, bool *has_unit);
+
 #endif
