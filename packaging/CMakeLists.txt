@@ -50,7 +50,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 # Listed by hand, because dpkg-shlibdeps would demand every LLVM. Each comes with its clang.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "libc6 (>= 2.36), libstdc++6 (>= 12), libelf1, libdw1, libzstd1, libzydis4.0, libjansson4")
+  "libc6 (>= 2.36), libstdc++6 (>= 12), libelf1, libdw1, libzstd1, libjansson4")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "${compilers}, ${linkers}")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS linux-perf)
 include(CPack)

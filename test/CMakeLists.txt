@@ -14,8 +14,9 @@ add_subdirectory(fuzz)
 
 find_library(CMOCKA_LIBRARY cmocka)
 find_library(GLPK_LIBRARY glpk)
-if(NOT CMOCKA_LIBRARY OR NOT GLPK_LIBRARY)
-  message(STATUS "No unit-tests target: it needs cmocka and GLPK")
+find_library(ZYDIS_LIBRARY Zydis)
+if(NOT CMOCKA_LIBRARY OR NOT GLPK_LIBRARY OR NOT ZYDIS_LIBRARY)
+  message(STATUS "No unit-tests target: it needs cmocka, GLPK and Zydis")
   return()
 endif()
 
@@ -26,7 +27,7 @@ foreach(source ${units})
   add_executable(${name} EXCLUDE_FROM_ALL ${source} unit/unit.c)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
   target_link_libraries(${name} PRIVATE afdo_compare afdo_infer afdo_inliner afdo_layout
-                        ${CMOCKA_LIBRARY} ${GLPK_LIBRARY})
+                        ${CMOCKA_LIBRARY} ${GLPK_LIBRARY} ${ZYDIS_LIBRARY})
   add_dependencies(unit-tests ${name})
 endforeach()
 

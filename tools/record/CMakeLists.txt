@@ -1,1 +1,1 @@
-afdo_layer(afdo_record USES afdo_readers afdo_toolchain)
+afdo_layer(afdo_record USES afdo_readers afdo_toolchain m)

@@ -12,14 +12,18 @@ typedef struct Recording {
   const char *perf_data; /* or NULL */
   SamplerChoice sampler;
   bool exact;
-  uint32_t period_us;
-  uint32_t thinning; /* if not 0, an exact recording keeps one sample in so many */
-  int status;        /* the command's, once it has run */
+  double overhead;    /* the share of the program's CPU time that recording may add */
+  uint32_t period_us; /* if not 0, it takes the place of that */
+  uint32_t thinning;  /* if not 0, an exact recording keeps one sample in so many */
+  int status;         /* the command's, once it has run */
 } Recording;
 
 /* Each runs the command, and adds its samples. */
 bool record_in_software(Recording *recording, Profgen *profgen, Error *error);
 bool record_with_perf(Recording *recording, Profgen *profgen, Error *error);
+
+/* Fails with the reason if it is plain already that the software sampler cannot be used. */
+bool record_check_software(const Recording *recording, Error *error);
 
 /* Whether this machine has branch records, and a perf that is allowed to use them. */
 bool record_can_use_perf(void);

@@ -1,15 +1,16 @@
 /* The memory that `afdo record` shares with the samplers in all the processes that it records.
  *
- * A sample is safe once it is here, so a program that crashes loses none. The size is fixed.
- * Samples stand alone: an address in them is a segment's number and a file offset, whatever the
- * process. So nothing has to be read in order, and fork, exec and dlopen need no records.
+ * A burst is safe once it is here, so a program that crashes loses none. The size is fixed. Bursts
+ * stand alone: their addresses are the same in every process. So fork, exec and dlopen need no
+ * records.
  *
- * This is not a stored format: both sides always come from one build. */
+ * This is not a stored format. The two sides check that they have the same version of it. */
 #ifndef AFDO_TOOLS_SAMPLER_CHANNEL_H
 #define AFDO_TOOLS_SAMPLER_CHANNEL_H
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Holds the path of the channel. It does not start with AFDO_, which the plugin would take for an
@@ -17,47 +18,107 @@
 #define CHANNEL_VARIABLE "_AFDO_CHANNEL"
 
 enum {
-  CHANNEL_SLOTS = 1024,
+  CHANNEL_VERSION = 2,
   CHANNEL_SEGMENTS = 4096,
-  /* With these, a sample fits one perf.data record, and perf shows all its frames. */
-  SLOT_BRANCHES = 2048,
-  SLOT_FRAMES = 126,
-  SEGMENT_SHIFT = 34,
+  CHANNEL_PATH_BYTES = 512 * 1024,
+  MOST_SLOTS = 512,
+  SLOT_ENTRIES = 32768 - 8,
+  /* With this many, a sample fits one perf.data record, and perf shows all its frames. */
+  MOST_FRAMES = 126,
 };
+
+/* --- Traces --- */
+
+/* Each segment of code is given whole granules of these. 0 is all code in no segment. */
+typedef uint32_t CodeAddress;
+
+enum {
+  CODE_ADDRESS_BITS = 30,
+  CODE_ADDRESS_MASK = (1 << CODE_ADDRESS_BITS) - 1,
+  GRANULE_BITS = 16,
+  GRANULES = 1 << (CODE_ADDRESS_BITS - GRANULE_BITS),
+};
+
+/* A trace is a list of the branches that a thread took, which ran straight on between them. */
+typedef enum EntryKind {
+  ENTRY_JUMP,
+  ENTRY_RETURN,
+  ENTRY_START, /* the thread is at `to`, with a stack that the entries so far do not tell */
+  ENTRY_FRAME, /* a return address of that stack, in `from`; the outermost comes first */
+  ENTRY_CALL,  /* plus the length of the call, less SHORTEST_CALL */
+  ENTRY_KINDS = 16,
+} EntryKind;
+
+enum { SHORTEST_CALL = 2, LONGEST_LOGGED_CALL = SHORTEST_CALL + ENTRY_KINDS - ENTRY_CALL - 1 };
+
+/* Each word has an address, and above it half of the kind. */
+typedef struct TraceEntry {
+  uint32_t from, to;
+} TraceEntry;
+
+static inline TraceEntry entry_make(unsigned kind, CodeAddress from, CodeAddress to) {
+  return (TraceEntry){from | (kind & 3) << CODE_ADDRESS_BITS, to | kind >> 2 << CODE_ADDRESS_BITS};
+}
+
+static inline unsigned entry_kind(TraceEntry entry) {
+  return entry.from >> CODE_ADDRESS_BITS | entry.to >> CODE_ADDRESS_BITS << 2;
+}
+
+static inline CodeAddress entry_from(TraceEntry entry) {
+  return entry.from & CODE_ADDRESS_MASK;
+}
+
+static inline CodeAddress entry_to(TraceEntry entry) {
+  return entry.to & CODE_ADDRESS_MASK;
+}
+
+/* Of a call or a frame. */
+static inline CodeAddress entry_return_address(TraceEntry entry) {
+  unsigned kind = entry_kind(entry);
+  unsigned length = kind == ENTRY_FRAME ? 0 : kind - ENTRY_CALL + SHORTEST_CALL;
+  return (entry_from(entry) + length) & CODE_ADDRESS_MASK;
+}
+
+/* --- Bursts --- */
+
+/* What the recorder needs to weigh a burst. */
+typedef struct BurstFacts {
+  uint64_t stands_for_ns;  /* of user time, if the timer started it */
+  uint32_t odds;           /* otherwise: one new thread in so many starts with a burst */
+  uint32_t run_ns, own_ns; /* that it spent in the copies, and in the sampler's own code */
+  uint32_t dispatches, translations, system_calls;
+  /* If the thread ended first, how many thousandths of a whole burst it had made. */
+  uint16_t cut_short_at;
+  bool was_stopped; /* by code that cannot be followed */
+} BurstFacts;
+
+typedef struct BurstHeader {
+  BurstFacts facts;
+  uint32_t pid, tid;
+  uint32_t entry_count;
+  CodeAddress end; /* the trace goes up to here; 0 if that is not known */
+} BurstHeader;
+
+typedef struct ChannelSlot {
+  BurstHeader header;
+  TraceEntry entries[SLOT_ENTRIES];
+} ChannelSlot;
+
+/* A slot's state is 0 while it is free, and otherwise one of these plus the number of its burst
+ * times SLOT_PHASES. The recorder may take a slot from a thread that waits in a system call. */
+typedef enum SlotPhase { SLOT_FILLING = 1, SLOT_WAITING, SLOT_READY, SLOT_PHASES } SlotPhase;
+
+/* --- The channel --- */
 
 /* An executable segment of an ELF file. */
 typedef struct ChannelSegment {
   _Atomic bool ready;
   bool is_program; /* not a library */
   uint8_t build_id_length, build_id[32];
-  uint64_t offset, size; /* in the file */
-  char path[4096];
+  CodeAddress first;
+  uint32_t size, path; /* the second is an index in Channel.paths */
+  uint64_t offset;     /* in the file */
 } ChannelSegment;
-
-/* Segments count from 1 in an address. Those of code in no file are all this one. */
-#define ADDRESS_ELSEWHERE ((uint64_t)(CHANNEL_SEGMENTS + 1) << SEGMENT_SHIFT)
-
-static inline uint64_t address_offset(uint64_t address) {
-  return address & ~(UINT64_MAX << SEGMENT_SHIFT);
-}
-
-typedef struct ChannelBranch {
-  uint64_t from, to;
-} ChannelBranch;
-
-/* A stretch of one thread's execution: from `start`, through the branches, up to but not including
- * `end`. The frames are the return addresses at `end`, innermost first. */
-typedef struct ChannelSlot {
-  uint32_t pid, tid;
-  uint32_t branch_count, frame_count;
-  bool starts_burst;
-  uint64_t start, end;
-  uint64_t frames[SLOT_FRAMES];
-  ChannelBranch branches[SLOT_BRANCHES]; /* the taken ones, oldest first */
-} ChannelSlot;
-
-/* Any other state is the id of the process that is filling the slot. */
-enum { SLOT_FREE = 0, SLOT_READY = -1 };
 
 typedef enum SamplerProblem {
   PROBLEM_NONE,
@@ -65,26 +126,38 @@ typedef enum SamplerProblem {
   PROBLEM_SHADOW_STACK,
   PROBLEM_SANITIZER,
   PROBLEM_NO_TIMER,
-  PROBLEM_NO_CODE_MEMORY,
+  PROBLEM_NO_MEMORY,
+  PROBLEM_NO_WRITABLE_CODE,
+  PROBLEM_FOREIGN_HANDLER,
+  PROBLEM_TOO_MUCH_CODE,
+  PROBLEM_COUNT,
 } SamplerProblem;
 
 typedef struct Channel {
   /* Set by the recorder. */
-  uint64_t size; /* of this structure, as a check */
+  uint32_t version;
   int32_t recorder_pid;
-  uint32_t period_us;      /* of a thread's CPU time, between bursts */
-  uint32_t burst_branches; /* the length of a burst */
-  bool exact;              /* each burst is followed at once by the next */
+  bool exact; /* each burst is followed at once by the next */
   _Atomic bool closed;
+  _Atomic uint32_t period_us;  /* of a thread's user time, between bursts */
+  _Atomic uint32_t birth_odds; /* see BurstFacts */
 
   /* Set by the samplers. */
-  _Atomic uint32_t process_count, problem, segment_count;
-  _Atomic uint64_t dropped; /* bursts that found no free slot */
+  _Atomic uint32_t process_count, problem;
+  _Atomic uint64_t cpu_ns;  /* of the threads, up to their last bursts */
+  _Atomic uint64_t lost_ns; /* user time for which no burst could be made */
   _Atomic uint64_t gaps;    /* times that an exact recording had to let code run unseen */
+  _Atomic uint64_t burst_count, slot_states[MOST_SLOTS];
 
-  _Atomic int32_t slot_states[CHANNEL_SLOTS];
+  _Atomic uint32_t segment_count;
+  _Atomic uint64_t granules, path_bytes; /* given out so far */
   ChannelSegment segments[CHANNEL_SEGMENTS];
-  ChannelSlot slots[CHANNEL_SLOTS];
+  char paths[CHANNEL_PATH_BYTES];
+  _Alignas(4096) ChannelSlot slots[]; /* as many as fit */
 } Channel;
+
+static inline size_t channel_bytes(uint32_t slot_count) {
+  return sizeof(Channel) + slot_count * sizeof(ChannelSlot);
+}
 
 #endif

@@ -7,16 +7,25 @@ enum { MAX_PERIOD_MS = 60000, MAX_THINNING = 1000000 };
 typedef struct Request {
   Generation generation;
   Recording recording;
-  bool has_period;
+  bool has_overhead;
 } Request;
 
 static bool set_period(OptionUse use, void *field, Error *error) {
-  Request *request = field;
   uint64_t period;
   if (!str_to_number(str_from(use.text), MAX_PERIOD_MS, &period) || !period)
     return fail(error, "--period is from 1 to %d milliseconds, not '%s'", MAX_PERIOD_MS, use.text);
-  request->recording.period_us = (uint32_t)period * 1000;
-  request->has_period = !use.is_default;
+  *(uint32_t *)field = (uint32_t)period * 1000;
+  return true;
+}
+
+static bool set_overhead(OptionUse use, void *field, Error *error) {
+  Request *request = field;
+  double percent;
+  bool has_unit;
+  if (!options_parse_real(use.text, "%", &percent, &has_unit) || percent < 0.01 || percent > 10)
+    return fail(error, "--overhead is from 0.01 to 10 percent, not '%s'", use.text);
+  request->recording.overhead = percent / 100;
+  request->has_overhead = !use.is_default;
   return true;
 }
 
@@ -34,11 +43,14 @@ static const Option OPTIONS[] = {
     {"exact", NULL, "follow every branch; slow, for short runs", SETS(recording.exact)},
     {"thin", "N", "with `--exact`, keep one sample in N, which samples by branches instead of time",
      .take = set_thinning, .offset = FIELD(uint32_t, recording.thinning)},
-    {"period", "MS", "the CPU time between samples", .take = set_period, .initial = "20"},
+    {"overhead", "PERCENT", "how much recording may add to the program's CPU time",
+     .take = set_overhead, .initial = "2"},
+    {"period", "MS", "take a sample in each MS of a thread's user time, whatever that costs",
+     .take = set_period, .offset = FIELD(uint32_t, recording.period_us)},
     {"perf-data", "FILE", "also write the samples as a perf.data file",
      STORES(recording.perf_data)},
     {"sampler", NULL,
-     "what takes the samples; by default perf, where the processor has branch records",
+     "what takes the samples; by default the software sampler, wherever it can run",
      CHOOSES(recording.sampler, [SAMPLER_SOFTWARE] = "software", [SAMPLER_PERF] = "perf")},
     BINARY_OPTIONS(generation.binaries, "profile only this program or library"),
     FORMAT_OPTIONS(generation.write, ),
@@ -60,9 +72,11 @@ static int run(Invocation *call) {
   Recording *recording = &request.recording;
   if (recording->thinning && !recording->exact)
     return command_refuse(call, "--thin needs --exact");
-  if (recording->exact || request.has_period) {
+  if (request.has_overhead && (recording->exact || recording->period_us))
+    return command_refuse(call, "--overhead cannot be kept with --exact or --period");
+  if (recording->exact || recording->period_us || request.has_overhead) {
     if (recording->sampler == SAMPLER_PERF)
-      return command_refuse(call, "--exact and --period need the software sampler");
+      return command_refuse(call, "--exact, --period and --overhead need the software sampler");
     recording->sampler = SAMPLER_SOFTWARE;
   }
   if (!call->operand_count)

@@ -56,7 +56,8 @@ int generation_record(const Generation *generation, Recording *recording) {
   Error error;
   recording->program = process_find_program(&arena, recording->command[0]);
   bool with_perf = recording->sampler == SAMPLER_PERF ||
-                   (recording->sampler == SAMPLER_BEST && record_can_use_perf());
+                   (recording->sampler == SAMPLER_BEST && recording->program &&
+                    !record_check_software(recording, &error) && record_can_use_perf());
   bool done = (recording->program ||
                fail(&error, "%s: there is no such program to run", recording->command[0])) &&
               prepare(generation, &profgen, &error) &&

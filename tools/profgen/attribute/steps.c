@@ -38,6 +38,10 @@ uint32_t steps_push(Steps *steps, uint32_t stack, Address return_address) {
   return pushed;
 }
 
+bool steps_has_stack(const Steps *steps, uint32_t stack, Address return_address) {
+  return map_find(&steps->stack_by_key, key_extend(stack, return_address));
+}
+
 uint32_t steps_repeated_prefix(const uint64_t *items, uint32_t count) {
   for (uint32_t length = 1; 2 * length <= count; length++) {
     uint32_t same = 0;

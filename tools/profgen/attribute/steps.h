@@ -37,6 +37,9 @@ typedef struct Steps {
  * back to the stack that those gave, so the number of stacks does not grow with its depth. */
 uint32_t steps_push(Steps *steps, uint32_t stack, Address return_address);
 
+/* Whether steps_push() has been asked for this one. */
+bool steps_has_stack(const Steps *steps, uint32_t stack, Address return_address);
+
 /* Adds the step's count to that of its equal. */
 void steps_add(Steps *steps, const Step *step);
 

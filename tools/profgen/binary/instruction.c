@@ -2,38 +2,20 @@
 
 #include "support/cursor.h"
 #include "tools/profgen/binary/thunks.h"
-
-#include <Zydis/Zydis.h>
-
-static ControlFlow flow_of(ZydisInstructionCategory category) {
-  switch (category) {
-  case ZYDIS_CATEGORY_COND_BR:
-    return FLOW_CONDITIONAL;
-  case ZYDIS_CATEGORY_UNCOND_BR:
-    return FLOW_JUMP;
-  case ZYDIS_CATEGORY_CALL:
-    return FLOW_CALL;
-  case ZYDIS_CATEGORY_RET:
-    return FLOW_RETURN;
-  case ZYDIS_CATEGORY_SYSCALL:
-  case ZYDIS_CATEGORY_SYSRET:
-  case ZYDIS_CATEGORY_INTERRUPT:
-    return FLOW_TRAP;
-  default:
-    return FLOW_ONWARD;
-  }
-}
+#include "tools/x86/decode.h"
 
 static Instruction decode_x86(Str code, uint64_t address) {
-  ZydisDecoder decoder;
-  ZydisDecodedInstruction decoded;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  if (!ZYAN_SUCCESS(
-          ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.length, &decoded)))
-    return (Instruction){FLOW_INVALID, 1, 0};
-  bool direct = decoded.raw.imm[0].is_relative;
-  return (Instruction){flow_of(decoded.meta.category), decoded.length,
-                       direct ? address + decoded.length + decoded.raw.imm[0].value.u : 0};
+  static const ControlFlow FLOWS[] = {[X86_INVALID] = FLOW_INVALID,
+                                      [X86_ONWARD] = FLOW_ONWARD,
+                                      [X86_CONDITIONAL] = FLOW_CONDITIONAL,
+                                      [X86_JUMP] = FLOW_JUMP,
+                                      [X86_CALL] = FLOW_CALL,
+                                      [X86_RETURN] = FLOW_RETURN,
+                                      [X86_TRAP] = FLOW_TRAP};
+  const uint8_t *bytes = (const uint8_t *)code.data;
+  X86Instruction found = x86_decode(bytes, code.length);
+  uint64_t target = address + found.length + (uint64_t)x86_immediate(&found, bytes);
+  return (Instruction){FLOWS[found.flow], found.length, found.is_relative ? target : 0};
 }
 
 static const struct {

@@ -1,101 +1,193 @@
-/* The recorded program can write anywhere in the channel, if only by a wild pointer. So a slot is
- * copied before it is read, and nothing in it is used as an index unchecked. */
+/* The recorded program can write anywhere in the channel, if only by a wild pointer. So nothing in
+ * it is read twice, or used as an index unchecked. */
 #include "tools/profgen/readers/channel_reader.h"
 
 #include "support/count.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <stddef.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void meet_segment(ChannelReader *reader, uint32_t number) {
-  Binaries *binaries = &reader->profgen->binaries;
-  ChannelSegment segment = {.path = "code in no file"};
-  if (number && number <= CHANNEL_SEGMENTS)
-    memcpy(&segment, &reader->channel->segments[number - 1], sizeof segment);
-  Str path = {segment.path, strnlen(segment.path, sizeof segment.path)};
-  BuildId id = build_id_from_bytes(segment.build_id, segment.build_id_length);
-  KnownSegment *known = &reader->segments[number];
-  *known =
-      (KnownSegment){profgen_identify(reader->profgen, path, id), segment.offset, segment.size, 0};
-  uint32_t binary = known->file->binary;
-  if (binary && segment.size &&
-      address_of_offset(binaries, binary, segment.offset + segment.size - 1))
-    known->first = address_of_offset(binaries, binary, segment.offset);
-  if (reader->copy)
-    perf_writer_describe(reader->copy, number, known->file, segment.offset, segment.size,
-                         reader->profgen->adopts_binaries ? segment.is_program : binary == 1);
+enum {
+  SAMPLE_ENTRIES = PERF_SAMPLE_BRANCHES,
+  /* Its tables take about 100 bytes a step. */
+  MOST_STEPS = 500000,
+};
+
+/* How long a slot may stay as it is: with a thread in a system call, and with one that has died. */
+static const uint64_t LONGEST_WAIT_NS = 2000000000, LONGEST_FILLING_NS = 20000000000;
+
+void channel_reader_start(ChannelReader *reader, Profgen *profgen, bool is_exact) {
+  reader->is_exact = is_exact;
+  code_map_start(&reader->map, profgen, &reader->tally);
 }
 
-static const KnownSegment *segment_of(ChannelReader *reader, uint64_t address) {
-  uint32_t number = (uint32_t)count_min(address >> SEGMENT_SHIFT, CHANNEL_SEGMENTS + 1);
-  if (!reader->segments[number].file)
-    meet_segment(reader, number);
-  return &reader->segments[number];
-}
-
-static Address translate(ChannelReader *reader, uint64_t address) {
-  const KnownSegment *segment = segment_of(reader, address);
-  uint64_t into = address_offset(address) - segment->offset;
-  return segment->first && into < segment->size ? segment->first + into : 0;
-}
-
-static void take_sample(ChannelReader *reader, const ChannelSlot *slot) {
-  uint64_t frames[SLOT_FRAMES];
-  Sample sample = {translate(reader, slot->end),
-                   frames,
-                   reader->branches,
-                   slot->frame_count,
-                   slot->branch_count,
-                   true,
-                   translate(reader, slot->start)};
-  bool matched = sample.ip != 0;
-  for (uint32_t i = 0; i < slot->frame_count; i++)
-    frames[i] = translate(reader, slot->frames[i]);
-  for (uint32_t i = 0; i < slot->branch_count; i++) {
-    Branch branch = {translate(reader, slot->branches[i].from),
-                     translate(reader, slot->branches[i].to)};
-    reader->branches[slot->branch_count - 1 - i] = branch;
-    matched |= branch.from != 0;
+void channel_reader_meet_files(ChannelReader *reader) {
+  const Channel *channel = reader->channel;
+  for (uint64_t i = 0, count = count_min(channel->segment_count, CHANNEL_SEGMENTS); i < count;
+       i++) {
+    if (reader->has_segment[i] || !channel->segments[i].ready)
+      continue;
+    reader->has_segment[i] = true;
+    ChannelSegment segment;
+    memcpy(&segment, &channel->segments[i], sizeof segment);
+    char path[PATH_MAX] = "";
+    if (segment.path < CHANNEL_PATH_BYTES)
+      memcpy(path, channel->paths + segment.path,
+             count_min(sizeof path - 1, CHANNEL_PATH_BYTES - segment.path));
+    BuildId id = build_id_from_bytes(segment.build_id,
+                                     count_min(segment.build_id_length, sizeof segment.build_id));
+    SeenFile *file = profgen_identify(reader->map.profgen, str_from(path), id);
+    code_map_add(
+        &reader->map,
+        (KnownSegment){file, segment.first, segment.size, segment.offset, segment.is_program, 0},
+        &reader->tally);
   }
-  segment_of(reader, slot->start)->file->samples++;
-  bool is_new_moment = slot->starts_burst || reader->thinning;
-  reader->burst_count += is_new_moment;
-  reader->profgen->moments += is_new_moment && matched;
-  if (matched)
-    profgen_add_sample(reader->profgen, &sample);
-  if (reader->copy)
-    perf_writer_add(reader->copy, slot);
 }
 
-uint32_t channel_reader_drain(ChannelReader *reader) {
+/* --- One burst --- */
+
+typedef struct Trace {
+  const volatile TraceEntry *entries;
+  uint32_t count;
+} Trace;
+
+static bool is_in_binaries(const ChannelReader *reader, Trace trace) {
+  for (uint32_t i = 0; i < trace.count; i++)
+    if (reader->tally.interests[entry_to(trace.entries[i]) >> GRANULE_BITS] != INTEREST_NONE)
+      return true;
+  return false;
+}
+
+static Trace without_thunks(ChannelReader *reader, Trace trace) {
+  if (!reader->map.has_thunks)
+    return trace;
+  for (uint32_t i = 0; i < trace.count; i++)
+    reader->entries[i] = trace.entries[i];
+  return (Trace){reader->entries, code_map_skip_thunks(&reader->map, reader->entries, trace.count)};
+}
+
+/* Bit i says whether to keep the trace's sample i. */
+static uint32_t choose_samples(ChannelReader *reader, Trace trace) {
+  _Static_assert(SLOT_ENTRIES / SAMPLE_ENTRIES < 32, "a bit for each");
+  uint32_t chosen = 0;
+  for (uint32_t i = 0; i * SAMPLE_ENTRIES < trace.count; i++)
+    chosen |= (uint32_t)(!reader->thinning || erand48(reader->random) * reader->thinning < 1) << i;
+  return chosen;
+}
+
+/* A sample does not end between a start and its frames. */
+static uint32_t sample_end(Trace trace, uint32_t sample) {
+  uint32_t end = (uint32_t)count_min((sample + 1UL) * SAMPLE_ENTRIES, trace.count);
+  while (end < trace.count && entry_kind(trace.entries[end]) == ENTRY_FRAME)
+    end++;
+  return end;
+}
+
+static void tally_samples(ChannelReader *reader, Trace trace, CodeAddress end, uint32_t chosen,
+                          uint64_t weight) {
+  uint64_t last_weight = 0;
+  for (uint32_t sample = 0, done = 0; done < trace.count; sample++) {
+    uint32_t next = (uint32_t)count_max(sample_end(trace, sample), done);
+    last_weight = chosen >> sample & 1 ? weight : 0;
+    tally_add(&reader->tally, trace.entries + done, next - done, last_weight);
+    reader->totals.branches += last_weight ? next - done : 0;
+    reader->totals.executions += (double)last_weight * (next - done);
+    done = next;
+  }
+  tally_end(&reader->tally, end, last_weight);
+}
+
+static void take_burst(ChannelReader *reader, const ChannelSlot *slot) {
+  BurstHeader header;
+  memcpy(&header, &slot->header, sizeof header);
+  atomic_thread_fence(memory_order_acquire);
+  header.entry_count = (uint32_t)count_min(header.entry_count, SLOT_ENTRIES);
+  Trace trace = {slot->entries, header.entry_count};
+  if (!trace.count)
+    return;
+  channel_reader_meet_files(reader);
+  Weighing weighing = {.weight = 1};
+  if (!reader->is_exact)
+    weighing = burst_weigh(&reader->scales, &header, trace.entries);
+  BurstTotals *totals = &reader->totals;
+  totals->bursts++;
+  totals->stands_for_ns = count_add(totals->stands_for_ns, header.facts.stands_for_ns);
+  totals->cost_ns = count_add(totals->cost_ns, weighing.cost_ns);
+  code_map_segment(&reader->map, entry_to(trace.entries[0]))->file->samples++;
+
+  uint32_t chosen = choose_samples(reader, trace);
+  if (chosen && reader->copy)
+    perf_writer_add(reader->copy, &header, trace.entries, chosen, weighing.weight);
+  if (!chosen || !is_in_binaries(reader, trace))
+    return;
+  totals->matched += reader->thinning ? (unsigned)__builtin_popcount(chosen) : 1;
+  tally_samples(reader, without_thunks(reader, trace), header.end, chosen, weighing.weight);
+  if (reader->tally.step_count > MOST_STEPS) {
+    code_map_settle(&reader->map, &reader->tally);
+    profgen_catch_up(reader->map.profgen);
+  }
+}
+
+/* --- The slots --- */
+
+typedef struct Claim {
+  uint64_t state;
+  uint32_t slot;
+} Claim;
+
+static int compare_claims(const void *a, const void *b) {
+  return ORDER(((const Claim *)a)->state, ((const Claim *)b)->state);
+}
+
+/* In the order in which they began, so that an exact profile does not depend on timing. */
+static void take_slots(ChannelReader *reader, Claim *claims, uint32_t count) {
+  vec_sort_items(claims, count, sizeof *claims, compare_claims);
+  for (uint32_t i = 0; i < count; i++) {
+    _Atomic uint64_t *state = &reader->channel->slot_states[claims[i].slot];
+    if (!atomic_compare_exchange_strong(state, &claims[i].state, SLOT_READY))
+      continue; /* its thread has gone on */
+    take_burst(reader, &reader->channel->slots[claims[i].slot]);
+    *state = 0;
+  }
+}
+
+uint32_t channel_reader_drain(ChannelReader *reader, uint64_t now_ns) {
   Channel *channel = reader->channel;
-  ChannelSlot *slot = &reader->slot;
-  uint32_t taken = 0;
-  for (uint32_t i = 0; i < CHANNEL_SLOTS; i++) {
-    if (channel->slot_states[i] != SLOT_READY)
-      continue;
-    taken++;
-    if (reader->thinning && erand48(reader->random) * reader->thinning >= 1) {
-      channel->slot_states[i] = SLOT_FREE;
-      continue;
-    }
-    memcpy(slot, &channel->slots[i], offsetof(ChannelSlot, branches));
-    slot->frame_count = (uint32_t)count_min(slot->frame_count, SLOT_FRAMES);
-    slot->branch_count = (uint32_t)count_min(slot->branch_count, SLOT_BRANCHES);
-    memcpy(slot->branches, channel->slots[i].branches, slot->branch_count * sizeof *slot->branches);
-    channel->slot_states[i] = SLOT_FREE;
-    take_sample(reader, slot);
+  uint64_t newest = channel->burst_count;
+  uint32_t waiting = 0, count = 0;
+  for (uint32_t i = 0; i < reader->slot_count; i++) {
+    uint64_t state = channel->slot_states[i];
+    if (state != reader->slots[i].state)
+      reader->slots[i].since_ns = now_ns;
+    reader->slots[i].state = state;
+    waiting += state % SLOT_PHASES == SLOT_WAITING;
   }
-  return taken;
+  Claim claims[MOST_SLOTS];
+  for (uint32_t i = 0; i < reader->slot_count; i++) {
+    uint64_t state = reader->slots[i].state, age = now_ns - reader->slots[i].since_ns;
+    bool is_due = state % SLOT_PHASES == SLOT_READY ? state / SLOT_PHASES <= newest
+                  : state % SLOT_PHASES == SLOT_WAITING
+                      ? age > LONGEST_WAIT_NS || (age && waiting > reader->slot_count / 2)
+                      : age > LONGEST_FILLING_NS;
+    if (state && is_due)
+      claims[count++] = (Claim){state, i};
+  }
+  take_slots(reader, claims, count);
+  return count;
 }
 
-void channel_reader_reclaim(Channel *channel) {
-  for (uint32_t i = 0; i < CHANNEL_SLOTS; i++) {
-    int32_t owner = channel->slot_states[i];
-    if (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH)
-      atomic_compare_exchange_strong(&channel->slot_states[i], &owner, SLOT_FREE);
+void channel_reader_finish(ChannelReader *reader) {
+  Claim claims[MOST_SLOTS];
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < reader->slot_count; i++) {
+    claims[count] = (Claim){reader->channel->slot_states[i], i};
+    count += claims[count].state != 0;
   }
+  take_slots(reader, claims, count);
+  code_map_settle(&reader->map, &reader->tally);
+  arena_free(&reader->scales.arena);
+  Profgen *profgen = reader->map.profgen;
+  profgen->unwinder.branch_count += reader->totals.branches;
+  profgen->moments += reader->totals.matched;
 }

@@ -19,6 +19,7 @@ enum {
   FLUSH_BYTES = 1 << 20,
   PAGE = 4096,
   BRANCH_PREDICTED = 2,
+  SEGMENT_SHIFT = 34,
 };
 
 static void write_section(Buffer *out, uint64_t offset, uint64_t size) {
@@ -59,8 +60,9 @@ static void flush(PerfWriter *writer) {
   writer->buffer.length = 0;
 }
 
-bool perf_writer_start(PerfWriter *writer, const char *path, Error *error) {
+bool perf_writer_start(PerfWriter *writer, const char *path, const CodeMap *map, Error *error) {
   memset(writer, 0, sizeof *writer);
+  writer->map = map;
   writer->buffer.arena = &writer->arena;
   if (!file_create(&writer->file, path, error))
     return false;
@@ -68,12 +70,15 @@ bool perf_writer_start(PerfWriter *writer, const char *path, Error *error) {
   return true;
 }
 
-void perf_writer_describe(PerfWriter *writer, uint32_t number, const SeenFile *file,
-                          uint64_t offset, uint64_t size, bool is_main) {
-  bool at_zero = is_main && offset >= PAGE;
-  writer->hides_frames |= is_main && !at_zero;
-  writer->segments[number] =
-      (WrittenSegment){file, offset, size, at_zero ? 0 : (uint64_t)number << SEGMENT_SHIFT};
+static bool is_main(const PerfWriter *writer, const KnownSegment *segment) {
+  return writer->map->profgen->adopts_binaries ? segment->is_program : segment->file->binary == 1;
+}
+
+/* The address of the file's first byte. */
+static uint64_t base_of(const PerfWriter *writer, const KnownSegment *segment) {
+  uint64_t number =
+      segment->size ? (uint64_t)(segment - writer->map->segments) : CHANNEL_SEGMENTS + 1;
+  return is_main(writer, segment) && segment->offset >= PAGE ? 0 : number << SEGMENT_SHIFT;
 }
 
 static size_t begin_record(PerfWriter *writer, uint32_t type, uint16_t misc) {
@@ -97,12 +102,12 @@ static void write_path(Buffer *out, Str path) {
   buffer_byte(out, '\0');
 }
 
-static void write_mapping(PerfWriter *writer, const WrittenSegment *segment, uint32_t pid) {
+static void write_mapping(PerfWriter *writer, const KnownSegment *segment, uint32_t pid) {
   Buffer *out = &writer->buffer;
   uint64_t offset = segment->offset / PAGE * PAGE;
   size_t start = begin_record(writer, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
   const uint64_t fields[] = {(uint64_t)pid << 32 | pid,
-                             segment->base + offset,
+                             base_of(writer, segment) + offset,
                              (segment->offset + segment->size - offset + PAGE - 1) / PAGE * PAGE,
                              offset,
                              0, /* the device, the inode and its generation */
@@ -115,69 +120,107 @@ static void write_mapping(PerfWriter *writer, const WrittenSegment *segment, uin
   writer->data_bytes += end_record(writer, start);
 }
 
-static const WrittenSegment *segment_of(const PerfWriter *writer, uint64_t address) {
-  return &writer->segments[count_min(address >> SEGMENT_SHIFT, CHANNEL_SEGMENTS + 1)];
-}
-
-static void ensure_mapped(PerfWriter *writer, uint32_t pid, uint64_t address,
-                          const WrittenSegment **last) {
-  const WrittenSegment *segment = segment_of(writer, address);
+static void ensure_mapped(PerfWriter *writer, uint32_t pid, CodeAddress address,
+                          const KnownSegment **last) {
+  const KnownSegment *segment = code_map_segment(writer->map, address);
   if (segment == *last || !segment->size)
     return;
   *last = segment;
-  MapValue *mapped = map_slot(&writer->arena, &writer->mapped, key_extend(pid, segment->base));
+  uint64_t base = base_of(writer, segment);
+  writer->is_used[segment - writer->map->segments] = true;
+  writer->hides_frames |= is_main(writer, segment) && base;
+  MapValue *mapped = map_slot(&writer->arena, &writer->mapped, key_extend(pid, base));
   if (mapped->pointer != segment)
     write_mapping(writer, segment, pid);
   mapped->pointer = (void *)segment;
 }
 
-static void write_address(PerfWriter *writer, uint64_t address) {
-  buffer_u64(&writer->buffer, segment_of(writer, address)->base + address_offset(address));
+static uint64_t offset_of(const KnownSegment *segment, CodeAddress address) {
+  return segment->offset + (address - segment->first);
+}
+
+static void write_address(PerfWriter *writer, CodeAddress address) {
+  const KnownSegment *segment = code_map_segment(writer->map, address);
+  buffer_u64(&writer->buffer, base_of(writer, segment) + offset_of(segment, address));
 }
 
 /* Printed as an offset, another file's frame could pass for one of the file at 0. */
-static void write_frame(PerfWriter *writer, uint32_t pid, uint64_t address) {
-  const WrittenSegment *at_zero = map_pointer(&writer->mapped, key_extend(pid, 0));
-  uint64_t offset = address_offset(address);
-  bool is_ambiguous =
-      at_zero && segment_of(writer, address)->base && offset - at_zero->offset < at_zero->size;
-  write_address(writer, is_ambiguous ? ADDRESS_ELSEWHERE : address);
+static void write_frame(PerfWriter *writer, uint32_t pid, CodeAddress address) {
+  const KnownSegment *at_zero = map_pointer(&writer->mapped, key_extend(pid, 0));
+  const KnownSegment *segment = code_map_segment(writer->map, address);
+  bool is_ambiguous = at_zero && base_of(writer, segment) &&
+                      offset_of(segment, address) - at_zero->offset < at_zero->size;
+  write_address(writer, is_ambiguous ? 0 : address);
 }
 
-void perf_writer_add(PerfWriter *writer, const ChannelSlot *slot) {
-  if (!slot->branch_count)
+static void write_sample(PerfWriter *writer, const BurstHeader *header, uint64_t weight) {
+  const TraceEntry *branches = writer->branches.items;
+  uint32_t count = writer->branches.count,
+           frame_count = (uint32_t)count_min(writer->frames.count, MOST_FRAMES);
+  if (!count)
     return;
-  const WrittenSegment *last = NULL;
-  ensure_mapped(writer, slot->pid, slot->start, &last);
-  for (uint32_t i = 0; i < slot->frame_count; i++)
-    ensure_mapped(writer, slot->pid, slot->frames[i], &last);
-  for (uint32_t i = 0; i < slot->branch_count; i++)
-    ensure_mapped(writer, slot->pid, slot->branches[i].to, &last);
+  const KnownSegment *last = NULL;
+  ensure_mapped(writer, header->pid, entry_from(branches[0]), &last);
+  for (uint32_t i = 1; i <= frame_count; i++)
+    ensure_mapped(writer, header->pid, writer->frames.items[writer->frames.count - i], &last);
+  for (uint32_t i = 0; i < count; i++)
+    ensure_mapped(writer, header->pid, entry_to(branches[i]), &last);
 
   /* Hardware samples at a branch, and so readers expect the leaf at the newest one's target. */
   Buffer *out = &writer->buffer;
-  uint64_t leaf = slot->branches[slot->branch_count - 1].to;
+  CodeAddress leaf = entry_to(branches[count - 1]);
   size_t start = begin_record(writer, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
   write_address(writer, leaf);
-  buffer_u64(out, (uint64_t)slot->tid << 32 | slot->pid);
+  buffer_u64(out, (uint64_t)header->tid << 32 | header->pid);
   buffer_u64(out, writer->time += 1000);
-  buffer_u64(out, slot->branch_count);
-  buffer_u64(out, slot->frame_count + 2);
+  buffer_u64(out, count_multiply(count, weight));
+  buffer_u64(out, frame_count + 2);
   buffer_u64(out, (uint64_t)(writer->hides_frames ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER));
-  write_frame(writer, slot->pid, leaf);
-  for (uint32_t i = 0; i < slot->frame_count; i++)
-    write_frame(writer, slot->pid, slot->frames[i]);
-  buffer_u64(out, slot->branch_count);
-  for (uint32_t i = slot->branch_count; i-- > 0;) {
-    write_address(writer, slot->branches[i].from);
-    write_address(writer, slot->branches[i].to);
+  write_frame(writer, header->pid, leaf);
+  for (uint32_t i = 1; i <= frame_count; i++)
+    write_frame(writer, header->pid, writer->frames.items[writer->frames.count - i]);
+  buffer_u64(out, count);
+  for (uint32_t i = count; i-- > 0;) {
+    write_address(writer, entry_from(branches[i]));
+    write_address(writer, entry_to(branches[i]));
     buffer_u64(out, BRANCH_PREDICTED);
   }
   writer->data_bytes += end_record(writer, start);
+  writer->branches.count = 0;
   if (out->length >= FLUSH_BYTES) {
     writer->data_bytes += end_record(writer, begin_record(writer, RECORD_FINISHED_ROUND, 0));
     flush(writer);
   }
+}
+
+/* A retpoline returns to another address than it has pushed. */
+static void follow_stack(PerfWriter *writer, TraceEntry entry) {
+  unsigned kind = entry_kind(entry);
+  if (kind == ENTRY_START)
+    writer->frames.count = 0;
+  else if (kind == ENTRY_RETURN && writer->frames.count)
+    writer->frames.count--;
+  else if (kind >= ENTRY_FRAME)
+    vec_push(&writer->arena, &writer->frames, entry_return_address(entry));
+}
+
+void perf_writer_add(PerfWriter *writer, const BurstHeader *header,
+                     const volatile TraceEntry *entries, uint32_t chosen, uint64_t weight) {
+  writer->frames.count = 0;
+  for (uint32_t i = 0; i < header->entry_count; i++) {
+    TraceEntry entry = entries[i];
+    unsigned kind = entry_kind(entry);
+    if (kind == ENTRY_START && writer->branches.count) {
+      writer->branches.count--; /* that one has left the stack that its frames are of */
+      write_sample(writer, header, weight);
+    } else if (i % PERF_SAMPLE_BRANCHES == 0) {
+      write_sample(writer, header, weight);
+    }
+    follow_stack(writer, entry);
+    if (kind != ENTRY_START && kind != ENTRY_FRAME && chosen >> i / PERF_SAMPLE_BRANCHES & 1)
+      vec_push(&writer->arena, &writer->branches, entry);
+  }
+  write_sample(writer, header, weight);
 }
 
 static void write_build_ids(PerfWriter *writer) {
@@ -185,9 +228,9 @@ static void write_build_ids(PerfWriter *writer) {
   buffer_u64(out, DATA_OFFSET + writer->data_bytes + 16);
   size_t size_at = out->length;
   buffer_u64(out, 0);
-  for (size_t i = 0; i < COUNT_OF(writer->segments); i++) {
-    const SeenFile *file = writer->segments[i].file;
-    if (!file || !build_id_is_known(file->build_id))
+  for (size_t i = 0; i < COUNT_OF(writer->is_used); i++) {
+    const SeenFile *file = writer->map->segments[i].file;
+    if (!writer->is_used[i] || !build_id_is_known(file->build_id))
       continue;
     size_t start = begin_record(writer, 0, PERF_RECORD_MISC_USER);
     buffer_fixed(out, KERNEL_PID, 4); /* which here means the host, not a guest */

@@ -6,34 +6,33 @@
 
 #include "support/buffer.h"
 #include "support/file.h"
-#include "tools/profgen/binary/binaries.h"
-#include "tools/sampler/channel.h"
+#include "tools/profgen/readers/code_map.h"
 
-typedef struct WrittenSegment {
-  const SeenFile *file;
-  uint64_t offset, size;
-  uint64_t base; /* the address of the file's first byte */
-} WrittenSegment;
+/* With this many, a sample fits one record. */
+enum { PERF_SAMPLE_BRANCHES = 2048 };
 
 typedef struct PerfWriter {
+  const CodeMap *map;
   OutputFile file;
   Arena arena;
   Buffer buffer;
   uint64_t data_bytes, time;
   Map mapped; /* by process and base: the segment whose mapping was last written there */
-  WrittenSegment segments[CHANNEL_SEGMENTS + 2];
+  bool is_used[CHANNEL_SEGMENTS + 1];
+  VEC(CodeAddress) frames; /* of the trace at hand, the outermost first */
+  VEC(TraceEntry) branches;
   bool hides_frames; /* they are marked as the kernel's; perf_writer.c says why */
   bool failed;
   Error error;
 } PerfWriter;
 
 /* On success the caller finishes the file, which also reports any failure to write on the way. */
-bool perf_writer_start(PerfWriter *writer, const char *path, Error *error);
+bool perf_writer_start(PerfWriter *writer, const char *path, const CodeMap *map, Error *error);
 bool perf_writer_finish(PerfWriter *writer, bool keep, Error *error);
 
-/* Each segment of the channel is described before a sample uses it. */
-void perf_writer_describe(PerfWriter *writer, uint32_t number, const SeenFile *file,
-                          uint64_t offset, uint64_t size, bool is_main);
-void perf_writer_add(PerfWriter *writer, const ChannelSlot *slot);
+/* Cuts a burst into samples of PERF_SAMPLE_BRANCHES entries, and writes those whose bits are set in
+ * `chosen`. A sample's period is its number of branches times the weight. */
+void perf_writer_add(PerfWriter *writer, const BurstHeader *header,
+                     const volatile TraceEntry *entries, uint32_t chosen, uint64_t weight);
 
 #endif

@@ -1,12 +1,6 @@
-/* What the portable code and a port both know of Linux. Assembly files include it too. */
+/* What the portable code and a port both know of Linux. */
 #ifndef AFDO_TOOLS_SAMPLER_ARCH_SYSTEM_H
 #define AFDO_TOOLS_SAMPLER_ARCH_SYSTEM_H
-
-/* Our signal: a real-time signal that programs leave alone. They count up from the first, and
- * runtimes take the last few. */
-#define SAMPLER_SIGNAL 60
-
-#ifndef __ASSEMBLER__
 
 #include <signal.h>
 #include <stdint.h>
@@ -15,6 +9,9 @@
 /* What our signal carries when the sampler raises it. */
 extern const siginfo_t SAMPLER_SIGNAL_INFO;
 
+/* Called once, before the two below. */
+void system_start(void);
+
 uint64_t system_page_bytes(void);
 uint64_t system_round_to_pages(uint64_t bytes);
 
@@ -22,7 +19,5 @@ uint64_t system_round_to_pages(uint64_t bytes);
 static inline void *memory_at(uint64_t address) {
   return (void *)address; // NOLINT(performance-no-int-to-ptr)
 }
-
-#endif
 
 #endif

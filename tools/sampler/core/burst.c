@@ -1,108 +1,131 @@
-/* What the signal handlers do: move a thread into an engine, and out again. */
 #include "tools/sampler/core/burst.h"
 
 #include "tools/sampler/core/dispatch.h"
+#include "tools/sampler/core/session.h"
 #include "tools/sampler/core/timers.h"
+#include "tools/sampler/core/trace.h"
 
-/* The kernel's mask is one word. */
-static uint64_t *mask_of(ucontext_t *context) {
-  return context->uc_sigmask.__val;
-}
-
-static void enter_dispatcher(Engine *engine, ucontext_t *context, uint32_t exit, uint64_t pc) {
+static void enter_switch(Engine *engine, ucontext_t *context, const Origin *origin, ExitKind exit,
+                         uint64_t pc) {
   engine->cache.state.exit = exit;
   engine->cache.state.target = pc;
-  arch_set_pc(context, (uint64_t)engine->cache.code);
+  arch_enter_switch(&engine->cache, context, origin);
 }
 
-static void begin(ucontext_t *context) {
-  /* Once we had left the signal stack, the next signal would overwrite what is on it. */
-  if (arch_stack_pointer(context) - (uint64_t)context->uc_stack.ss_sp <=
-          context->uc_stack.ss_size ||
-      !arch_can_start_burst(context))
-    return;
-  if (sampler.channel->closed)
-    timers_stop();
-  Engine *engine = this_thread.has_timer ? engine_acquire(dispatch_exit) : NULL;
+/* Returns false if the thread must wait for its next turn. */
+static bool take_engine_and_slot(Channel *channel, uint64_t started) {
+  Thread *thread = &this_thread;
+  Burst *burst = &thread->burst;
+  Engine *engine = modules_are_changing() ? NULL : engine_acquire(dispatch_exit);
   if (!engine)
-    return;
-  this_thread.engine = engine;
-  engine->burst =
-      (Burst){.branches_left = sampler.channel->burst_branches, .signal_mask = *mask_of(context)};
-  *mask_of(context) = ~(FAULT_SIGNALS | SIGNAL_BIT(SAMPLER_SIGNAL));
-  enter_dispatcher(engine, context, EXIT_INDEX_START, arch_pc(context));
-}
-
-static void go_on_exactly(ucontext_t *context, Ending ending) {
-  if (ending == ENDING_DONE) {
-    uint64_t pending = 0;
-    arch_system_call(SYS_rt_sigpending, (long)&pending, sizeof pending, 0, 0);
-    if (pending & ~*mask_of(context) & ~SIGNAL_BIT(SAMPLER_SIGNAL))
-      arch_detour_pause(context);
-    else
-      begin(context);
-  } else if (ending != ENDING_SYSTEM_CALL || !arch_detour_system_call(context)) {
-    sampler.channel->gaps++; /* until the timer's next signal */
+    return false;
+  BurstFacts facts = {.stands_for_ns = thread->timer.owed_ns, .odds = thread->birth_odds};
+  burst->header.facts = facts;
+  burst->size = facts.odds ? 1 + (uint32_t)timers_random(WHOLE_BURST) : WHOLE_BURST;
+  thread->timer.owed_ns = 0;
+  if (!trace_open()) {
+    channel->lost_ns += facts.stands_for_ns;
+    engine_release(engine);
+    return false;
   }
+  burst->cpu_ns = timers_report_cpu_time(channel);
+  timers_calibrate();
+  dispatch_start_clock(burst, started);
+  engine_refresh(engine);
+  thread->engine = engine;
+  return true;
 }
 
-bool burst_hold_signal(const siginfo_t *info) {
-  if (this_thread.engine)
-    this_thread.engine->burst.held = *info;
-  return this_thread.engine != NULL;
+void burst_begin(ucontext_t *context) {
+  Thread *thread = &this_thread;
+  uint64_t started = arch_ticks();
+  /* Once we had left the signal stack, the next signal would overwrite what is on it. */
+  bool can_start =
+      arch_stack_pointer(context) - (uint64_t)context->uc_stack.ss_sp > context->uc_stack.ss_size &&
+      arch_can_start_burst(context);
+  Channel *channel = can_start ? session_enter() : NULL;
+  if (channel) {
+    if (channel->closed)
+      timers_stop();
+    can_start = !channel->closed && take_engine_and_slot(channel, started);
+    session_leave();
+  }
+  thread->birth_odds = 0;
+  if (!channel || !can_start) {
+    timers_open_gap();
+    return;
+  }
+  thread->is_in_gap = false;
+  thread->detour.mask = *mask_word(&context->uc_sigmask);
+  *mask_word(&context->uc_sigmask) = BURST_MASK;
+  enter_switch(thread->engine, context, NULL, EXIT_START, arch_pc(context));
 }
 
-/* Like every signal, it is blocked until our handler returns. */
-static void raise_held_signal(const siginfo_t *held) {
-  arch_system_call(SYS_rt_tgsigqueueinfo, sampler.pid, arch_system_call(SYS_gettid, 0, 0, 0, 0),
-                   held->si_signo, (long)held);
+bool burst_leave_detour(ucontext_t *context) {
+  if (arch_detour_part(context) == DETOUR_NONE)
+    return false;
+  arch_leave_detour(&this_thread.detour, context);
+  this_thread.detour.is_under_way = false;
+  return true;
 }
 
-static void finish(Engine *engine, ucontext_t *context) {
-  arch_restore_registers(&engine->cache, context);
-  arch_set_pc(context, engine->burst.resume_pc);
-  *mask_of(context) = engine->burst.signal_mask;
-  Ending ending = engine->burst.ending;
-  if (engine->burst.held.si_signo)
-    raise_held_signal(&engine->burst.held);
-  this_thread.engine = NULL;
-  engine_release(engine);
-  if (sampler.channel->exact)
-    go_on_exactly(context, ending);
-}
-
-void burst_on_signal(ucontext_t *context) {
-  Engine *engine = this_thread.engine;
-  if (engine && arch_is_ending_burst(&engine->cache, context))
-    finish(engine, context);
-  else if (!engine && arch_leave_detour(context))
-    begin(context);
+bool burst_on_signal(const siginfo_t *info, ucontext_t *context) {
+  Thread *thread = &this_thread;
+  if (info->si_code == SI_TIMER)
+    timers_on_expiry();
+  if (arch_detour_part(context) == DETOUR_RAISING)
+    return burst_leave_detour(context) && thread->goes_on && thread->is_recorded;
+  if (thread->engine || thread->detour.is_under_way || !thread->is_recorded ||
+      arch_detour_part(context) != DETOUR_NONE)
+    return false;
+  return sampler.is_exact || thread->timer.owed_ns || thread->birth_odds;
 }
 
 static const Origin *origin_of(const CodeCache *cache, uint64_t address) {
-  uint64_t code_offset = address - (uint64_t)cache->code;
+  uint64_t offset = address - (uint64_t)cache->code;
   uint32_t low = 0, high = cache->origin_count;
   while (low < high) {
     uint32_t middle = low + (high - low) / 2;
-    if (cache->origins[middle].code_offset <= code_offset)
+    if (cache->origins[middle].code <= offset)
       low = middle + 1;
     else
       high = middle;
   }
-  return low && code_offset < cache->code_used ? &cache->origins[low - 1] : NULL;
+  return low && offset < cache->code_used ? &cache->origins[low - 1] : NULL;
 }
 
-bool burst_on_fault(ucontext_t *context) {
-  Engine *engine = this_thread.engine;
-  if (engine && engine->guarded) {
-    arch_abandon_guarded(&engine->guard, context);
-    return true;
-  }
-  const Origin *origin = engine ? origin_of(&engine->cache, arch_pc(context)) : NULL;
+/* A fault of the program's ends the burst. The real instruction then faults again, and the
+ * program's handler sees just what it would have seen alone. */
+static bool recover_in_copy(Engine *engine, const siginfo_t *info, ucontext_t *context) {
+  const Origin *origin = origin_of(&engine->cache, arch_pc(context));
   if (!origin)
     return false;
-  if (origin->borrowed >= 0)
-    arch_restore_borrowed(&engine->cache, context, origin->borrowed);
-  enter_dispatcher(engine, context, EXIT_INDEX_FAULT, origin->pc);
+  uint64_t into = arch_pc(context) - (uint64_t)engine->cache.code - origin->code;
+  bool is_log_full =
+      info->si_signo == SIGSEGV &&
+      (uint64_t)info->si_addr - (uint64_t)(engine->log + LOG_ENTRIES) < sizeof *engine->log;
+  enter_switch(engine, context, origin, is_log_full ? EXIT_LOG_FULL : EXIT_FAULT,
+               origin->pc + (origin->is_verbatim ? into : 0));
   return true;
+}
+
+bool burst_on_fault(const siginfo_t *info, ucontext_t *context) {
+  Thread *thread = &this_thread;
+  if (info->si_code <= 0) { /* somebody sent it */
+    bool waits = (thread->engine || thread->detour.is_under_way) &&
+                 (*mask_word(&context->uc_sigmask) & BURST_MASK) == BURST_MASK;
+    if (waits)
+      thread->held = *info;
+    return waits;
+  }
+  if (info->si_signo == SIGILL && arch_detour_part(context) == DETOUR_RAISING) {
+    burst_leave_detour(context);
+    timers_open_gap();
+    return true;
+  }
+  if (thread->engine && thread->engine->is_guarded) {
+    arch_abandon_guarded(&thread->engine->guard, context);
+    return true;
+  }
+  return thread->engine && recover_in_copy(thread->engine, info, context);
 }

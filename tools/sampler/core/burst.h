@@ -1,22 +1,21 @@
-/* A burst: from the signal that starts it, through the dispatcher, to the signal that ends it.
+/* What the signal handlers do: move a thread into a copy, and out of a detour.
  *
- * Meanwhile every signal is blocked but ours and faults, so no handler of the program ever sees a
- * thread in a copy. The program cannot see that mask, as a burst ends before any system call. */
+ * In a copy every signal is blocked but faults, so no handler of the program ever sees a thread
+ * there. The program cannot see that mask, as it makes each system call under its own. */
 #ifndef AFDO_TOOLS_SAMPLER_CORE_BURST_H
 #define AFDO_TOOLS_SAMPLER_CORE_BURST_H
 
-#include <signal.h>
-#include <stdbool.h>
-#include <ucontext.h>
+#include "tools/sampler/core/sampler.h"
 
-/* Handles our signal: starts a burst, or ends the one that has asked for that. */
-void burst_on_signal(ucontext_t *context);
+/* Handles our signal. Returns whether a burst is due, which burst_begin() then starts. */
+bool burst_on_signal(const siginfo_t *info, ucontext_t *context);
+void burst_begin(ucontext_t *context);
 
-/* Keeps a fault signal that somebody sent until the burst ends. Returns false if there is no burst.
- */
-bool burst_hold_signal(const siginfo_t *info);
+/* Returns false if the fault signal is for the program to handle now. */
+bool burst_on_fault(const siginfo_t *info, ucontext_t *context);
 
-/* Returns false if the fault is not in a burst. */
-bool burst_on_fault(ucontext_t *context);
+/* Before a handler of the program: ends any detour, and the burst with it. Returns whether there
+ * was one. */
+bool burst_leave_detour(ucontext_t *context);
 
 #endif

@@ -1,123 +1,284 @@
 #include "tools/sampler/core/dispatch.h"
 
-#include "tools/sampler/core/unwind.h"
+#include "tools/sampler/core/session.h"
+#include "tools/sampler/core/signals.h"
+#include "tools/sampler/core/timers.h"
+#include "tools/sampler/core/trace.h"
 
-#include <errno.h>
-#include <time.h>
+enum {
+  /* A burst's time outside system calls, translation included. So it delays a request, or a signal,
+   * by less than half a millisecond. */
+  BURST_NS = 400000,
+  /* If the clock moves this far at once, the thread may have been preempted. */
+  SUSPECT_NS = 100000,
+  DETOUR_NS = 400,
+  /* One instruction that moves more than this could overrun the burst's time. */
+  LONGEST_REPEAT_BYTES = 512 * 1024,
+};
 
-/* How far before its end a slot starts to look for a safe place to be closed. */
-enum { CUT_MARGIN = 16 };
+typedef enum Ending {
+  ENDING_DONE,
+  ENDING_STOPPED, /* at code that cannot be followed */
+} Ending;
 
-static bool recorder_is_waiting(const Channel *channel) {
-  return !channel->closed && arch_system_call(SYS_kill, channel->recorder_pid, 0, 0, 0) != -ESRCH;
+static const uint8_t *resume_after_system_call(void);
+
+/* --- Time --- */
+
+void dispatch_start_clock(Burst *burst, uint64_t started) {
+  burst->in_copies = burst->in_sampler = 0;
+  burst->time_left = timers_ticks(BURST_NS) * burst->size / WHOLE_BURST;
+  burst->last_change = started;
 }
 
-/* The lowest slots are preferred, so that few pages are ever touched. */
-static ChannelSlot *take_slot(Channel *channel) {
-  for (;;) {
-    for (uint32_t i = 0; i < CHANNEL_SLOTS; i++) {
-      int32_t state = SLOT_FREE;
-      if (channel->slot_states[i] == SLOT_FREE &&
-          atomic_compare_exchange_strong(&channel->slot_states[i], &state, sampler.pid))
-        return &channel->slots[i];
-    }
-    if (!channel->exact || !recorder_is_waiting(channel)) {
-      channel->dropped++;
-      return NULL;
-    }
-    arch_system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1000000}, 0, 0, 0);
+static void spend(Burst *burst, uint64_t ticks) {
+  burst->time_left -= ticks < burst->time_left ? ticks : burst->time_left;
+}
+
+/* Adds the time since the last change to one of the burst's two accounts. */
+static void charge(Burst *burst, uint64_t *account) {
+  uint64_t now = arch_ticks(), passed = now - burst->last_change;
+  burst->last_change = now;
+  spend(burst, passed);
+  if (passed > timers_ticks(SUSPECT_NS) && !sampler.is_exact) {
+    uint64_t used = timers_ticks(sampler_clock_ns(CLOCK_THREAD_CPUTIME_ID) - burst->cpu_ns);
+    uint64_t known = burst->in_copies + burst->in_sampler, most = used > known ? used - known : 0;
+    passed = passed < most ? passed : most;
   }
+  *account += passed;
 }
 
-static bool open_slot(Burst *burst, uint64_t start, bool starts_burst) {
-  burst->slot = take_slot(sampler.channel);
-  if (!burst->slot)
+static uint32_t entry_limit(const Burst *burst) {
+  return BURST_ENTRIES * burst->size / WHOLE_BURST;
+}
+
+/* By time or by entries, whichever is further on. */
+static uint16_t part_done(const Engine *engine, const Burst *burst) {
+  uint64_t by_time = WHOLE_BURST - burst->time_left * WHOLE_BURST / timers_ticks(BURST_NS);
+  uint64_t by_entries = (uint64_t)trace_entry_count(engine) * WHOLE_BURST / BURST_ENTRIES;
+  uint64_t part = by_time > by_entries ? by_time : by_entries;
+  return (uint16_t)(part ? part : 1);
+}
+
+/* --- Ways out --- */
+
+static void close_trace(Engine *engine, uint64_t pc, SlotPhase phase) {
+  Burst *burst = &this_thread.burst;
+  if (!burst->slot_state)
+    return;
+  const Module *module = engine_module(engine, pc);
+  charge(burst, &burst->in_sampler);
+  burst->header.facts.run_ns = timers_nanoseconds(burst->in_copies);
+  burst->header.facts.own_ns = timers_nanoseconds(burst->in_sampler);
+  trace_close(engine, module ? source_address(&module->source, pc) : 0, phase);
+}
+
+/* A fault signal that was sent to the thread is blocked until the detour sets the program's mask.
+ */
+static void raise_held_signal(void) {
+  siginfo_t *held = &this_thread.held;
+  if (!held->si_signo)
+    return;
+  sampler_change_mask(SIG_BLOCK, SIGNAL_BIT(held->si_signo));
+  sampler_raise(held->si_signo, held);
+  held->si_signo = 0;
+}
+
+static const uint8_t *start_detour(Engine *engine, uint64_t pc, int signal, bool resumes) {
+  Thread *thread = &this_thread;
+  Detour *detour = &thread->detour;
+  detour->pc = pc;
+  detour->signal = (uint64_t)signal;
+  detour->open_mask = detour->mask & ~(signal ? SIGNAL_BIT(signal) | SIGNAL_BIT(SIGILL) : 0);
+  detour->burst_mask = BURST_MASK;
+  detour->engine_is_taken = engine->is_taken;
+  detour->stack = resumes ? (char *)thread->our_stack.ss_sp + thread->our_stack.ss_size : NULL;
+  detour->resume = resume_after_system_call;
+  detour->pid = sampler.pid;
+  detour->tid = thread->tid;
+  detour->is_under_way = true;
+  thread->engine = NULL;
+  raise_held_signal();
+  return arch_start_detour(&engine->cache, detour);
+}
+
+static const uint8_t *end_burst(Engine *engine, uint64_t pc, Ending ending) {
+  this_thread.burst.header.facts.was_stopped = ending == ENDING_STOPPED;
+  close_trace(engine, pc, SLOT_READY);
+  this_thread.goes_on = sampler.is_exact && ending == ENDING_DONE;
+  if (ending == ENDING_STOPPED)
+    timers_open_gap();
+  return start_detour(engine, pc, sampler.signal, false);
+}
+
+static const uint8_t *make_system_call(Engine *engine, uint64_t pc) {
+  Burst *burst = &this_thread.burst;
+  SystemCall call = arch_pending_system_call(&engine->cache);
+  if (call.must_run_in_place)
+    return end_burst(engine, pc, ENDING_STOPPED);
+  bool is_last =
+      call.number == SYS_exit || call.number == SYS_exit_group || !this_thread.is_recorded;
+  bool takes_our_handler =
+      call.number == SYS_rt_sigaction && call.second && signals_is_handled_here((int)call.first);
+  if (takes_our_handler && !is_last)
+    timers_open_gap();
+  /* If the call does not come back, as execve does not, this stands. */
+  burst->header.facts.cut_short_at = part_done(engine, burst);
+  burst->header.facts.system_calls++;
+  bool resumes = !is_last && !takes_our_handler;
+  close_trace(engine, pc, resumes ? SLOT_WAITING : SLOT_READY);
+  return start_detour(engine, pc, 0, resumes);
+}
+
+/* --- Following --- */
+
+static bool signal_is_waiting(void) {
+  uint64_t pending = 0;
+  SYSTEM_CALL(rt_sigpending, &pending, sizeof pending);
+  return pending & ~this_thread.detour.mask & ~SIGNAL_BIT(sampler.signal);
+}
+
+/* An exact recording goes on in a new slot, and pauses only to let signals in. */
+static bool may_go_on(Engine *engine, uint64_t pc) {
+  Burst *burst = &this_thread.burst;
+  bool is_full = trace_entry_count(engine) >= entry_limit(burst);
+  if (this_thread.held.si_signo || (!sampler.is_exact && (is_full || !burst->time_left)))
     return false;
-  burst->slot->pid = (uint32_t)sampler.pid;
-  burst->slot->tid = (uint32_t)arch_system_call(SYS_gettid, 0, 0, 0, 0);
-  burst->slot->start = start;
-  burst->slot->starts_burst = starts_burst;
-  burst->branch_count = 0;
-  const uint32_t longest = SLOT_BRANCHES - CUT_MARGIN;
-  burst->cut_at = burst->branches_left < longest ? burst->branches_left : longest;
+  if (!burst->time_left) {
+    dispatch_start_clock(burst, arch_ticks());
+    if (signal_is_waiting())
+      return false;
+  }
+  if (is_full)
+    close_trace(engine, pc, SLOT_READY);
+  if (burst->slot_state)
+    return true;
+  if (!trace_open())
+    return false;
+  trace_add_start(engine, pc);
   return true;
 }
 
-static void close_slot(Engine *engine, uint64_t pc) {
-  Burst *burst = &engine->burst;
-  ChannelSlot *slot = burst->slot;
-  slot->branch_count = burst->branch_count;
-  slot->end = ADDRESS_ELSEWHERE;
-  slot->frame_count = 0;
-  engine_guard(engine, unwind_into_slot, pc); /* a fault leaves the frames found so far */
-  sampler.channel->slot_states[slot - sampler.channel->slots] = SLOT_READY;
-  burst->branches_left -=
-      burst->branch_count < burst->branches_left ? burst->branch_count : burst->branches_left;
-  burst->slot = NULL;
+/* The newest target comes first. */
+static void remember_target(CodeCache *cache, const Block *block) {
+  Block *set = cache->targets[block->pc >> TARGET_SHIFT & (TARGET_SETS - 1)];
+  if (set[0].pc == block->pc || set[1].pc == block->pc)
+    return;
+  set[1] = set[0];
+  set[0] = *block;
 }
 
-__attribute__((noinline)) static const uint8_t *end_burst(Engine *engine, uint64_t pc,
-                                                          Ending ending) {
-  if (engine->burst.slot)
-    close_slot(engine, pc);
-  engine->burst.resume_pc = pc;
-  engine->burst.ending = ending;
-  return NULL;
+/* Code cannot know that it is in a sequence, if it got the descriptor before the burst began. */
+static void look_for_descriptor(Engine *engine, uint64_t pc) {
+  (void)pc;
+  Registers registers = arch_registers(&engine->cache);
+  for (unsigned i = 0; i < registers.count; i++)
+    this_thread.burst.header.facts.was_stopped |=
+        sequences_is_descriptor(&engine->module->source, registers.values[i]);
 }
 
-static void log_branch(Burst *burst, uint64_t from, uint64_t to) {
-  burst->slot->branches[burst->branch_count++] = (ChannelBranch){from, to};
+static bool is_near_sequence(Engine *engine, uint64_t pc) {
+  if (engine_module(engine, pc))
+    engine_guard(engine, look_for_descriptor, pc, false);
+  return this_thread.burst.header.facts.was_stopped;
 }
 
-__attribute__((noinline)) static const uint8_t *next_slot(Engine *engine, const Block *block) {
-  close_slot(engine, block->pc);
-  if (!engine->burst.branches_left)
-    return end_burst(engine, block->pc, ENDING_DONE);
-  if (!open_slot(&engine->burst, block->channel_pc, false))
-    return end_burst(engine, block->pc, ENDING_STOPPED);
-  return block->code;
+/* Completes the log for a thread that has come to `pc` by this exit. */
+static void log_exit(Engine *engine, const Exit *exit, uint64_t pc) {
+  SwitchState *state = &engine->cache.state;
+  bool is_indirect = exit->kind == EXIT_INDIRECT || exit->kind == EXIT_OTHER_STACK;
+  TraceEntry begun = is_indirect ? *state->log : (TraceEntry){0};
+  if (state->log >= engine->cache.log_limit)
+    trace_flush(engine);
+  if (is_indirect) {
+    const Module *module = engine_module(engine, pc);
+    begun.to |= module ? source_address(&module->source, pc) : 0;
+    trace_add(engine, begun);
+  } else if (exit->kind == EXIT_CONDITIONAL || exit->kind == EXIT_UNLINKABLE) {
+    trace_add(engine,
+              entry_make(ENTRY_JUMP, exit->address, exit->address + (uint32_t)exit->distance));
+  }
+  if (exit->kind == EXIT_START || exit->kind == EXIT_OTHER_STACK)
+    trace_add_start(engine, pc);
 }
 
-static bool link_exit(Engine *engine, Exit *exit, uint64_t pc) {
-  const uint32_t *entry = engine_block_entry(engine, pc);
-  if (!*entry)
-    engine_guard(engine, engine_add_block, pc);
-  if (*entry)
-    exit->to = engine->blocks[*entry - 1];
-  return *entry != 0;
-}
+static const uint8_t *follow(Engine *engine, Exit *exit) {
+  CodeCache *cache = &engine->cache;
+  uint64_t pc = exit->kind >= EXIT_START    ? cache->state.target
+                : exit->kind == EXIT_REPEAT ? exit->pc
+                                            : exit->pc + (uint64_t)exit->distance;
+  log_exit(engine, exit, pc);
+  if (exit->kind == EXIT_STOP || exit->kind == EXIT_FAULT ||
+      (exit->kind == EXIT_START && is_near_sequence(engine, pc)))
+    return end_burst(engine, pc, ENDING_STOPPED);
+  if (!engine_is_fresh(engine) || !may_go_on(engine, pc))
+    return end_burst(engine, pc, ENDING_DONE);
+  if (exit->kind == EXIT_SYSTEM_CALL)
+    return make_system_call(engine, pc);
+  if (exit->kind == EXIT_REPEAT)
+    return sampler.is_exact ||
+                   arch_repeat_count(cache) <= LONGEST_REPEAT_BYTES / (uint32_t)exit->distance
+               ? cache->code + exit->jump
+               : end_burst(engine, pc, ENDING_DONE);
 
-/* The branch was taken, though its target is not followed. */
-__attribute__((noinline)) static const uint8_t *end_at_target(Engine *engine, const Exit *exit,
-                                                              uint64_t pc, Ending ending) {
-  if (exit->kind > EXIT_SAFE_BRANCH)
-    return end_burst(engine, pc, ending);
-  uint64_t target = ADDRESS_ELSEWHERE;
-  for (uint32_t i = 0; i < engine->modules.count; i++)
-    if (engine->modules.items[i].code.start <= pc && pc < engine->modules.items[i].code.end)
-      target = pc + engine->modules.items[i].to_channel;
-  log_branch(&engine->burst, exit->channel_from, target);
-  return end_burst(engine, pc, ending);
+  bool links = exit->kind <= EXIT_CONDITIONAL && !exit->is_linked;
+  const Block *block = engine_block(engine, pc, links ? exit : NULL);
+  if (!block)
+    return end_burst(engine, pc,
+                     engine->must_be_emptied && engine->room == engine->capacity ? ENDING_DONE
+                                                                                 : ENDING_STOPPED);
+  if (exit->kind == EXIT_INDIRECT)
+    remember_target(cache, block);
+  return cache->code + block->code;
 }
 
 const uint8_t *dispatch_exit(Engine *engine) {
+  Burst *burst = &this_thread.burst;
   Exit *exit = &engine->cache.exits[engine->cache.state.exit];
-  Burst *burst = &engine->burst;
-  uint64_t pc = exit->indirect ? engine->cache.state.target : exit->to.pc;
-  if (exit->kind >= EXIT_SYSTEM_CALL)
-    return end_burst(engine, pc, exit->kind == EXIT_STOP ? ENDING_STOPPED : ENDING_SYSTEM_CALL);
-  if (engine->epoch != atomic_load_explicit(&modules_epoch, memory_order_relaxed))
-    return end_at_target(engine, exit, pc, ENDING_DONE);
-  if ((!exit->to.code || exit->to.pc != pc) && !link_exit(engine, exit, pc))
-    return end_at_target(engine, exit, pc, engine->full ? ENDING_DONE : ENDING_STOPPED);
+  bool comes_from_outside = exit->kind == EXIT_START || exit->kind == EXIT_RESUME;
+  charge(burst, comes_from_outside ? &burst->in_sampler : &burst->in_copies);
+  burst->header.facts.dispatches++;
+  const uint8_t *code = follow(engine, exit);
+  charge(burst, &burst->in_sampler);
+  return code;
+}
 
-  if (exit->kind <= EXIT_SAFE_BRANCH) {
-    log_branch(burst, exit->channel_from, exit->to.channel_pc);
-    if (burst->branch_count >= burst->cut_at &&
-        (exit->kind == EXIT_SAFE_BRANCH || burst->branch_count == burst->cut_at + CUT_MARGIN))
-      return next_slot(engine, &exit->to);
-  } else if (exit->kind == EXIT_START && !open_slot(burst, exit->to.channel_pc, true)) {
-    return end_burst(engine, pc, ENDING_STOPPED);
+/* --- After a system call. This runs on the thread's signal stack. --- */
+
+static void refresh(Engine *engine, uint64_t pc) {
+  (void)pc;
+  engine_refresh(engine);
+}
+
+static Engine *take_engine_again(void) {
+  Thread *thread = &this_thread;
+  if (thread->detour.mask & SIGNAL_BIT(sampler.signal) || !session_enter())
+    return NULL;
+  Engine *engine = engine_acquire(dispatch_exit);
+  session_leave();
+  if (engine && !trace_reopen() && !sampler.is_exact) {
+    engine_release(engine);
+    return NULL;
   }
-  return exit->to.code;
+  return engine;
+}
+
+static const uint8_t *resume_after_system_call(void) {
+  Thread *thread = &this_thread;
+  thread->burst.last_change = arch_ticks();
+  spend(&thread->burst, timers_ticks(DETOUR_NS));
+  Engine *engine = take_engine_again();
+  if (!engine) {
+    raise_held_signal();
+    timers_open_gap();
+    if (thread->detour.mask & SIGNAL_BIT(sampler.signal))
+      timers_fire_if_exact(); /* for when the program unblocks it */
+    return NULL;
+  }
+  thread->engine = engine;
+  thread->detour.is_under_way = false;
+  thread->burst.header.facts.cut_short_at = 0;
+  engine_guard(engine, refresh, 0, true);
+  engine->cache.state.exit = EXIT_RESUME;
+  return arch_resume(&engine->cache, &thread->detour);
 }

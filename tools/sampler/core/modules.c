@@ -1,27 +1,22 @@
 #include "tools/sampler/core/modules.h"
 
+#include "tools/sampler/core/session.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
-#include <linux/rseq.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 
-enum { MAX_PATCHED = 64, PATH_BYTES = sizeof((ChannelSegment){0}.path) };
-_Static_assert(PATH_BYTES >= PATH_MAX, "realpath");
-
-/* All the flags that the descriptor of a restartable sequence may have. */
-enum {
-  SEQUENCE_FLAGS = RSEQ_CS_FLAG_NO_RESTART_ON_PREEMPT | RSEQ_CS_FLAG_NO_RESTART_ON_SIGNAL |
-                   RSEQ_CS_FLAG_NO_RESTART_ON_MIGRATE
-};
+enum { MAX_PATCHED = 64, PATH_BYTES = PATH_MAX };
 
 _Atomic uint64_t modules_epoch;
 
 static _Atomic int changes_under_way;
 static char program_path[PATH_BYTES];
+static uint64_t program_headers, program_header_count;
 
 /* The starts of the code segments that the program has made writable. If they overflow, no code is
  * followed. */
@@ -37,11 +32,12 @@ typedef struct Object {
 } Object;
 
 void modules_start(void) {
+  program_headers = getauxval(AT_PHDR);
+  program_header_count = getauxval(AT_PHNUM);
   /* If the kernel has loaded no dynamic linker, it has run that itself as the program. */
   if (!getauxval(AT_BASE) && realpath(memory_at(getauxval(AT_EXECFN)), program_path))
     return;
-  long length = arch_system_call(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe",
-                                 (long)program_path, PATH_BYTES - 1);
+  long length = SYSTEM_CALL(readlinkat, AT_FDCWD, "/proc/self/exe", program_path, PATH_BYTES - 1);
   program_path[length > 0 ? length : 0] = '\0';
 }
 
@@ -51,8 +47,8 @@ static bool find_object(uint64_t address, Object *object) {
   object->bias = object->found.dlfo_link_map->l_addr;
   object->is_program = !*object->found.dlfo_link_map->l_name;
   if (object->is_program) { /* it may have gaps, and then the found range is only a part */
-    object->headers = memory_at(getauxval(AT_PHDR));
-    object->header_count = getauxval(AT_PHNUM);
+    object->headers = memory_at(program_headers);
+    object->header_count = program_header_count;
     return true;
   }
   const Elf64_Ehdr *header = object->found.dlfo_map_start;
@@ -79,13 +75,30 @@ static const Elf64_Phdr *code_at(const Object *object, uint64_t address) {
   return NULL;
 }
 
-void modules_begin_change(void) {
-  changes_under_way++;
-  modules_epoch++;
+uint64_t modules_program_start(void) {
+  return program_headers;
 }
 
-void modules_end_change(void) {
-  modules_epoch++;
+static int read_unload_count(struct dl_phdr_info *info, size_t size, void *count) {
+  (void)size;
+  *(uint64_t *)count = info->dlpi_subs;
+  return 1;
+}
+
+static uint64_t unload_count(void) {
+  uint64_t count = 0;
+  dl_iterate_phdr(read_unload_count, &count);
+  return count;
+}
+
+uint64_t modules_begin_change(void) {
+  uint64_t count = unload_count();
+  changes_under_way++;
+  return count;
+}
+
+void modules_end_change(uint64_t unloaded_before) {
+  modules_epoch += unload_count() != unloaded_before;
   changes_under_way--;
 }
 
@@ -100,11 +113,12 @@ static bool was_patched(uint64_t code_start) {
   return false;
 }
 
-void modules_note_writable(uint64_t start, uint64_t length) {
+bool modules_note_writable(uint64_t start, uint64_t length) {
   AddressRange pages = {start, system_round_to_pages(start + length)};
   Object object;
   if (!find_object(pages.start, &object) && !find_object(pages.end - 1, &object))
-    return;
+    return false;
+  bool has_code = false;
   for (size_t i = 0; i < object.header_count; i++) {
     uint64_t code_start = range_of(&object, &object.headers[i]).start;
     if (!is_code_in(&object, &object.headers[i], pages) || was_patched(code_start))
@@ -113,14 +127,16 @@ void modules_note_writable(uint64_t start, uint64_t length) {
     if (index < MAX_PATCHED)
       patched[index] = code_start;
     modules_epoch++;
+    has_code = true;
   }
+  return has_code;
 }
 
 bool modules_are_still_loaded(const Modules *modules) {
   for (uint32_t i = 0; i < modules->count; i++) {
     const Module *module = &modules->items[i];
     struct dl_find_object found;
-    if (_dl_find_object(memory_at(module->code.start), &found) != 0 ||
+    if (_dl_find_object(memory_at(module->source.code.start), &found) != 0 ||
         found.dlfo_link_map != module->link_map || found.dlfo_eh_frame != module->unwind_table)
       return false;
   }
@@ -151,94 +167,90 @@ static void read_path(const Object *object, char *path) {
   const char *name = object->is_program ? program_path : object->found.dlfo_link_map->l_name;
   long used = 0;
   if (name[0] != '/' && strchr(name, '/')) {
-    used = arch_system_call(SYS_getcwd, (long)path, PATH_BYTES / 2, 0, 0);
+    used = SYSTEM_CALL(getcwd, path, PATH_BYTES / 2);
     if (used > 0)
       path[used - 1] = '/';
     else
       used = 0;
   }
-  memcpy(path + used, name, strnlen(name, PATH_BYTES - 1 - (size_t)used));
+  size_t length = strnlen(name, PATH_BYTES - 1 - (size_t)used);
+  memcpy(path + used, name, length);
+  path[(size_t)used + length] = '\0';
 }
 
-/* Returns the segment's number, or 0 if the table is full. A race may list one segment twice. */
-static uint32_t announce(const Object *object, const Elf64_Phdr *code) {
-  ChannelSegment wanted = {
-      .is_program = object->is_program, .offset = code->p_offset, .size = code->p_filesz};
-  read_build_id(object, &wanted);
-  read_path(object, wanted.path);
+static bool is_same_segment(const Channel *channel, const ChannelSegment *known,
+                            const ChannelSegment *wanted, const char *path, size_t path_bytes) {
+  uint32_t at = known->path;
+  return known->ready && known->offset == wanted->offset && known->size == wanted->size &&
+         memcmp(known->build_id, wanted->build_id, sizeof wanted->build_id) == 0 &&
+         at <= CHANNEL_PATH_BYTES - path_bytes &&
+         memcmp(channel->paths + at, path, path_bytes) == 0;
+}
 
-  Channel *channel = sampler.channel;
-  for (uint32_t i = 0; i < channel->segment_count && i < CHANNEL_SEGMENTS; i++) {
-    const ChannelSegment *known = &channel->segments[i];
-    if (known->ready && known->offset == wanted.offset && known->size == wanted.size &&
-        memcmp(known->build_id, wanted.build_id, sizeof wanted.build_id) == 0 &&
-        strcmp(known->path, wanted.path) == 0)
-      return i + 1;
-  }
+/* Returns the segment's first address, or 0 if there is no room. A race may list one twice. */
+static CodeAddress announce(const Object *object, const Elf64_Phdr *code) {
+  ChannelSegment wanted = {
+      .is_program = object->is_program, .offset = code->p_offset, .size = (uint32_t)code->p_filesz};
+  char path[PATH_BYTES];
+  read_build_id(object, &wanted);
+  read_path(object, path);
+  size_t path_bytes = strlen(path) + 1;
+
+  Channel *channel = session.channel;
+  for (uint32_t i = 0; i < channel->segment_count && i < CHANNEL_SEGMENTS; i++)
+    if (is_same_segment(channel, &channel->segments[i], &wanted, path, path_bytes))
+      return channel->segments[i].first;
+  /* A last call returns to the byte after the end. */
+  uint64_t granules = (code->p_filesz >> GRANULE_BITS) + 1;
+  uint64_t first = (atomic_fetch_add(&channel->granules, granules) + 1) << GRANULE_BITS;
+  uint64_t path_at = atomic_fetch_add(&channel->path_bytes, path_bytes);
   uint32_t index = channel->segment_count++;
-  if (index >= CHANNEL_SEGMENTS)
+  if (index >= CHANNEL_SEGMENTS || first + code->p_filesz > CODE_ADDRESS_MASK ||
+      path_at > CHANNEL_PATH_BYTES - path_bytes) {
+    channel->problem = PROBLEM_TOO_MUCH_CODE;
     return 0;
+  }
+  wanted.first = (CodeAddress)first;
+  wanted.path = (uint32_t)path_at;
+  memcpy(channel->paths + path_at, path, path_bytes);
   memcpy(&channel->segments[index], &wanted, sizeof wanted);
   channel->segments[index].ready = true;
-  return index + 1;
+  return wanted.first;
 }
 
-/* Each restartable sequence has a descriptor among its module's data, which its layout gives away.
- * Descriptors hold addresses, so in a relocatable module they can only be in writable data. Returns
- * false if there are too many. */
-static bool find_sequences(Modules *modules, const Object *object, AddressRange code) {
-  for (size_t i = 0; i < object->header_count; i++) {
+/* In a file that can be loaded anywhere, only writable data can hold addresses. */
+static void list_data(const Object *object, CodeSource *source) {
+  unsigned count = 0;
+  for (size_t i = object->header_count; i-- > 0 && count < SOURCE_DATA_RANGES;) {
     const Elf64_Phdr *segment = &object->headers[i];
-    if (segment->p_type != PT_LOAD || (object->bias && !(segment->p_flags & PF_W)))
-      continue;
-    AddressRange data = range_of(object, segment);
-    const uint64_t step = sizeof(struct rseq_cs);
-    for (uint64_t at = (data.start + step - 1) / step * step; at + step <= data.end; at += step) {
-      const struct rseq_cs *sequence = memory_at(at);
-      if (sequence->version || sequence->flags > SEQUENCE_FLAGS ||
-          sequence->start_ip < code.start || sequence->start_ip >= code.end ||
-          !sequence->post_commit_offset ||
-          sequence->post_commit_offset > code.end - sequence->start_ip ||
-          sequence->abort_ip < code.start || sequence->abort_ip >= code.end)
-        continue;
-      if (modules->sequence_count == MAX_SEQUENCES)
-        return false;
-      modules->sequences[modules->sequence_count++] =
-          (AddressRange){sequence->start_ip, sequence->start_ip + sequence->post_commit_offset};
-    }
+    if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W || !object->bias))
+      source->data[count++] = range_of(object, segment);
   }
-  return true;
+}
+
+const Module *modules_known(const Modules *modules, uint64_t address) {
+  for (uint32_t i = 0; i < modules->count; i++)
+    if (range_holds(modules->items[i].source.code, address))
+      return &modules->items[i];
+  return NULL;
 }
 
 const Module *modules_find(Modules *modules, uint64_t address) {
-  for (uint32_t i = 0; i < modules->count; i++)
-    if (modules->items[i].code.start <= address && address < modules->items[i].code.end)
-      return &modules->items[i];
-
+  const Module *known = modules_known(modules, address);
   Object object;
-  if (modules->count == MAX_MODULES || !find_object(address, &object))
-    return NULL;
+  if (known || modules->count == MAX_MODULES || !find_object(address, &object))
+    return known;
   const Elf64_Phdr *segment = code_at(&object, address);
-  uint64_t number = segment ? announce(&object, segment) : 0;
-  if (!number)
+  CodeAddress first = segment ? announce(&object, segment) : 0;
+  if (!first)
     return NULL;
   AddressRange code = range_of(&object, segment);
-  Module *module = &modules->items[modules->count++];
-  *module = (Module){code, (number << SEGMENT_SHIFT) + segment->p_offset - code.start,
-                     object.found.dlfo_link_map, object.found.dlfo_eh_frame, false};
-  /* If the search faults, the module stays as it is now: known, and not to be followed. */
-  atomic_signal_fence(memory_order_seq_cst);
-  module->can_follow = !(segment->p_flags & PF_W) && !was_patched(code.start) &&
-                       find_sequences(modules, &object, code);
+  Module *module = &modules->items[modules->count];
+  *module = (Module){{.code = code, .first = first},
+                     object.found.dlfo_link_map,
+                     object.found.dlfo_eh_frame,
+                     !(segment->p_flags & PF_W) && !was_patched(code.start)};
+  list_data(&object, &module->source);
+  modules->count++;
   return module;
-}
-
-uint64_t modules_follow_limit(const Modules *modules, const Module *module, uint64_t address) {
-  uint64_t limit = module->can_follow ? module->code.end : address;
-  for (uint32_t i = 0; i < modules->sequence_count; i++) {
-    AddressRange sequence = modules->sequences[i];
-    if (address < sequence.end && sequence.start < limit)
-      limit = sequence.start > address ? sequence.start : address;
-  }
-  return limit;
 }

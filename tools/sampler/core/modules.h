@@ -5,24 +5,18 @@
 
 #include "tools/sampler/core/sampler.h"
 
-enum { MAX_MODULES = 512, MAX_SEQUENCES = 4096 };
-
-typedef struct AddressRange {
-  uint64_t start, end;
-} AddressRange;
+enum { MAX_MODULES = 512 };
 
 typedef struct Module {
-  AddressRange code;
-  uint64_t to_channel; /* added to an address, gives its form in the channel */
+  CodeSource source;
   const void *link_map, *unwind_table;
   bool can_follow;
 } Module;
 
 /* The modules that one engine has met. */
 typedef struct Modules {
-  uint32_t count, sequence_count;
+  uint32_t count;
   Module items[MAX_MODULES];
-  AddressRange sequences[MAX_SEQUENCES]; /* the restartable ones */
 } Modules;
 
 /* Changes whenever copies of code may have become wrong. */
@@ -30,22 +24,23 @@ extern _Atomic uint64_t modules_epoch;
 
 void modules_start(void);
 
-/* These bracket the unloading of code. */
-void modules_begin_change(void);
-void modules_end_change(void);
+/* An address near the start of the program's own file. */
+uint64_t modules_program_start(void);
+
+/* These bracket a call that may unload code. The first returns what the second needs. */
+uint64_t modules_begin_change(void);
+void modules_end_change(uint64_t unloaded_before);
 bool modules_are_changing(void);
 
-/* Code in these pages is never followed again. */
-void modules_note_writable(uint64_t start, uint64_t length);
+/* Code in these pages is never followed again. Returns whether there was any. */
+bool modules_note_writable(uint64_t start, uint64_t length);
 
 /* The C library also unloads modules of its own, without dlclose. */
 bool modules_are_still_loaded(const Modules *modules);
 
-/* Returns NULL for an address in no module. May fault on memory that the program has protected. */
+/* Both return NULL for an address in no module. The first knows only those that have been met. The
+ * second calls the C library, and may fault on memory that the program has protected. */
+const Module *modules_known(const Modules *modules, uint64_t address);
 const Module *modules_find(Modules *modules, uint64_t address);
-
-/* Where following must stop, at or after `address`. The kernel restarts a restartable sequence by
- * its address, so it would not restart a copy. */
-uint64_t modules_follow_limit(const Modules *modules, const Module *module, uint64_t address);
 
 #endif

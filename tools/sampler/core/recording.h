@@ -4,14 +4,10 @@
 
 #include "tools/sampler/channel.h"
 
-/* Returns NULL if the file is not the channel of a recorder from this build. */
-Channel *recording_open_channel(const char *path);
-
-/* Starts recording the process and the calling thread, or tells the recorder why it cannot.
- * `obstacle` is a reason that the caller has found, or PROBLEM_NONE. `sampler.original` must be
- * set.
- */
-void recording_start(Channel *channel, SamplerProblem obstacle);
+/* Starts recording the process and the calling thread, if the file is a recorder's channel, or
+ * tells the recorder why it cannot. `obstacle` is a reason that the caller has found, or
+ * PROBLEM_NONE. `sampler.original` must be set. */
+void recording_start(const char *channel_path, SamplerProblem obstacle);
 
 /* Gives the calling thread its signal stack and its timer, which last until the thread ends. */
 void recording_start_thread(void);

@@ -1,7 +1,7 @@
 /* The sampler makes branch records in software. This is the state that all its parts share.
  *
- * A timer on each thread's CPU time starts a *burst*: the thread runs on from a copy of its code,
- * in which each taken branch goes through a dispatcher that logs it.
+ * A timer on each thread's user time starts a *burst*: the thread runs on from a copy of its code,
+ * which logs each branch that it takes.
  *
  * Most of the sampler runs between two arbitrary instructions of the program. So it takes no locks
  * and calls no malloc. */
@@ -9,7 +9,8 @@
 #define AFDO_TOOLS_SAMPLER_CORE_SAMPLER_H
 
 #include "tools/sampler/arch/arch.h"
-#include "tools/sampler/channel.h"
+
+#include <time.h>
 
 #define SIGNAL_BIT(number) ((uint64_t)1 << ((unsigned)(number) - 1) % 64)
 
@@ -17,7 +18,7 @@
 #define FAULT_SIGNALS                                                                              \
   (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
 
-/* The C library's versions of these functions, which the program reaches only through signals.h. */
+/* The C library's versions of these functions, which the program reaches only through us. */
 typedef struct Originals {
   int (*sigaction)(int, const struct sigaction *, struct sigaction *);
   int (*sigaltstack)(const stack_t *, stack_t *);
@@ -26,14 +27,43 @@ typedef struct Originals {
 
 typedef struct Sampler {
   Originals original;
-  Channel *channel; /* NULL if this process is not being recorded */
+  int signal; /* ours; 0 if the sampler has not started in this process */
   int pid;
+  bool is_exact;
 } Sampler;
 
+/* It outlasts the thread's hold on an engine, which ends at each system call. */
+typedef struct Burst {
+  BurstHeader header;
+  uint32_t slot;
+  uint64_t slot_state; /* as the thread last set it; 0 if it has no slot */
+  uint32_t size;       /* in thousandths of a whole burst */
+  uint64_t cpu_ns;     /* the thread's, at the start */
+  /* By arch_ticks(): */
+  uint64_t in_copies, in_sampler, time_left, last_change;
+} Burst;
+
+typedef struct Timer {
+  int id;
+  bool exists;
+  uint64_t due_ns, window_ns, window_end_ns; /* of user time */
+  uint64_t owed_ns;                          /* what the next burst will stand for */
+  uint64_t reported_ns;                      /* of all CPU time */
+  uint64_t random;
+} Timer;
+
 typedef struct Thread {
-  struct Engine *engine; /* during a burst */
-  int timer;
-  bool has_timer;
+  struct Engine *engine; /* while it runs from a copy */
+  Burst burst;
+  Detour detour;
+  Timer timer;
+  int tid;
+  bool is_recorded;
+  bool goes_on;        /* an exact recording's next burst starts as this one ends */
+  bool is_in_gap;      /* of an exact recording */
+  uint32_t birth_odds; /* if not 0, the next burst is for the thread's start */
+  siginfo_t held;      /* a fault signal that was sent during a burst, unless its number is 0 */
+
   bool blocks_our_signal; /* as far as the program knows */
   bool uses_our_stack;    /* as its signal stack */
   stack_t our_stack;
@@ -46,7 +76,18 @@ extern _Thread_local Thread this_thread;
 /* False in the child of a vfork, whose memory is its parent's and must not change. */
 bool sampler_is_active(void);
 
-/* Tells the recorder why this process may give no samples. */
-void sampler_report(SamplerProblem problem);
+/* 0 if the clock cannot be read. */
+uint64_t sampler_clock_ns(clockid_t clock);
+
+/* Sends the calling thread a signal. */
+void sampler_raise(int number, const siginfo_t *info);
+
+/* Changes the calling thread's real mask, and returns the former one. */
+uint64_t sampler_change_mask(int how, uint64_t mask);
+
+/* The kernel's mask is one word. */
+static inline uint64_t *mask_word(sigset_t *set) {
+  return (uint64_t *)set;
+}
 
 #endif

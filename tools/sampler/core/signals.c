@@ -1,210 +1,327 @@
 #include "tools/sampler/core/signals.h"
 
 #include "tools/sampler/core/burst.h"
+#include "tools/sampler/core/session.h"
+#include "tools/sampler/core/signal_stack.h"
+#include "tools/sampler/core/timers.h"
 
 #include <errno.h>
-#include <unistd.h>
+
+/* Programs leave the second alone. They count up from the first real-time signal, and runtimes take
+ * the last few. */
+enum { HARMLESS_SIGNAL = SIGURG, UNUSED_SIGNAL = 60 };
 
 /* As the program set them. */
-static struct sigaction actions[NSIG];
+static KernelAction actions[NSIG];
 
-/* The signals to whose masks ours was added. */
-static _Atomic uint64_t masks_changed;
+/* What the C library adds to every action: its code for returning from a handler. */
+static KernelAction by_library;
 
-/* What our handler may use of a signal stack, besides the kernel's frame. */
-enum { HANDLER_STACK_BYTES = 2048 };
+static bool has_other_threads, program_uses_harmless_signal;
 
-static size_t least_signal_stack;
+static void on_signal(int number, siginfo_t *info, void *context);
+static void on_signal_with_stack(int number, siginfo_t *info, void *context);
+
+/* --- Actions --- */
+
+static bool has_handler(const KernelAction *action) {
+  return action->handler != SIG_DFL && action->handler != SIG_IGN;
+}
+
+static sighandler_t as_handler(SignalHandler *handler) {
+  return (struct sigaction){.sa_sigaction = handler}.sa_handler;
+}
+
+static bool is_ours(const KernelAction *action) {
+  return action->handler == as_handler(on_signal) ||
+         action->handler == as_handler(on_signal_with_stack);
+}
+
+static long ask_kernel(int number, const KernelAction *action, KernelAction *old) {
+  return SYSTEM_CALL(rt_sigaction, number, action, old, sizeof action->mask);
+}
 
 bool signals_is_handled_here(int number) {
   return number > 0 && number < NSIG &&
-         SIGNAL_BIT(number) & (FAULT_SIGNALS | SIGNAL_BIT(SAMPLER_SIGNAL));
+         SIGNAL_BIT(number) & (FAULT_SIGNALS | SIGNAL_BIT(sampler.signal));
 }
 
-/* Whether the program has ever had a handler that asks for a signal stack. */
-static _Atomic bool needs_signal_stack;
-
-static int install(int number);
-
-static bool has_handler(const struct sigaction *action) {
-  return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+/* On a signal stack, all signals are blocked until the frame is where it belongs. */
+static long install(int number) {
+  KernelAction action = actions[number];
+  if (number == sampler.signal || (signals_is_handled_here(number) && !has_handler(&action))) {
+    action = by_library;
+    action.flags |= SA_ONSTACK | SA_RESTART;
+  } else if (!has_handler(&action)) {
+    return ask_kernel(number, &action, NULL);
+  }
+  if (signals_is_handled_here(number))
+    action.flags &= ~(unsigned long)(unsigned)SA_RESETHAND;
+  action.flags |= SA_SIGINFO;
+  action.handler = as_handler(action.flags & SA_ONSTACK ? on_signal_with_stack : on_signal);
+  action.mask |= action.flags & SA_ONSTACK ? UINT64_MAX : 0;
+  return ask_kernel(number, &action, NULL);
 }
 
-/* Our signal goes to whichever stack the kernel has. That is the program's only if the program uses
- * it, or it may long have been freed; and only if our handler fits on it. */
-static const stack_t *choose_stack(void) {
-  Thread *thread = &this_thread;
-  thread->uses_our_stack =
-      thread->our_stack.ss_sp &&
-      (!needs_signal_stack || thread->program_stack.ss_size < least_signal_stack);
-  return thread->uses_our_stack ? &thread->our_stack : &thread->program_stack;
+static long take_action(int number, KernelAction action) {
+  KernelAction before = actions[number];
+  if (has_handler(&action) && action.flags & SA_ONSTACK)
+    signal_stack_note_wanted();
+  actions[number] = action;
+  long result = install(number);
+  if (result != 0)
+    actions[number] = before;
+  return result;
 }
 
-static void note_action(const struct sigaction *action) {
-  if (has_handler(action) && action->sa_flags & SA_ONSTACK &&
-      !atomic_exchange(&needs_signal_stack, true) && this_thread.uses_our_stack)
-    sampler.original.sigaltstack(choose_stack(), NULL);
+void signals_adopt(int number) {
+  KernelAction current = {0};
+  if (ask_kernel(number, NULL, &current) != 0)
+    return;
+  if (is_ours(&current) && !signals_is_handled_here(number)) /* siginterrupt changes only this */
+    actions[number].flags =
+        (actions[number].flags & ~(unsigned long)SA_RESTART) | (current.flags & SA_RESTART);
+  else if (!is_ours(&current) && (has_handler(&current) || signals_is_handled_here(number)))
+    take_action(number, current);
+  else if (!is_ours(&current))
+    actions[number] = current;
+}
+
+/* A handler that was set by a raw system call would see faults in a copy. It may pass them on to
+ * ours, so it cannot be taken over. */
+static bool faults_come_to_us(void) {
+  static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+  for (size_t i = 0; i < sizeof FAULTS / sizeof *FAULTS; i++) {
+    KernelAction current = {0};
+    if (ask_kernel(FAULTS[i], NULL, &current) == 0 && is_ours(&current))
+      continue;
+    if (has_handler(&current) || take_action(FAULTS[i], current) != 0) {
+      session_report(PROBLEM_FOREIGN_HANDLER);
+      return false;
+    }
+  }
+  return true;
+}
+
+/* --- Handlers --- */
+
+static void act_by_default(int number, const siginfo_t *info) {
+  bool is_fault =
+      SIGNAL_BIT(number) & FAULT_SIGNALS && info->si_code > 0; /* so it is not ignored */
+  if (number == HARMLESS_SIGNAL || (actions[number].handler == SIG_IGN && !is_fault))
+    return;
+  if (signals_is_handled_here(number))
+    ask_kernel(number, &(KernelAction){.handler = SIG_DFL}, NULL);
+  if (!is_fault)
+    sampler_raise(number, info);
+}
+
+/* An exact recording goes on once the handler's return has unblocked our signal. */
+__attribute__((noinline)) static void run_and_follow(SignalHandler *handler, int number,
+                                                     siginfo_t *info, void *context) {
+  timers_open_gap();
+  handler(number, info, context);
+  sampler_change_mask(SIG_BLOCK, SIGNAL_BIT(sampler.signal));
+  timers_fire_if_exact();
 }
 
 static void run_programs_action(int number, siginfo_t *info, void *context) {
-  struct sigaction *action = &actions[number];
-  void (*handler)(int, siginfo_t *, void *) = action->sa_sigaction;
-  bool is_fault = number != SAMPLER_SIGNAL && info->si_code > 0; /* which cannot be ignored */
-  if (action->sa_handler == SIG_IGN && !is_fault)
-    return;
-  if (!has_handler(action)) {
-    sampler.original.sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    arch_system_call(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, (long)info);
+  bool was_followed = burst_leave_detour(context);
+  KernelAction action = actions[number];
+  if (!has_handler(&action)) {
+    act_by_default(number, info);
     return;
   }
-  if ((unsigned)action->sa_flags & SA_RESETHAND) {
-    action->sa_handler = SIG_DFL;
+  if (action.flags & (unsigned)SA_RESETHAND && signals_is_handled_here(number)) {
+    actions[number].handler = SIG_DFL;
     install(number);
   }
-  handler(number, info, context);
+  SignalHandler *handler = (struct sigaction){.sa_handler = action.handler}.sa_sigaction;
+  if (was_followed && sampler.is_exact)
+    run_and_follow(handler, number, info, context);
+  else
+    handler(number, info, context);
 }
 
-static void on_our_signal(int number, siginfo_t *info, void *context) {
-  if ((info->si_code == SI_TIMER || info->si_code == SI_QUEUE) &&
-      info->si_int == SAMPLER_SIGNAL_INFO.si_int) {
-    int saved_errno = errno;
-    if (this_thread.uses_our_stack && needs_signal_stack) /* since another thread's sigaction */
-      ((ucontext_t *)context)->uc_stack = *choose_stack();
-    burst_on_signal(context);
-    errno = saved_errno;
-  } else {
-    run_programs_action(number, info, context);
-  }
+/* Returns false if the signal is the program's. */
+static bool handle_our_own(int number, siginfo_t *info, ucontext_t *context) {
+  if (SIGNAL_BIT(number) & FAULT_SIGNALS)
+    return burst_on_fault(info, context);
+  if ((number != HARMLESS_SIGNAL && number != UNUSED_SIGNAL) ||
+      (info->si_code != SI_TIMER && info->si_code != SI_QUEUE) ||
+      info->si_int != SAMPLER_SIGNAL_INFO.si_int)
+    return false;
+  if (number != sampler.signal)
+    return true; /* it was pending when we changed signals */
+  signal_stack_catch_up(context);
+  if (burst_on_signal(info, context) && faults_come_to_us())
+    burst_begin(context);
+  return true;
 }
 
-/* A fault in a burst ends it. The real instruction then faults again, and the program's handler
- * sees just what it would have seen alone. */
-static void on_fault(int number, siginfo_t *info, void *context) {
-  bool was_sent = info->si_code <= 0;
-  if (was_sent ? !burst_hold_signal(info) : !burst_on_fault(context))
+static void on_signal(int number, siginfo_t *info, void *context) {
+  if (!handle_our_own(number, info, context))
     run_programs_action(number, info, context);
 }
 
 /* A signal stack has room for one handler, and ours would come on top of it. But a handler that
  * blocks nothing may be left by a longjmp that restores no mask. */
-static bool keep_ours_off_the_stack(struct sigaction *action) {
-  if ((action->sa_flags & (SA_ONSTACK | SA_NODEFER)) != SA_ONSTACK ||
-      sigismember(&action->sa_mask, SAMPLER_SIGNAL))
-    return false;
-  sigaddset(&action->sa_mask, SAMPLER_SIGNAL);
-  return true;
+static void run_under_programs_mask(int number, siginfo_t *info, void *untyped) {
+  ucontext_t *context = untyped;
+  const KernelAction *action = &actions[number];
+  uint64_t mask = *mask_word(&context->uc_sigmask) | action->mask;
+  if (!(action->flags & SA_NODEFER))
+    mask |= SIGNAL_BIT(number) | SIGNAL_BIT(sampler.signal);
+  sampler_change_mask(SIG_SETMASK, mask);
+  run_programs_action(number, info, context);
 }
 
-static int install(int number) {
-  struct sigaction action = actions[number];
-  if (number == SAMPLER_SIGNAL) {
-    action = (struct sigaction){.sa_sigaction = on_our_signal,
-                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
-    /* sigfillset would leave out the signal for cancellation. */
-    action.sa_mask.__val[0] = UINT64_MAX;
-  } else {
-    action.sa_flags |= SA_SIGINFO | (has_handler(&action) ? 0 : SA_ONSTACK);
-    action.sa_flags = (int)((unsigned)action.sa_flags & ~SA_RESETHAND);
-    action.sa_sigaction = on_fault;
-    keep_ours_off_the_stack(&action);
-  }
-  return sampler.original.sigaction(number, &action, NULL);
+static void on_signal_with_stack(int number, siginfo_t *info, void *context) {
+  if (handle_our_own(number, info, context))
+    return;
+  if (burst_leave_detour(context))
+    timers_open_gap();
+  if (has_handler(&actions[number]))
+    signal_stack_run(run_under_programs_mask, info, context);
+  else
+    act_by_default(number, info);
+}
+
+/* --- The choice of our signal ---
+ *
+ * Ours is never blocked, whatever the program asks for. While it is the harmless one, the program
+ * has treated the two alike, so the other one's bit in the mask says what it believes. */
+
+static bool has_bit(uint64_t mask, int number) {
+  return mask & SIGNAL_BIT(number);
+}
+
+static bool treats_both_alike(uint64_t mask) {
+  return has_bit(mask, HARMLESS_SIGNAL) == has_bit(mask, UNUSED_SIGNAL);
+}
+
+static void change_signal(int number) {
+  int old = sampler.signal;
+  uint64_t mask = sampler_change_mask(SIG_SETMASK, UINT64_MAX);
+  bool is_blocked = has_bit(mask, number);
+  timers_stop();
+  signals_adopt(old);
+  sampler.signal = number;
+  signals_adopt(number);
+  install(number);
+  install(old);
+  this_thread.blocks_our_signal = is_blocked;
+  timers_start();
+  mask &= ~(SIGNAL_BIT(old) | SIGNAL_BIT(number));
+  sampler_change_mask(SIG_SETMASK, mask | (is_blocked ? SIGNAL_BIT(old) : 0));
+  timers_fire_if_exact();
+}
+
+static void leave_harmless_signal(void) {
+  if (sampler.signal == HARMLESS_SIGNAL && !has_other_threads && this_thread.is_recorded &&
+      sampler_is_active())
+    change_signal(UNUSED_SIGNAL);
+}
+
+static void note_use_of_harmless_signal(void) {
+  program_uses_harmless_signal = true;
+  leave_harmless_signal();
+}
+
+void signals_before_new_thread(void) {
+  leave_harmless_signal();
+  has_other_threads = true;
+}
+
+void signals_after_fork(void) {
+  has_other_threads = false;
+  if (sampler.signal == UNUSED_SIGNAL && !program_uses_harmless_signal && this_thread.is_recorded &&
+      has_bit(sampler_change_mask(SIG_BLOCK, 0), HARMLESS_SIGNAL) == this_thread.blocks_our_signal)
+    change_signal(HARMLESS_SIGNAL);
+}
+
+void signals_note_waiting(const sigset_t *set) {
+  if (sigismember(set, HARMLESS_SIGNAL) == 1)
+    note_use_of_harmless_signal();
 }
 
 void signals_start(void) {
-  least_signal_stack = (size_t)sysconf(_SC_MINSIGSTKSZ) + HANDLER_STACK_BYTES;
-  for (int number = 1; number < NSIG; number++) {
-    if (sampler.original.sigaction(number, NULL, &actions[number]) != 0)
-      continue;
-    note_action(&actions[number]);
-    if (signals_is_handled_here(number))
-      install(number);
-  }
+  signal_stack_start();
+  ask_kernel(UNUSED_SIGNAL, NULL, &actions[UNUSED_SIGNAL]);
+  sampler.original.sigaction(UNUSED_SIGNAL, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+  ask_kernel(UNUSED_SIGNAL, &actions[UNUSED_SIGNAL], &by_library);
+
+  ask_kernel(HARMLESS_SIGNAL, NULL, &actions[HARMLESS_SIGNAL]);
+  program_uses_harmless_signal = actions[HARMLESS_SIGNAL].handler != SIG_DFL ||
+                                 !treats_both_alike(sampler_change_mask(SIG_BLOCK, 0));
+  sampler.signal = program_uses_harmless_signal ? UNUSED_SIGNAL : HARMLESS_SIGNAL;
+  for (int number = 1; number < NSIG; number++)
+    signals_adopt(number);
 }
 
-/* sigset and raw system calls set an action without passing us. */
-static void catch_up(int number) {
-  struct sigaction current;
-  if (sampler.original.sigaction(number, NULL, &current) == 0 && current.sa_sigaction != on_fault &&
-      current.sa_sigaction != on_our_signal) {
-    actions[number] = current;
-    install(number);
-  }
-}
+/* --- The program's calls --- */
 
-static int set_other_action(int number, const struct sigaction *action, struct sigaction *old) {
-  struct sigaction changed = action ? *action : (struct sigaction){0};
-  bool changes_mask = keep_ours_off_the_stack(&changed);
-  if (sampler.original.sigaction(number, action ? &changed : NULL, old) != 0)
+int signals_set_kernel_action(int number, const KernelAction *action, KernelAction *old) {
+  if (number == HARMLESS_SIGNAL && action && action->handler != SIG_DFL)
+    note_use_of_harmless_signal();
+  signals_adopt(number);
+  KernelAction before = actions[number];
+  long result = action ? take_action(number, *action) : 0;
+  if (result != 0) {
+    errno = (int)-result;
     return -1;
-  if (old && masks_changed & SIGNAL_BIT(number))
-    sigdelset(&old->sa_mask, SAMPLER_SIGNAL);
-  if (changes_mask)
-    masks_changed |= SIGNAL_BIT(number);
-  else if (action)
-    masks_changed &= ~SIGNAL_BIT(number);
+  }
+  if (old)
+    *old = before;
+  timers_fire_if_exact();
   return 0;
 }
 
 int signals_set_action(int number, const struct sigaction *action, struct sigaction *old) {
-  if (action)
-    note_action(action);
-  if (!signals_is_handled_here(number))
-    return set_other_action(number, action, old);
-  catch_up(number);
-  struct sigaction before = actions[number];
+  if (sampler.original.sigaction(number, NULL, NULL) != 0) /* it keeps some numbers for itself */
+    return -1;
+  KernelAction wanted = by_library, before;
   if (action) {
-    actions[number] = *action;
-    if (install(number) != 0)
-      return -1;
+    sigset_t mask = action->sa_mask;
+    wanted.handler = action->sa_handler;
+    wanted.flags |= (unsigned)action->sa_flags;
+    wanted.mask = *mask_word(&mask) & ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
   }
-  if (old)
-    *old = before;
+  if (signals_set_kernel_action(number, action ? &wanted : NULL, &before) != 0)
+    return -1;
+  if (old) {
+    *old = (struct sigaction){.sa_handler = before.handler,
+                              .sa_flags = (int)before.flags,
+                              .sa_restorer = before.restorer};
+    *mask_word(&old->sa_mask) = before.mask;
+  }
   return 0;
 }
 
 void signals_unblock_ours(void) {
-  uint64_t ours = SIGNAL_BIT(SAMPLER_SIGNAL), before = 0;
-  arch_system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&ours, (long)&before, sizeof ours);
-  this_thread.blocks_our_signal |= (before & ours) != 0;
+  uint64_t before = sampler_change_mask(SIG_UNBLOCK, SIGNAL_BIT(sampler.signal));
+  this_thread.blocks_our_signal |= has_bit(before, sampler.signal);
 }
 
 /* Servers block every signal in their workers, which would then never be sampled. */
 int signals_set_mask(int how, const sigset_t *set, sigset_t *old) {
-  bool blocked = this_thread.blocks_our_signal;
-  bool named = set && sigismember(set, SAMPLER_SIGNAL) == 1;
+  if (!this_thread.is_recorded)
+    return sampler.original.pthread_sigmask(how, set, old);
   sigset_t changed = set ? *set : (sigset_t){0};
+  if (!treats_both_alike(*mask_word(&changed)))
+    note_use_of_harmless_signal();
+  bool was_blocked = this_thread.blocks_our_signal,
+       is_named = has_bit(*mask_word(&changed), sampler.signal);
   if (how != SIG_UNBLOCK)
-    sigdelset(&changed, SAMPLER_SIGNAL);
+    sigdelset(&changed, sampler.signal);
   int error = sampler.original.pthread_sigmask(how, set ? &changed : NULL, old);
   if (error)
     return error;
+  if (old && sampler.signal == HARMLESS_SIGNAL)
+    was_blocked = has_bit(*mask_word(old), UNUSED_SIGNAL);
   if (old)
-    (blocked ? sigaddset : sigdelset)(old, SAMPLER_SIGNAL);
-  if (set && (named || how == SIG_SETMASK))
-    this_thread.blocks_our_signal = named && how != SIG_UNBLOCK;
+    (was_blocked ? sigaddset : sigdelset)(old, sampler.signal);
+  if (set && (is_named || how == SIG_SETMASK))
+    this_thread.blocks_our_signal = is_named && how != SIG_UNBLOCK;
   return 0;
-}
-
-static int swap_stacks(const stack_t *stack, stack_t *old) {
-  Thread *thread = &this_thread;
-  stack_t before, wanted = stack ? *stack : (stack_t){0};
-  if (sampler.original.sigaltstack(stack ? &wanted : NULL, &before) != 0)
-    return -1;
-  if (old)
-    *old = thread->uses_our_stack ? thread->program_stack : before;
-  if (!stack)
-    return 0;
-  bool disabled = wanted.ss_flags & SS_DISABLE;
-  thread->program_stack = disabled ? (stack_t){.ss_flags = SS_DISABLE} : wanted;
-  return sampler.original.sigaltstack(choose_stack(), NULL);
-}
-
-/* The kernel has the program's stack for a moment, to check it. Our signal must not come then. */
-int signals_set_stack(const stack_t *stack, stack_t *old) {
-  uint64_t ours = SIGNAL_BIT(SAMPLER_SIGNAL), before = 0;
-  arch_system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&ours, (long)&before, sizeof ours);
-  int result = swap_stacks(stack, old);
-  arch_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof before);
-  return result;
 }

@@ -1,15 +1,17 @@
 #include "tools/sampler/core/unwind.h"
 
+#include "tools/sampler/core/trace.h"
+
 /* Returns NULL for an address in no module. */
 static const CachedFrame *frame_at(Engine *engine, uint64_t pc) {
-  CachedFrame *frame = &engine->frames[engine_hash_pc(pc, FRAME_CACHE_BITS)];
+  CachedFrame *frame = &engine->frames[hash_pc(pc, FRAME_CACHE_BITS)];
   if (pc && frame->pc == pc)
     return frame;
   const Module *module = modules_find(&engine->modules, pc);
   if (!module)
     return NULL;
   FrameRule rule = cfi_find_rule(module->unwind_table, pc);
-  *frame = (CachedFrame){pc, module->to_channel, rule};
+  *frame = (CachedFrame){pc, source_address(&module->source, pc), rule};
   return frame;
 }
 
@@ -17,15 +19,11 @@ static uint64_t word_at(uint64_t address) {
   return *(const volatile uint64_t *)memory_at(address);
 }
 
-void unwind_into_slot(Engine *engine, uint64_t pc) {
+void unwind_into_log(Engine *engine, uint64_t pc) {
   FrameRegisters registers = arch_frame_registers(&engine->cache);
   uint64_t *bases = registers.bases;
-  volatile ChannelSlot *slot = engine->burst.slot;
   const CachedFrame *frame = frame_at(engine, pc);
-  if (frame)
-    slot->end = pc + frame->to_channel;
-
-  while (frame && frame->rule.base != BASE_NONE && slot->frame_count < SLOT_FRAMES) {
+  for (int count = 0; frame && frame->rule.base != BASE_NONE && count < MOST_FRAMES; count++) {
     uint64_t caller_stack = bases[frame->rule.base] + (uint64_t)frame->rule.offset;
     /* Only a function whose return address is still in a register can do without stack. */
     int32_t return_at = frame->rule.return_at;
@@ -41,9 +39,8 @@ void unwind_into_slot(Engine *engine, uint64_t pc) {
     pc &= registers.address_mask;
     registers.link = 0;               /* each caller has overwritten its own */
     frame = frame_at(engine, pc - 1); /* a call that never returns may end its function */
-    if (frame) {
-      slot->frames[slot->frame_count] = pc + frame->to_channel;
-      slot->frame_count++;
-    }
+    if (frame)
+      trace_add(engine, entry_make(ENTRY_FRAME, frame->address + 1, 0));
+    atomic_signal_fence(memory_order_seq_cst);
   }
 }

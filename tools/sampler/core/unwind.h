@@ -4,8 +4,8 @@
 
 #include "tools/sampler/core/engine.h"
 
-/* Sets the end and the frames of the burst's slot, for the program about to run `pc` with the
- * registers in the engine. Must run under engine_guard(). */
-void unwind_into_slot(Engine *engine, uint64_t pc);
+/* Logs an ENTRY_FRAME for each frame, the innermost first, of the program about to run `pc` with
+ * the registers in the engine. Must run under engine_guard(). */
+void unwind_into_log(Engine *engine, uint64_t pc);
 
 #endif

@@ -12,7 +12,7 @@ PreloadOriginals preload_original;
 
 #define FIND_ORIGINAL(table, name) (table.name = (__typeof__(table.name))dlsym(RTLD_NEXT, #name))
 
-/* The memset and memcpy of these sanitizers, which the decoder would call, keep state that a burst
+/* These sanitizers replace functions that the sampler calls, and keep state in them that a burst
  * may interrupt. */
 static SamplerProblem find_obstacle(void) {
   bool is_sanitized = dlsym(RTLD_DEFAULT, "__tsan_init") || dlsym(RTLD_DEFAULT, "__msan_init");
@@ -22,9 +22,8 @@ static SamplerProblem find_obstacle(void) {
 
 static void start_recording(void) {
   const char *path = getenv(CHANNEL_VARIABLE);
-  Channel *channel = path ? recording_open_channel(path) : NULL;
-  if (channel)
-    recording_start(channel, find_obstacle());
+  if (path)
+    recording_start(path, find_obstacle());
 }
 
 __attribute__((constructor)) void preload_start(void) {
@@ -37,9 +36,15 @@ __attribute__((constructor)) void preload_start(void) {
   FIND_ORIGINAL(sampler.original, pthread_sigmask);
   FIND_ORIGINAL(preload_original, pthread_create);
   FIND_ORIGINAL(preload_original, thrd_create);
+  FIND_ORIGINAL(preload_original, pthread_cancel);
   FIND_ORIGINAL(preload_original, dlclose);
   started = environ != NULL; /* a sanitizer's runtime starts before the C library */
   if (started)
     start_recording();
   errno = saved_errno;
+}
+
+bool preload_is_active(void) {
+  preload_start();
+  return sampler_is_active();
 }

@@ -2,54 +2,61 @@
  *
  * Our signal can be pending, if it came during a handler that blocks all. It must neither end such
  * a wait nor be taken by one. */
-#include "tools/sampler/core/sampler.h"
+#include "tools/sampler/core/signals.h"
 #include "tools/sampler/start/preload.h"
 
-#include <dlfcn.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
+#include <sys/signalfd.h>
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
 
-/* `change` is sigaddset or sigdelset. */
+/* `change` is with_ours or without_ours. */
 #define WRAP(name, change, parameters, arguments)                                                  \
   EXPORT int name parameters {                                                                     \
-    static int(*_Atomic original) parameters;                                                      \
-    if (!original)                                                                                 \
-      original = (int(*) parameters)dlsym(RTLD_NEXT, #name);                                       \
+    DECLARE_ORIGINAL(name);                                                                        \
     sigset_t changed;                                                                              \
-    const sigset_t *set = change_copy(given, &changed, change);                                    \
+    const sigset_t *set = change(given, &changed);                                                 \
     return original arguments;                                                                     \
   }
 
-static const sigset_t *change_copy(const sigset_t *given, sigset_t *copy,
-                                   int (*change)(sigset_t *, int)) {
-  if (!given || !sampler.channel)
+static const sigset_t *with_ours(const sigset_t *given, sigset_t *copy) {
+  if (!given || !sampler.signal)
     return given;
   *copy = *given;
-  change(copy, SAMPLER_SIGNAL);
+  sigaddset(copy, sampler.signal);
   return copy;
 }
 
-WRAP(sigsuspend, sigaddset, (const sigset_t *given), (set))
-WRAP(ppoll, sigaddset,
+static const sigset_t *without_ours(const sigset_t *given, sigset_t *copy) {
+  if (!given || !sampler.signal)
+    return given;
+  signals_note_waiting(given);
+  *copy = *given;
+  sigdelset(copy, sampler.signal);
+  return copy;
+}
+
+WRAP(sigsuspend, with_ours, (const sigset_t *given), (set))
+WRAP(ppoll, with_ours,
      (struct pollfd * files, nfds_t count, const struct timespec *limit, const sigset_t *given),
      (files, count, limit, set))
-WRAP(pselect, sigaddset,
+WRAP(pselect, with_ours,
      (int count, fd_set *in, fd_set *out, fd_set *other, const struct timespec *limit,
       const sigset_t *given),
      (count, in, out, other, limit, set))
-WRAP(epoll_pwait, sigaddset,
+WRAP(epoll_pwait, with_ours,
      (int queue, struct epoll_event *events, int count, int limit, const sigset_t *given),
      (queue, events, count, limit, set))
-WRAP(epoll_pwait2, sigaddset,
+WRAP(epoll_pwait2, with_ours,
      (int queue, struct epoll_event *events, int count, const struct timespec *limit,
       const sigset_t *given),
      (queue, events, count, limit, set))
-WRAP(sigwait, sigdelset, (const sigset_t *given, int *number), (set, number))
-WRAP(sigwaitinfo, sigdelset, (const sigset_t *given, siginfo_t *info), (set, info))
-WRAP(sigtimedwait, sigdelset,
+WRAP(sigwait, without_ours, (const sigset_t *given, int *number), (set, number))
+WRAP(sigwaitinfo, without_ours, (const sigset_t *given, siginfo_t *info), (set, info))
+WRAP(sigtimedwait, without_ours,
      (const sigset_t *given, siginfo_t *info, const struct timespec *limit), (set, info, limit))
+WRAP(signalfd, without_ours, (int file, const sigset_t *given, int flags), (file, set, flags))
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

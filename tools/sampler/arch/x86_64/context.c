@@ -1,21 +1,25 @@
-/* The registers in a signal's context: how a thread enters and leaves bursts and detours. */
-#include "tools/sampler/arch/arch.h"
+/* The thread's registers, as they pass between a signal's context, the switch and a detour. */
 #include "tools/sampler/arch/x86_64/switch.h"
 
-#include <linux/sched.h>
+#include <string.h>
 
 enum {
-  ARITHMETIC_FLAGS = 0xd5, /* those in lahf */
   TRAP_FLAG = 0x100,
-  DIRECTION_FLAG = 0x400,
-  OVERFLOW_FLAG = 0x800,
   ALIGNMENT_FLAG = 0x40000,
-  SYSTEM_CALL_BYTES = 2,
+  RED_ZONE = 128,
+  VECTOR_ALIGNMENT = 64,
+  X32_SYSTEM_CALL = 0x40000000,
 };
 
 static const int IN_CONTEXT[REGISTER_COUNT] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
                                                REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                                REG_R12, REG_R13, REG_R14, REG_R15};
+
+/* In detour.S, in this order. */
+extern const uint8_t detour_start[], detour_call[], detour_returned[], detour_left[],
+    detour_raise[], detour_end[];
+_Noreturn void enter_handler(int number, void *info, void *context, void *stack,
+                             SignalHandler *handler);
 
 /* The unsigned form of greg_t, which may alias it. uint64_t is another type, and may not. */
 typedef unsigned long long Register;
@@ -28,16 +32,8 @@ static uint64_t register_in(const ucontext_t *context, int index) {
   return (uint64_t)context->uc_mcontext.gregs[index];
 }
 
-static bool is_within(uint64_t value, const uint8_t *start, const uint8_t *end) {
-  return (uint64_t)start <= value && value < (uint64_t)end;
-}
-
 uint64_t arch_pc(const ucontext_t *context) {
   return register_in(context, REG_RIP);
-}
-
-void arch_set_pc(ucontext_t *context, uint64_t pc) {
-  registers_of(context)[REG_RIP] = pc;
 }
 
 uint64_t arch_stack_pointer(const ucontext_t *context) {
@@ -45,68 +41,94 @@ uint64_t arch_stack_pointer(const ucontext_t *context) {
 }
 
 bool arch_can_start_burst(const ucontext_t *context) {
-  return !(register_in(context, REG_EFL) & (TRAP_FLAG | DIRECTION_FLAG | ALIGNMENT_FLAG));
+  return !(register_in(context, REG_EFL) & (TRAP_FLAG | ALIGNMENT_FLAG));
 }
 
-bool arch_is_ending_burst(const CodeCache *cache, const ucontext_t *context) {
-  uint64_t in_original = arch_pc(context) - (uint64_t)cache->code + (uint64_t)switch_enter;
-  return is_within(in_original, switch_leave, switch_end);
-}
-
-void arch_restore_registers(const CodeCache *cache, ucontext_t *context) {
-  Register *registers = registers_of(context), flags = cache->state.port[PORT_FLAGS];
-  for (int i = 0; i < REGISTER_COUNT; i++)
-    registers[IN_CONTEXT[i]] = cache->state.port[i];
-  registers[REG_EFL] &= ~(uint64_t)(ARITHMETIC_FLAGS | OVERFLOW_FLAG);
-  registers[REG_EFL] |= (flags >> 8 & ARITHMETIC_FLAGS) | (flags & 1 ? OVERFLOW_FLAG : 0);
-}
-
-void arch_restore_borrowed(const CodeCache *cache, ucontext_t *context, int32_t borrowed) {
-  registers_of(context)[IN_CONTEXT[borrowed]] = cache->state.port[PORT_SCRATCH];
-}
-
-/* These go on with another stack, or share this one with a child. */
-static bool can_run_in_detour(const Register *registers) {
-  uint64_t number = registers[REG_RAX];
-  if (number == SYS_clone)
-    return !(registers[REG_RDI] & CLONE_VM) && !registers[REG_RSI];
-  return number != SYS_clone3 && number != SYS_vfork && number != SYS_rt_sigreturn;
-}
-
-static void start_detour(Register *registers, const uint8_t *detour, uint64_t return_pc) {
-  registers[REG_RSP] -= RED_ZONE + sizeof return_pc;
-  *(uint64_t *)memory_at(registers[REG_RSP]) = return_pc;
-  registers[REG_RIP] = (uint64_t)detour;
-}
-
-static void end_detour(Register *registers) {
-  const Detour *saved = memory_at(registers[REG_RSP]);
-  registers[REG_R11] = saved->r11;
-  registers[REG_R10] = saved->r10;
-  registers[REG_RDI] = saved->rdi;
-  registers[REG_RSI] = saved->rsi;
-  registers[REG_RDX] = saved->rdx;
-  registers[REG_RCX] = saved->rcx;
-  registers[REG_RAX] = saved->rax;
-  registers[REG_EFL] = saved->flags;
-  registers[REG_RIP] = saved->pc;
-  registers[REG_RSP] += sizeof *saved + RED_ZONE;
-}
-
-bool arch_detour_system_call(ucontext_t *context) {
+void arch_enter_switch(CodeCache *cache, ucontext_t *context, const Origin *origin) {
   Register *registers = registers_of(context);
-  if (!can_run_in_detour(registers))
-    return false;
-  start_detour(registers, detour_system_call, registers[REG_RIP] + SYSTEM_CALL_BYTES);
-  return true;
+  SwitchState *state = &cache->state;
+  if (origin && origin->port[ORIGIN_BORROWED] != RAX)
+    registers[IN_CONTEXT[origin->port[ORIGIN_BORROWED]]] = state->port[PORT_SCRATCH];
+  if (!origin || origin->port[ORIGIN_HAS_R11]) {
+    state->port[R11] = registers[REG_R11];
+    registers[REG_R11] = (uint64_t)state->log;
+  }
+  registers[REG_RIP] = (uint64_t)cache->code;
 }
 
-void arch_detour_pause(ucontext_t *context) {
-  start_detour(registers_of(context), detour_pause, arch_pc(context));
+Registers arch_registers(const CodeCache *cache) {
+  return (Registers){cache->state.port, REGISTER_COUNT};
 }
 
-bool arch_leave_detour(ucontext_t *context) {
-  if (arch_pc(context) == (uint64_t)detour_raised)
-    end_detour(registers_of(context));
-  return !is_within(arch_pc(context), detour_system_call, detour_end);
+uint64_t arch_repeat_count(const CodeCache *cache) {
+  return cache->state.port[RCX];
+}
+
+SystemCall arch_pending_system_call(const CodeCache *cache) {
+  const uint64_t *registers = cache->state.port;
+  uint32_t number = (uint32_t)registers[RAX];
+  return (SystemCall){number, registers[RDI], registers[RSI],
+                      number == SYS_clone || number == SYS_clone3 || number == SYS_fork ||
+                          number == SYS_vfork || number == SYS_rt_sigreturn ||
+                          number == SYS_arch_prctl || number >= X32_SYSTEM_CALL};
+}
+
+static void copy_registers(uint64_t *to, const uint64_t *from) {
+  for (int i = 0; i <= PORT_FLAGS; i++)
+    to[i] = from[i];
+}
+
+const uint8_t *arch_start_detour(CodeCache *cache, Detour *detour) {
+  copy_registers(detour->port, cache->state.port);
+  cache->state.port[RBX] = (uint64_t)detour;
+  return detour_start;
+}
+
+const uint8_t *arch_resume(CodeCache *cache, const Detour *detour) {
+  SwitchState *state = &cache->state;
+  copy_registers(state->port, detour->port);
+  state->target = state->port[RCX] = detour->pc + SYSTEM_CALL_BYTES;
+  state->port[R11] = state->port[PORT_FLAGS];
+  return switch_in(cache, switch_dispatch);
+}
+
+DetourPart arch_detour_part(const ucontext_t *context) {
+  uint64_t pc = arch_pc(context);
+  if (pc < (uint64_t)detour_start || pc >= (uint64_t)detour_end)
+    return DETOUR_NONE;
+  return pc < (uint64_t)detour_raise ? DETOUR_CALLING : DETOUR_RAISING;
+}
+
+void arch_leave_detour(const Detour *detour, ucontext_t *context) {
+  Register *registers = registers_of(context), pc = registers[REG_RIP], rax = registers[REG_RAX];
+  if (pc == (uint64_t)detour_left) {
+    registers[REG_RIP] = registers[REG_RCX];
+    return;
+  }
+  for (int i = 0; i < REGISTER_COUNT; i++)
+    registers[IN_CONTEXT[i]] = detour->port[i];
+  registers[REG_EFL] = detour->port[PORT_FLAGS];
+  registers[REG_RIP] = detour->pc;
+  if (pc == (uint64_t)detour_call || pc == (uint64_t)detour_returned)
+    registers[REG_RAX] = rax; /* the kernel's result, or the call that it restarts with */
+  if (pc >= (uint64_t)detour_returned && pc < (uint64_t)detour_raise) {
+    registers[REG_RIP] = registers[REG_RCX] = detour->pc + SYSTEM_CALL_BYTES;
+    registers[REG_R11] = registers[REG_EFL];
+  } else {
+    context->uc_sigmask.__val[0] = detour->mask;
+  }
+}
+
+/* The frame starts with the handler's return address, and ends with the vector registers. */
+_Noreturn void arch_move_signal_frame(siginfo_t *info, ucontext_t *context, uint64_t top,
+                                      SignalHandler *handler) {
+  uint64_t start = (uint64_t)context - sizeof(uint64_t);
+  uint64_t end = (uint64_t)context->uc_stack.ss_sp + context->uc_stack.ss_size;
+  uint64_t distance =
+      ((top ? top : arch_stack_pointer(context) - RED_ZONE) - end) & -(uint64_t)VECTOR_ALIGNMENT;
+  if (context->uc_mcontext.fpregs)
+    context->uc_mcontext.fpregs = memory_at((uint64_t)context->uc_mcontext.fpregs + distance);
+  memcpy(memory_at(start + distance), memory_at(start), end - start);
+  enter_handler(info->si_signo, memory_at((uint64_t)info + distance),
+                memory_at((uint64_t)context + distance), memory_at(start + distance), handler);
 }

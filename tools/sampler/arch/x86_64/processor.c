@@ -1,7 +1,6 @@
-/* What the sampler needs of the processor itself: its features, system calls, and saving its vector
+/* What the sampler needs of the processor itself: its features, its clock, and saving its vector
  * registers. */
 #include "tools/sampler/arch/arch.h"
-#include "tools/sampler/arch/x86_64/translate.h"
 
 #include <cpuid.h>
 
@@ -24,18 +23,7 @@ SamplerProblem arch_start(void) {
   __asm__ volatile("rdsspq %0" : "+r"(shadow_stack));
   if (shadow_stack)
     return PROBLEM_SHADOW_STACK;
-  translate_start();
   return PROBLEM_NONE;
-}
-
-long arch_system_call(long number, long a, long b, long c, long d) {
-  register long r10 __asm__("r10") = d;
-  long result;
-  __asm__ volatile("syscall"
-                   : "=a"(result)
-                   : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10)
-                   : "rcx", "r11", "memory");
-  return result;
 }
 
 uint64_t arch_ticks(void) {
@@ -52,11 +40,14 @@ static _Noreturn void recover(Guard *guard) {
   __builtin_longjmp(guard->recovery, 1);
 }
 
-void arch_run_guarded(GuardState *guard, GuardedWork *work, struct Engine *engine, uint64_t pc) {
+void arch_run_guarded(GuardState *guard, GuardedWork *work, struct Engine *engine, uint64_t pc,
+                      bool calls_library) {
   Guard *saved = (Guard *)guard;
-  __asm__ volatile("xsave64 %0" : "+m"(saved->vectors) : "a"(VECTOR_COMPONENTS), "d"(0));
+  if (calls_library)
+    __asm__ volatile("xsave64 %0" : "+m"(saved->vectors) : "a"(VECTOR_COMPONENTS), "d"(0));
   attempt(saved, work, engine, pc);
-  __asm__ volatile("xrstor64 %0" : : "m"(saved->vectors), "a"(VECTOR_COMPONENTS), "d"(0));
+  if (calls_library)
+    __asm__ volatile("xrstor64 %0" : : "m"(saved->vectors), "a"(VECTOR_COMPONENTS), "d"(0));
 }
 
 void arch_abandon_guarded(GuardState *guard, ucontext_t *context) {

@@ -1,97 +1,101 @@
-/* The passages between the program and the sampler. switch.h describes them. */
-#include "tools/sampler/arch/system.h"
+/* The switch, which lies at the start of each cache. code_cache.h describes it. */
 #include "tools/sampler/arch/x86_64/switch.h"
-
-#include <sys/syscall.h>
 
 #define STATE(offset) .Lcode - STATE_BYTES + (offset)(%rip)
 #define PORT(index) STATE(STATE_PORT + 8 * (index))
 
-        .macro label name
-        .globl \name
-        .hidden \name
-\name:
-        .endm
-
-/* Needs the siginfo in r10. */
-        .macro raise_our_signal
-        mov $SYS_getpid, %eax
-        syscall
-        mov %eax, %edi
-        mov $SYS_gettid, %eax
-        syscall
-        mov %eax, %esi
-        mov $SAMPLER_SIGNAL, %edx
-        mov $SYS_rt_tgsigqueueinfo, %eax
-        syscall
-        .endm
-
-        .section .rodata
-.Lcode:
-        label switch_enter
+        .macro load_or_store how
         .set number, 0
         .irp name, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
-        mov %\name, PORT(number)
+        .if number == 11
+        \how \name, STATE_LOG
+        .else
+        \how \name, (STATE_PORT + 8 * number)
+        .endif
         .set number, number + 1
         .endr
-        lahf /* pushf and popf would cost more than all the rest */
-        seto %al
-        mov %rax, PORT(PORT_FLAGS)
-        mov STATE(STATE_STACK), %rsp
-        mov STATE(STATE_ENGINE), %rdi
-        call *STATE(STATE_DISPATCH)
-        test %rax, %rax
-        jz .Lleave
+        .endm
 
-        mov %rax, PORT(PORT_NEXT)
-        mov PORT(PORT_FLAGS), %rax
+        .macro store name, offset
+        mov %\name, STATE(\offset)
+        .endm
+
+        .macro load name, offset
+        mov STATE(\offset), %\name
+        .endm
+
+/* For the look-up, to which pushf and popf would add more than all the rest. */
+        .macro give_back_flags_and_registers
         add $127, %al /* overflows if seto gave 1 */
         sahf
         mov PORT(0), %rax
-        mov PORT(1), %rcx
         mov PORT(2), %rdx
-        mov PORT(4), %rsp
-        mov PORT(6), %rsi
-        mov PORT(7), %rdi
-        mov PORT(8), %r8
-        mov PORT(9), %r9
-        mov PORT(10), %r10
-        mov PORT(11), %r11
+        mov PORT(PORT_SCRATCH), %rcx
+        .endm
+
+        .section .rodata
+        .balign 64
+.Lcode:
+        label switch_enter
+        load_or_store store
+        mov STATE(STATE_STACK), %rsp
+        pushfq
+        popq PORT(PORT_FLAGS)
+        cld
+        label switch_dispatch
+        mov STATE(STATE_STACK), %rsp
+        mov STATE(STATE_ENGINE), %rdi
+        call *STATE(STATE_DISPATCH)
+        mov %rax, PORT(PORT_NEXT)
+        pushq PORT(PORT_FLAGS)
+        popfq
+        load_or_store load
         jmp *PORT(PORT_NEXT)
 
-.Lleave:
-        label switch_leave
-        mov STATE(STATE_SIGNAL_INFO), %r10
-        raise_our_signal
-        jmp .Lleave /* the signal queue is full; the timer's signal will do as well */
+/* An indirect branch comes with its target in rcx, which it has borrowed, and with the first word
+ * of its entry in the log. A call has put its kind in the second word too. */
+        .balign 64
+        label switch_look_up
+        movl $0, 4(%r11)
+        label switch_look_up_call
+        mov %rax, PORT(0)
+        mov %rdx, PORT(2)
+        lahf
+        seto %al
+        mov %rcx, STATE(STATE_TARGET)
+        cmp STATE(STATE_LOOK_LIMIT), %r11
+        jae .Lmissed
+        mov %ecx, %edx
+        and $(SWITCH_TARGET_SETS - 1) << SWITCH_TARGET_SHIFT, %edx
+        lea STATE(-SWITCH_TARGET_SETS * 32), %rcx
+        lea (%rcx, %rdx, 32 >> SWITCH_TARGET_SHIFT), %rdx
+        mov STATE(STATE_TARGET), %rcx
+        cmp (%rdx), %rcx
+        jne .Lsecond
+.Lfound:
+        mov 12(%rdx), %ecx
+        or %ecx, 4(%r11)
+        add $8, %r11
+        mov 8(%rdx), %edx
+        lea .Lcode(%rip), %rcx
+        add %rdx, %rcx
+        mov %rcx, PORT(PORT_NEXT)
+        give_back_flags_and_registers
+        jmp *PORT(PORT_NEXT)
+.Lsecond:
+        add $16, %rdx
+        cmp (%rdx), %rcx
+        je .Lfound
+.Lmissed:
+        give_back_flags_and_registers
+        movl $SWITCH_EXIT_INDIRECT, STATE(STATE_EXIT)
+        jmp .Lcode
+
+        label switch_other_stack
+        movl $0, 4(%r11)
+        mov %rcx, STATE(STATE_TARGET)
+        mov PORT(PORT_SCRATCH), %rcx
+        movl $SWITCH_EXIT_OTHER_STACK, STATE(STATE_EXIT)
+        jmp .Lcode
+        .balign 64
         label switch_end
-
-/* The unwind table lets the program's handlers unwind through a detour, as cancellation does. */
-        .text
-        .cfi_startproc simple
-        .cfi_signal_frame
-        .cfi_def_cfa %rsp, RED_ZONE + 8
-        .cfi_offset %rip, -(RED_ZONE + 8)
-        label detour_system_call
-        syscall
-        label detour_pause
-        pushfq
-        .cfi_adjust_cfa_offset 8
-        .irp name, rax, rcx, rdx, rsi, rdi, r10, r11
-        push %\name
-        .cfi_adjust_cfa_offset 8
-        .endr
-        lea SAMPLER_SIGNAL_INFO(%rip), %r10
-        raise_our_signal
-        label detour_raised
-
-        /* The signal is blocked, and will resume the recording when it no longer is. */
-        .irp name, r11, r10, rdi, rsi, rdx, rcx, rax
-        pop %\name
-        .cfi_adjust_cfa_offset -8
-        .endr
-        popfq
-        .cfi_adjust_cfa_offset -8
-        ret $RED_ZONE
-        label detour_end
-        .cfi_endproc

@@ -1,284 +1,498 @@
-/* Translated code uses the program's stack only as the original does: a call pushes the real return
- * address, so exceptions, longjmp and the red zone work. It changes no flag. When it faults, the
- * instruction has had no effect but on the one register that its Origin names. */
-#include "tools/sampler/arch/x86_64/translate.h"
-
-#include "tools/sampler/arch/arch.h"
+/* Copies x86-64 code into the cache, with the logging of each taken branch.
+ *
+ * A copy uses the program's stack only as the original does: a call pushes the real return address,
+ * so exceptions, longjmp and the red zone work. It changes no flag. */
 #include "tools/sampler/arch/x86_64/switch.h"
+#include "tools/x86/decode.h"
 
-#include <Zydis/Zydis.h>
 #include <string.h>
 
-enum {
-  REX_W = 0x48,
-  MODRM_RELATIVE = 0x05,
-  JMP_REL32 = 0xe9,
-};
+enum { REX = 0x40, MODRM_RELATIVE = 0x05, MODRM_FAR_BASE = 0x80, JMP_REL32 = 0xe9, JUMP_BYTES = 5 };
 
 typedef struct Instruction {
-  ZydisDecodedInstruction decoded;
+  X86Instruction decoded;
   const uint8_t *bytes;
   uint64_t pc, next_pc;
 } Instruction;
 
-/* Exits for conditional branches go behind the block, so the path through it stays straight. */
-typedef struct SideExit {
-  uint8_t *displacement;
-  uint64_t from, to;
-} SideExit;
-
 typedef struct Writer {
   CodeCache *cache;
-  uint64_t to_channel;
   uint8_t *at;
-  SideExit side_exits[MAX_BLOCK_INSTRUCTIONS];
-  uint32_t side_exit_count;
+  /* For a run: */
+  const CodeSource *source;
+  bool has_r11;      /* the program's value is in the register */
+  bool is_verbatim;  /* the last origin is, and reaches up to here */
+  bool loaded_stack; /* the stack pointer, as longjmp and a switch of coroutines do */
+  uint64_t joins[MAX_RUN_INSTRUCTIONS]; /* the targets of its forward branches */
+  unsigned join_count;
 } Writer;
 
-static ZydisDecoder decoder;
+/* --- Pieces of code --- */
 
-static void put(Writer *writer, const void *bytes, size_t length) {
-  memcpy(writer->at, bytes, length);
-  writer->at += length;
+static uint32_t offset_of(const Writer *writer) {
+  return (uint32_t)(writer->at - writer->cache->code);
 }
 
-#define PUT(writer, ...)                                                                           \
-  put(writer, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
+static void put(Writer *writer, const uint8_t *bytes, size_t length) {
+  uint8_t *at = writer->at;
+  for (size_t i = 0; i < length; i++)
+    ((volatile uint8_t *)at)[i] = bytes[i]; /* a call of memcpy would take longer */
+  writer->at = at + length;
+}
+
+#define PUT_VALUE(writer, value)                                                                   \
+  (memcpy((writer)->at, &(value), sizeof(value)), (writer)->at += sizeof(value))
+#define PUT(writer, ...) PUT_VALUE(writer, ((const uint8_t[]){__VA_ARGS__}))
+
+static void put_word(Writer *writer, uint32_t word) {
+  PUT_VALUE(writer, word);
+}
 
 /* A displacement to `target` from the instruction's end, which is `after` bytes further on. */
 static void put_relative(Writer *writer, const void *target, int after) {
-  int32_t displacement = (int32_t)((const uint8_t *)target - (writer->at + 4 + after));
-  put(writer, &displacement, sizeof displacement);
+  put_word(writer, (uint32_t)((uintptr_t)target - (uintptr_t)(writer->at + 4 + after)));
 }
 
-static void move_state(Writer *writer, uint8_t opcode, int number, const uint64_t *slot) {
-  PUT(writer, REX_W | (number >> 3) << 2, opcode, (number & 7) << 3 | MODRM_RELATIVE);
+static void put_jump(Writer *writer, const uint8_t *target) {
+  PUT(writer, JMP_REL32);
+  put_relative(writer, target, 0);
+}
+
+static void move_state(Writer *writer, uint8_t opcode, int number, const void *slot) {
+  PUT(writer, REX | REX_W | (number >> 3) * REX_R, opcode, (number & 7) << 3 | MODRM_RELATIVE);
   put_relative(writer, slot, 0);
 }
 
-static void store(Writer *writer, int number, const uint64_t *slot) {
+static void store(Writer *writer, int number, const void *slot) {
   move_state(writer, 0x89, number, slot);
 }
 
-static void load(Writer *writer, int number, const uint64_t *slot) {
+static void load(Writer *writer, int number, const void *slot) {
   move_state(writer, 0x8b, number, slot);
 }
 
-static void put_exit(Writer *writer, ExitKind kind, bool indirect, uint64_t from, uint64_t to) {
-  CodeCache *cache = writer->cache;
-  uint32_t index = cache->exit_count++;
-  cache->exits[index] = (Exit){from + writer->to_channel, {.pc = to}, kind, indirect};
-  PUT(writer, 0xc7, MODRM_RELATIVE); /* mov dword [exit], index */
-  put_relative(writer, &cache->state.exit, sizeof index);
-  put(writer, &index, sizeof index);
-  PUT(writer, JMP_REL32);
-  put_relative(writer, cache->code, 0);
+static void load_constant(Writer *writer, int number, uint64_t value) {
+  PUT(writer, REX | REX_W | number >> 3, 0xb8 | (number & 7));
+  PUT_VALUE(writer, value);
 }
 
-static bool is_relative_to_pc(const ZydisDecodedInstruction *decoded) {
-  return decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod == 0 &&
-         decoded->raw.modrm.rm == MODRM_RELATIVE;
+static void log_from(Writer *writer, TraceEntry entry) {
+  PUT(writer, 0x41, 0xc7, 0x03); /* mov dword [r11], from */
+  put_word(writer, entry.from);
 }
 
-static ZydisRegister whole(ZydisRegister part) {
-  return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
+static void log_to(Writer *writer, TraceEntry entry) {
+  PUT(writer, 0x41, 0xc7, 0x43, 4); /* mov dword [r11 + 4], to */
+  put_word(writer, entry.to);
 }
 
-/* Returns the base register of the instruction's memory operand, or -1 if it has another use too.
- */
-static int lone_base_register(const uint8_t *bytes, size_t length) {
-  ZydisDecodedInstruction decoded;
-  ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-  if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, length, &decoded, operands)))
-    return -1;
-  ZydisRegister base = ZYDIS_REGISTER_NONE;
-  for (uint8_t i = 0; i < decoded.operand_count; i++)
-    if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-        operands[i].encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM)
-      base = operands[i].mem.base;
-  int uses = 0;
-  for (uint8_t i = 0; i < decoded.operand_count; i++)
-    uses +=
-        (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER && whole(operands[i].reg.value) == base) ||
-        (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY && operands[i].mem.base == base);
-  return base != ZYDIS_REGISTER_NONE && uses == 1 ? ZydisRegisterGetId(base) : -1;
+static void advance_log(Writer *writer) {
+  PUT(writer, 0x4d, 0x8d, 0x5b, sizeof(TraceEntry)); /* lea r11, [r11 + 8] */
 }
 
-/* The cache may be further than a displacement reaches. So a borrowed register holds the original
- * pc, and takes its place as the base: that changes one byte of the instruction. */
-static bool put_rebased(Writer *writer, const Instruction *instruction) {
-  static const uint8_t CANDIDATES[] = {RSI, RDI, RBX};
-  const ZydisDecodedInstruction *decoded = &instruction->decoded;
-  CodeCache *cache = writer->cache;
-  uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
-  memcpy(bytes, instruction->bytes, decoded->length);
-  for (size_t i = 0; i < sizeof CANDIDATES; i++) {
-    bytes[decoded->raw.modrm.offset] =
-        (uint8_t)(0x80 | decoded->raw.modrm.reg << 3 | CANDIDATES[i]);
-    int base = lone_base_register(bytes, decoded->length);
-    if (base < 0)
-      continue;
-    cache->origins[cache->origin_count - 1].borrowed = base;
-    store(writer, base, &cache->state.port[PORT_SCRATCH]);
-    PUT(writer, REX_W | base >> 3, 0xb8 | (base & 7)); /* mov base, imm64 */
-    put(writer, &instruction->next_pc, sizeof instruction->next_pc);
-    put(writer, bytes, decoded->length);
-    load(writer, base, &cache->state.port[PORT_SCRATCH]);
-    return true;
-  }
-  return false;
-}
-
-/* Moves an indirect branch's operand to the state, by way of rax. */
-static void put_target(Writer *writer, const Instruction *instruction) {
-  const ZydisDecodedInstruction *decoded = &instruction->decoded;
+static void give_r11(Writer *writer, bool to_program) {
   SwitchState *state = &writer->cache->state;
-  store(writer, RAX, &state->port[PORT_SCRATCH]);
-  if (decoded->attributes & (ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS))
-    PUT(writer, decoded->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS ? 0x64 : 0x65);
-  if (is_relative_to_pc(decoded)) {
-    uint64_t address = instruction->next_pc + (uint64_t)decoded->raw.disp.value;
-    PUT(writer, REX_W, 0xa1); /* mov rax, [abs64] */
-    put(writer, &address, sizeof address);
-  } else {
-    const uint8_t *modrm = instruction->bytes + decoded->raw.modrm.offset;
-    PUT(writer, REX_W | decoded->raw.rex.X << 1 | decoded->raw.rex.B, 0x8b, *modrm & 0xc7);
-    put(writer, modrm + 1, decoded->length - decoded->raw.modrm.offset - 1U);
+  if (writer->has_r11 == to_program)
+    return;
+  const void *log = (const void *)&state->log, *programs = &state->port[R11];
+  store(writer, R11, to_program ? log : programs);
+  load(writer, R11, to_program ? programs : log);
+  writer->has_r11 = to_program;
+  writer->is_verbatim = false;
+}
+
+static void add_origin(Writer *writer, uint64_t pc, int borrowed, bool is_verbatim) {
+  CodeCache *cache = writer->cache;
+  cache->origins[cache->origin_count++] =
+      (Origin){pc, offset_of(writer), is_verbatim, {(uint8_t)borrowed, writer->has_r11}};
+  writer->is_verbatim = is_verbatim;
+}
+
+/* Ends a jump with the displacement to a new exit's stub. */
+static void aim_at_exit(Writer *writer, Exit exit) {
+  CodeCache *cache = writer->cache;
+  Writer stub;
+  stub.at = cache->code + cache->stubs_used;
+  put_relative(writer, stub.at, 0);
+  PUT(&stub, 0xc7, MODRM_RELATIVE); /* mov dword [exit], index */
+  put_relative(&stub, &cache->state.exit, sizeof cache->exit_count);
+  put_word(&stub, cache->exit_count);
+  put_jump(&stub, cache->code);
+  cache->stubs_used = (uint32_t)(stub.at - cache->code);
+  exit.address = source_address(writer->source, exit.pc);
+  exit.jump = offset_of(writer);
+  cache->exits[cache->exit_count++] = exit;
+  writer->is_verbatim = false;
+}
+
+static void put_exit(Writer *writer, Exit exit) {
+  give_r11(writer, false);
+  PUT(writer, JMP_REL32);
+  aim_at_exit(writer, exit);
+}
+
+/* --- What an instruction needs --- */
+
+static bool is_old(const X86Instruction *decoded, uint8_t map) {
+  return decoded->scheme <= SCHEME_REX2 && decoded->map == map;
+}
+
+/* It also takes xmm11, and a few opcodes, for r11. That only costs time. */
+static bool may_name_r11(const X86Instruction *decoded) {
+  enum { LOW = R11 & 7 };
+  bool has_sib = x86_has_sib(decoded);
+  uint8_t base = has_sib ? decoded->sib : decoded->modrm_at ? decoded->modrm : decoded->opcode;
+  return decoded->extra_register == R11 || (decoded->rex & REX_B && (base & 7) == LOW) ||
+         (decoded->rex & REX_R && x86_reg_field(decoded) == LOW) ||
+         (decoded->rex & REX_X && has_sib && (decoded->sib >> 3 & 7) == LOW);
+}
+
+/* A function's own `mov rsp, rbp` does not count. */
+static bool loads_stack_pointer(const X86Instruction *decoded) {
+  unsigned reg = x86_reg_field(decoded) | (decoded->rex & REX_R ? 8 : 0);
+  unsigned other = decoded->modrm < 0xc0 ? RAX : (decoded->modrm & 7) | (decoded->rex & REX_B) * 8U;
+  return is_old(decoded, 0) && ((decoded->opcode == 0x8b && reg == RSP && other != RBP) ||
+                                (decoded->opcode == 0x89 && other == RSP && reg != RBP));
+}
+
+/* Returns the bytes of one round if this is a string instruction that is repeated, or else 0. */
+static int32_t repeated_bytes(const X86Instruction *decoded) {
+  uint8_t opcode = decoded->opcode;
+  if (!(decoded->prefixes & PREFIX_REPEAT) || !is_old(decoded, 0) || opcode < 0xa4 ||
+      opcode > 0xaf || (opcode | 1) == 0xa9)
+    return 0;
+  return !(opcode & 1) ? 1 : decoded->rex & REX_W ? 8 : 4;
+}
+
+static bool is_plain_branch(const X86Instruction *decoded) {
+  uint8_t opcode = decoded->opcode;
+  bool is_far = opcode == 0xca || opcode == 0xcb || (opcode == 0xff && x86_reg_field(decoded) & 1);
+  bool is_narrow = (decoded->prefixes & PREFIX_OPERAND_SIZE && !(decoded->rex & REX_W)) ||
+                   (decoded->prefixes & PREFIX_ADDRESS_SIZE && opcode != 0xe8);
+  return !is_far && !is_narrow && opcode != 0xc7 && /* xbegin */
+         (decoded->flow != X86_CALL || decoded->length <= LONGEST_LOGGED_CALL);
+}
+
+/* These change what the sampler itself runs with. What is privileged faults, and needs no list. */
+static bool changes_mode(const X86Instruction *decoded) {
+  uint8_t opcode = decoded->opcode, modrm = decoded->modrm;
+  if (is_old(decoded, 0))
+    return opcode == 0x9d || opcode == 0x8e; /* popf, and a move to a segment register */
+  return is_old(decoded, 1) && (opcode == 0xa1 || opcode == 0xb4 ||       /* pop fs, lfs */
+                                (opcode == 0xae && modrm >> 3 == 0x1a) || /* wrfsbase */
+                                (opcode == 0x01 && (modrm == 0xef || modrm == 0xd7 ||
+                                                    modrm == 0xec))); /* wrpkru, enclu, uiret */
+}
+
+static uint64_t operand_address(const Instruction *instruction) {
+  return instruction->next_pc +
+         (uint64_t)x86_signed(instruction->bytes + instruction->decoded.modrm_at + 1, 4);
+}
+
+/* The kernel restarts such a sequence by its address, so it would not restart a copy. */
+static bool opens_sequence(const Writer *writer, const Instruction *instruction) {
+  const X86Instruction *decoded = &instruction->decoded;
+  if (!is_old(decoded, 0))
+    return false;
+  if (decoded->opcode == 0x8d && x86_addresses_by_pc(decoded)) /* lea */
+    return sequences_is_descriptor(writer->source, operand_address(instruction));
+  return (decoded->opcode == 0xc7 || decoded->opcode >> 3 == 0xb8 >> 3) && /* mov */
+         sequences_is_descriptor(writer->source,
+                                 (uint64_t)x86_immediate(decoded, instruction->bytes));
+}
+
+static bool must_run_in_place(const Writer *writer, const Instruction *instruction) {
+  const X86Instruction *decoded = &instruction->decoded;
+  if (decoded->flow == X86_INVALID || decoded->flow == X86_TRAP ||
+      (x86_addresses_by_pc(decoded) &&
+       (decoded->prefixes & PREFIX_ADDRESS_SIZE || decoded->high_rex & REX_B)))
+    return true;
+  return decoded->flow == X86_ONWARD ? changes_mode(decoded) || opens_sequence(writer, instruction)
+                                     : !is_plain_branch(decoded);
+}
+
+/* --- Instructions --- */
+
+static bool is_near(const Writer *writer, uint64_t address) {
+  const uint64_t reach = INT32_MAX - MAX_RUN_BYTES;
+  return address - (uint64_t)writer->at + reach < 2 * reach;
+}
+
+/* No instruction with a memory operand uses one of these without naming it. */
+static int unnamed_register(const X86Instruction *decoded) {
+  int number = RBP;
+  while ((int)x86_reg_field(decoded) == number || (decoded->extra_register & 7) == number)
+    number++; /* to rsi, and then rdi */
+  return number | (decoded->rex & REX_B ? 8 : 0);
+}
+
+/* If the operand is out of reach, a borrowed register takes the place of the original pc. */
+static void put_addressing_by_pc(Writer *writer, const Instruction *instruction) {
+  const X86Instruction *decoded = &instruction->decoded;
+  uint64_t address = operand_address(instruction),
+           *scratch = &writer->cache->state.port[PORT_SCRATCH];
+  int base = is_near(writer, address) ? RAX : unnamed_register(decoded);
+  add_origin(writer, instruction->pc, base, false);
+  if (base != RAX) {
+    store(writer, base, scratch);
+    load_constant(writer, base, instruction->next_pc);
   }
-  store(writer, RAX, &state->target);
-  load(writer, RAX, &state->port[PORT_SCRATCH]);
+  uint8_t *modrm = writer->at + decoded->modrm_at;
+  put(writer, instruction->bytes, decoded->length);
+  if (base == RAX) {
+    uint32_t distance = (uint32_t)(address - (uint64_t)writer->at);
+    memcpy(modrm + 1, &distance, sizeof distance);
+  } else {
+    *modrm = (uint8_t)(MODRM_FAR_BASE | x86_reg_field(decoded) << 3 | (base & 7));
+    load(writer, base, scratch);
+  }
+}
+
+static void put_onward(Writer *writer, const Instruction *instruction) {
+  const X86Instruction *decoded = &instruction->decoded;
+  int32_t round = repeated_bytes(decoded);
+  if (round)
+    put_exit(writer, (Exit){.kind = EXIT_REPEAT, .pc = instruction->pc, .distance = round});
+  if (may_name_r11(decoded))
+    give_r11(writer, true);
+  writer->loaded_stack |= loads_stack_pointer(decoded);
+  if (x86_addresses_by_pc(decoded)) {
+    put_addressing_by_pc(writer, instruction);
+    return;
+  }
+  if (!writer->is_verbatim)
+    add_origin(writer, instruction->pc, RAX, true);
+  put(writer, instruction->bytes, decoded->length);
 }
 
 static uint64_t direct_target(const Instruction *instruction) {
-  return instruction->next_pc + instruction->decoded.raw.imm[0].value.u;
+  uint64_t immediate = (uint64_t)x86_immediate(&instruction->decoded, instruction->bytes);
+  return immediate + (instruction->decoded.is_relative ? instruction->next_pc : 0);
 }
 
-static void put_call_or_jump(Writer *writer, const Instruction *instruction) {
-  enum { EXIT_BYTES = 15 }; /* what put_exit() writes */
-  bool indirect = !instruction->decoded.raw.imm[0].is_relative;
-  bool is_call = instruction->decoded.mnemonic == ZYDIS_MNEMONIC_CALL;
-  if (indirect)
-    put_target(writer, instruction);
-  if (is_call) /* push the constant that follows the exit */
-    PUT(writer, 0xff, 0x30 | MODRM_RELATIVE, EXIT_BYTES, 0, 0, 0);
-  put_exit(writer, EXIT_BRANCH, indirect, instruction->pc,
-           indirect ? 0 : direct_target(instruction));
-  if (is_call)
-    put(writer, &instruction->next_pc, sizeof instruction->next_pc);
-}
-
-static void put_return(Writer *writer, const Instruction *instruction) {
-  PUT(writer, 0x8f, MODRM_RELATIVE); /* pop [target] */
-  put_relative(writer, &writer->cache->state.target, 0);
-  if (instruction->decoded.raw.imm[0].size) {
-    uint32_t popped = (uint16_t)instruction->decoded.raw.imm[0].value.u;
-    PUT(writer, REX_W, 0x8d, 0xa4, 0x24); /* lea rsp, [rsp + popped] */
-    put(writer, &popped, sizeof popped);
+static bool put_conditional(Writer *writer, const Instruction *instruction) {
+  uint64_t pc = instruction->pc, target = direct_target(instruction);
+  if (!range_holds(writer->source->code, target)) {
+    put_exit(writer, (Exit){.kind = EXIT_STOP, .pc = pc});
+    return false;
   }
-  put_exit(writer, EXIT_SAFE_BRANCH, true, instruction->pc, 0);
-}
-
-static void put_conditional(Writer *writer, const Instruction *instruction) {
+  give_r11(writer, false);
   uint8_t opcode = instruction->decoded.opcode;
+  bool counts_down = opcode >= 0xe0 && opcode != 0xe3;
   if (opcode >= 0xe0) /* loop and jrcxz have only short forms: hop to a long jump, or over it */
-    PUT(writer, opcode, 2, 0xeb, 5, JMP_REL32);
+    PUT(writer, opcode, 2, 0xeb, JUMP_BYTES, JMP_REL32);
   else
     PUT(writer, 0x0f, 0x80 | (opcode & 0xf));
-  writer->side_exits[writer->side_exit_count++] =
-      (SideExit){writer->at, instruction->pc, direct_target(instruction)};
-  writer->at += sizeof(int32_t);
+  aim_at_exit(writer, (Exit){.kind = counts_down ? EXIT_UNLINKABLE : EXIT_CONDITIONAL,
+                             .pc = pc,
+                             .distance = (int32_t)(target - pc),
+                             .is_backward = target <= pc});
+  if (target > pc)
+    writer->joins[writer->join_count++] = target;
+  return true;
 }
 
-/* These trap, or depend on their own address, or change state that the sampler runs with. */
-static bool must_run_in_place(const ZydisDecodedInstruction *decoded) {
-  switch (decoded->mnemonic) {
-  case ZYDIS_MNEMONIC_STD:
-  case ZYDIS_MNEMONIC_POPF:
-  case ZYDIS_MNEMONIC_POPFQ:
-  case ZYDIS_MNEMONIC_WRFSBASE:
-  case ZYDIS_MNEMONIC_WRPKRU:
-  case ZYDIS_MNEMONIC_XBEGIN:
-  case ZYDIS_MNEMONIC_XEND:
-  case ZYDIS_MNEMONIC_XABORT:
-  case ZYDIS_MNEMONIC_ENCLU:
-    return true;
-  default:
-    break;
+static void push_return_address(Writer *writer, const Instruction *instruction) {
+  CodeCache *cache = writer->cache;
+  if (instruction->next_pc <= INT32_MAX) {
+    PUT(writer, 0x68);
+    put_word(writer, (uint32_t)instruction->next_pc);
+    return;
   }
-  ZydisInstructionCategory category = decoded->meta.category;
-  bool branches = decoded->meta.branch_type != ZYDIS_BRANCH_TYPE_NONE;
-  return category == ZYDIS_CATEGORY_INTERRUPT || category == ZYDIS_CATEGORY_SYSCALL ||
-         category == ZYDIS_CATEGORY_SYSRET || decoded->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED ||
-         decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-         (category == ZYDIS_CATEGORY_RET && !branches) ||
-         (decoded->address_width != 64 &&
-          (is_relative_to_pc(decoded) || category == ZYDIS_CATEGORY_COND_BR ||
-           (branches && decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM)));
+  uint8_t *constant = cache->code + cache->stubs_used;
+  memcpy(constant, &instruction->next_pc, sizeof instruction->next_pc);
+  cache->stubs_used += sizeof instruction->next_pc;
+  PUT(writer, 0xff, 0x30 | MODRM_RELATIVE);
+  put_relative(writer, constant, 0);
+}
+
+/* -mlvi-cfi returns by `pop %reg; lfence; jmp *%reg`. */
+static bool is_fenced_return(const Writer *writer, const Instruction *instruction) {
+  const uint8_t *bytes = instruction->bytes, modrm = instruction->decoded.modrm;
+  return modrm >= 0xc0 && instruction->pc - writer->source->code.start >= 4 && bytes[-1] == 0xe8 &&
+         bytes[-2] == 0xae && bytes[-3] == 0x0f && bytes[-4] == (0x58 | (modrm & 7));
+}
+
+static TraceEntry entry_for(const Writer *writer, const Instruction *instruction, CodeAddress to) {
+  const X86Instruction *decoded = &instruction->decoded;
+  unsigned kind = ENTRY_JUMP;
+  if (decoded->flow == X86_CALL)
+    kind = ENTRY_CALL + decoded->length - SHORTEST_CALL;
+  else if (decoded->flow == X86_RETURN || is_fenced_return(writer, instruction))
+    kind = ENTRY_RETURN;
+  return entry_make(kind, source_address(writer->source, instruction->pc), to);
+}
+
+static void put_direct(Writer *writer, const Instruction *instruction, uint64_t target) {
+  bool is_call = instruction->decoded.flow == X86_CALL;
+  TraceEntry entry = entry_for(writer, instruction, source_address(writer->source, target));
+  add_origin(writer, instruction->pc, RAX, false);
+  log_from(writer, entry);
+  log_to(writer, entry);
+  if (is_call)
+    push_return_address(writer, instruction);
+  advance_log(writer);
+  put_exit(writer, (Exit){.kind = EXIT_ONWARD,
+                          .pc = target,
+                          .is_backward = !is_call && target <= instruction->pc});
+}
+
+/* Loads an indirect call's or jump's operand into rcx. */
+static void put_operand(Writer *writer, const Instruction *instruction) {
+  const X86Instruction *decoded = &instruction->decoded;
+  bool by_pc = x86_addresses_by_pc(decoded);
+  if (by_pc)
+    load_constant(writer, RCX, operand_address(instruction));
+  if (may_name_r11(decoded)) {
+    give_r11(writer, true);
+    add_origin(writer, instruction->pc, RCX, false);
+  }
+  if (decoded->prefixes & (PREFIX_FS | PREFIX_GS))
+    PUT(writer, decoded->prefixes & PREFIX_FS ? 0x64 : 0x65);
+  uint8_t rex = REX_W | (by_pc ? 0 : decoded->rex & (REX_X | REX_B));
+  if (decoded->scheme == SCHEME_REX2)
+    PUT(writer, 0xd5, (decoded->high_rex & (REX_X | REX_B)) << 4 | rex);
+  else
+    PUT(writer, REX | rex);
+  PUT(writer, 0x8b, RCX << 3 | (by_pc ? RCX : decoded->modrm & 0xc7));
+  if (!by_pc)
+    put(writer, instruction->bytes + decoded->modrm_at + 1,
+        decoded->length - decoded->modrm_at - 1U);
+  if (writer->has_r11) {
+    give_r11(writer, false);
+    add_origin(writer, instruction->pc, RCX, false);
+  }
+}
+
+static void put_indirect(Writer *writer, const Instruction *instruction) {
+  const X86Instruction *decoded = &instruction->decoded;
+  TraceEntry entry = entry_for(writer, instruction, 0);
+  add_origin(writer, instruction->pc, RCX, false);
+  store(writer, RCX, &writer->cache->state.port[PORT_SCRATCH]);
+  log_from(writer, entry);
+  if (decoded->flow == X86_RETURN)
+    PUT(writer, 0x58 | RCX); /* pop */
+  else if (decoded->modrm_at)
+    put_operand(writer, instruction);
+  else
+    load_constant(writer, RCX, direct_target(instruction));
+  if (decoded->flow == X86_RETURN && decoded->immediate_bytes) {
+    PUT(writer, REX | REX_W, 0x8d, 0xa4, 0x24); /* lea rsp, [rsp + more] */
+    put_word(writer, (uint16_t)x86_immediate(decoded, instruction->bytes));
+  }
+  const uint8_t *routine = writer->loaded_stack ? switch_other_stack : switch_look_up;
+  if (decoded->flow == X86_CALL) {
+    log_to(writer, entry);
+    push_return_address(writer, instruction);
+    routine = switch_look_up_call;
+  }
+  put_jump(writer, switch_in(writer->cache, routine));
 }
 
 /* Returns whether execution can go on to the next instruction. */
-static bool put_instruction(Writer *writer, uint64_t *pc, uint64_t limit) {
-  CodeCache *cache = writer->cache;
-  Instruction instruction;
-  const ZydisDecodedInstruction *decoded = &instruction.decoded;
-  instruction.bytes = memory_at(*pc);
-  instruction.pc = *pc;
-  bool valid = ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, instruction.bytes,
-                                                          limit - *pc, &instruction.decoded));
-  if (!valid || must_run_in_place(decoded)) {
-    bool is_system_call =
-        valid && decoded->mnemonic == ZYDIS_MNEMONIC_SYSCALL && decoded->length == 2;
-    put_exit(writer, is_system_call ? EXIT_SYSTEM_CALL : EXIT_STOP, false, *pc, *pc);
+static bool put_instruction(Writer *writer, const Instruction *instruction) {
+  const X86Instruction *decoded = &instruction->decoded;
+  if (must_run_in_place(writer, instruction)) {
+    bool is_system_call = decoded->flow == X86_TRAP && decoded->map == 1 &&
+                          decoded->opcode == 0x05 && decoded->length == SYSTEM_CALL_BYTES;
+    put_exit(writer,
+             (Exit){.kind = is_system_call ? EXIT_SYSTEM_CALL : EXIT_STOP, .pc = instruction->pc});
     return false;
   }
-  instruction.next_pc = *pc += decoded->length;
-  cache->origins[cache->origin_count++] =
-      (Origin){instruction.pc, (uint32_t)(writer->at - cache->code), -1};
+  if (decoded->flow == X86_ONWARD) {
+    put_onward(writer, instruction);
+    return true;
+  }
+  if (decoded->flow == X86_CONDITIONAL)
+    return put_conditional(writer, instruction);
+  give_r11(writer, false);
+  if (decoded->is_relative && range_holds(writer->source->code, direct_target(instruction)))
+    put_direct(writer, instruction, direct_target(instruction));
+  else
+    put_indirect(writer, instruction);
+  return false;
+}
 
-  if (decoded->mnemonic == ZYDIS_MNEMONIC_CALL || decoded->mnemonic == ZYDIS_MNEMONIC_JMP) {
-    put_call_or_jump(writer, &instruction);
-    return false;
+static bool is_join(const Writer *writer, uint64_t pc) {
+  for (unsigned i = 0; i < writer->join_count; i++)
+    if (writer->joins[i] == pc)
+      return !cache_find_block(writer->cache, pc);
+  return false;
+}
+
+void arch_translate(CodeCache *cache, const CodeSource *source, uint64_t pc) {
+  Writer writer;
+  writer.cache = cache;
+  writer.at = cache->code + cache->code_used;
+  writer.source = source;
+  writer.has_r11 = writer.is_verbatim = writer.loaded_stack = false;
+  writer.join_count = 0;
+  bool goes_on = true;
+  for (int i = 0; goes_on && i < MAX_RUN_INSTRUCTIONS; i++) {
+    if (!i || is_join(&writer, pc)) {
+      give_r11(&writer, false);
+      cache_add_block(cache, (Block){pc, offset_of(&writer), source_address(source, pc)});
+    }
+    Instruction instruction = {x86_decode(memory_at(pc), source->code.end - pc), memory_at(pc), pc,
+                               0};
+    instruction.next_pc = pc += instruction.decoded.length;
+    goes_on = put_instruction(&writer, &instruction);
   }
-  if (decoded->mnemonic == ZYDIS_MNEMONIC_RET) {
-    put_return(writer, &instruction);
-    return false;
+  if (goes_on)
+    put_exit(&writer, (Exit){.kind = EXIT_ONWARD, .pc = pc});
+  cache->code_used = offset_of(&writer);
+}
+
+/* --- Links --- */
+
+/* Leads to `when_full` if r11 has reached the limit. It borrows the log's next entry for rcx, whose
+ * top byte is then 0 instead of 255. */
+static void check_log(Writer *writer, const uint8_t *when_full) {
+  PUT(writer, 0x49, 0x89, 0x0b, 0x41, 0x8d, 0x8b); /* mov [r11], rcx; lea ecx, [r11 - limit] */
+  put_word(writer, (uint32_t)-(uintptr_t)writer->cache->log_limit);
+  PUT(writer, 0x0f, 0xc9, 0x0f, 0xb6, 0xc9); /* bswap ecx; movzx ecx, cl */
+  PUT(writer, 0xe3, (uint8_t)(when_full - (writer->at + 2)));
+  PUT(writer, 0x49, 0x8b, 0x0b); /* mov rcx, [r11] */
+}
+
+void arch_link(CodeCache *cache, const Exit *exit, const Block *block) {
+  Writer writer, patch;
+  writer.cache = cache;
+  writer.at = cache->code + cache->code_used;
+  writer.has_r11 = false;
+  patch.at = cache->code + exit->jump - sizeof(int32_t);
+  const uint8_t *link = writer.at, *stub = cache->code + exit->jump + x86_signed(patch.at, 4);
+  bool logs = exit->kind == EXIT_CONDITIONAL;
+  if (!logs && !exit->is_backward) {
+    if (!block && exit->jump == cache->code_used)
+      cache->code_used -= JUMP_BYTES; /* the next run simply follows */
+    else
+      put_relative(&patch, block ? cache->code + block->code : link, 0);
+    return;
   }
-  if (decoded->meta.category == ZYDIS_CATEGORY_COND_BR) {
-    put_conditional(writer, &instruction);
-  } else if (!is_relative_to_pc(decoded)) {
-    put(writer, instruction.bytes, decoded->length);
-  } else if (!put_rebased(writer, &instruction)) {
-    put_exit(writer, EXIT_STOP, false, instruction.pc, instruction.pc);
-    return false;
+  add_origin(&writer, exit->pc, RAX, false);
+  if (exit->is_backward) {
+    const uint8_t *when_full = writer.at;
+    PUT(&writer, 0x49, 0x8b, 0x0b); /* mov rcx, [r11] */
+    put_jump(&writer, stub);
+    link = writer.at;
+    check_log(&writer, when_full);
   }
-  return true;
+  if (logs) {
+    TraceEntry entry =
+        entry_make(ENTRY_JUMP, exit->address, exit->address + (uint32_t)exit->distance);
+    log_from(&writer, entry);
+    log_to(&writer, entry);
+    advance_log(&writer);
+  }
+  if (block)
+    put_jump(&writer, cache->code + block->code);
+  put_relative(&patch, link, 0);
+  cache->code_used = offset_of(&writer);
 }
 
 uint32_t arch_write_switch(CodeCache *cache) {
   uint32_t size = (uint32_t)((uintptr_t)switch_end - (uintptr_t)switch_enter);
   memcpy(cache->code, switch_enter, size);
   return size;
-}
-
-void arch_translate(CodeCache *cache, uint64_t pc, uint64_t limit, uint64_t to_channel) {
-  Writer writer = {.cache = cache, .to_channel = to_channel, .at = cache->code + cache->code_used};
-  uint64_t next = pc;
-  bool goes_on = true;
-  for (int i = 0; goes_on && i < MAX_BLOCK_INSTRUCTIONS; i++)
-    goes_on = put_instruction(&writer, &next, limit);
-  if (goes_on)
-    put_exit(&writer, EXIT_ONWARD, false, next, next);
-  for (uint32_t i = 0; i < writer.side_exit_count; i++) {
-    SideExit side = writer.side_exits[i];
-    put_relative(&(Writer){.at = side.displacement}, writer.at, 0);
-    put_exit(&writer, EXIT_SAFE_BRANCH, false, side.from, side.to);
-  }
-  cache->code_used = (uint32_t)(writer.at - cache->code);
-}
-
-void translate_start(void) {
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  /* Makes the dynamic linker bind the decoder's own calls now, and not in a burst. */
-  static const uint8_t LOAD[] = {REX_W, 0x8b, 0x06};
-  lone_base_register(LOAD, sizeof LOAD);
 }

@@ -1,0 +1,73 @@
+/* Adds up the traces of our own sampler: how often each piece of code ran, under each call stack.
+ *
+ * This runs for every branch while the program does, and is most of the recorder's cost. So it
+ * keeps to the sampler's addresses, and asks about the binaries only when it meets a new call.
+ *
+ * Its size is bounded by the contexts that it tells apart. At first every call gets a context.
+ * Later a call must recur to get one, the more often the larger the tally is; until then its callee
+ * counts as having no caller. */
+#ifndef AFDO_TOOLS_PROFGEN_ATTRIBUTE_TALLY_H
+#define AFDO_TOOLS_PROFGEN_ATTRIBUTE_TALLY_H
+
+#include "tools/profgen/attribute/steps.h"
+#include "tools/sampler/channel.h"
+
+typedef enum Interest { INTEREST_NONE, INTEREST_COUNTS, INTEREST_CONTEXTS } Interest;
+
+/* The code from `start` ran through the branch at `from`, which went to `to`. */
+typedef struct TallyStep {
+  CodeAddress start, from, to; /* `to` is NO_BRANCH where a trace ended just after `from` */
+  uint32_t stack;
+} TallyStep;
+
+#define NO_BRANCH UINT32_MAX
+
+typedef struct TallyCount {
+  TallyStep step; /* `from` is 0 in a free entry */
+  uint64_t count;
+} TallyCount;
+
+typedef struct TallyCall {
+  CodeAddress from, to;
+  uint32_t stack;
+  int32_t callees; /* the callee's stack; or if it has none yet, less than 0 by the calls so far */
+} TallyCall;
+
+typedef struct TallyFrame {
+  CodeAddress return_address;
+  uint32_t callers; /* the caller's stack */
+} TallyFrame;
+
+enum { TALLY_DEPTH = 4096 };
+
+/* Start one zeroed but for its first three fields. */
+typedef struct Tally {
+  uint8_t interests[GRANULES];
+  /* Whether the function at this address could be inlined, so that its callers matter. */
+  bool (*needs_callers)(void *self, CodeAddress address);
+  void *self;
+
+  Arena arena;
+  Steps stacks; /* it has no steps, and its return addresses are CodeAddresses */
+  Map answers;  /* of needs_callers */
+  TallyCount *counts;
+  TallyCall *calls;
+  uint32_t count_capacity, step_count, call_capacity, call_count;
+
+  /* Where the trace at hand has got to: */
+  CodeAddress at;
+  uint32_t stack, depth;
+  TallyFrame frames[TALLY_DEPTH];
+} Tally;
+
+/* A trace may come in parts, but the frames of a start must come with it. With a weight of 0, a
+ * part is only followed. Any entries are safe, even while they change. */
+void tally_add(Tally *tally, const volatile TraceEntry *entries, uint32_t count, uint64_t weight);
+
+/* The trace went on up to, but not including, this address. */
+void tally_end(Tally *tally, CodeAddress end, uint64_t weight);
+
+/* Empties it, between two traces. */
+void tally_clear(Tally *tally);
+
+#endif

@@ -1,0 +1,129 @@
+#include "tools/sampler/core/signal_stack.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+  /* What our handler may use of a signal stack, besides the kernel's frame. */
+  HANDLER_BYTES = 2048,
+  /* Threads that come and go reuse these, as unmapping memory interrupts every other core. */
+  SPARE_STACKS = 8,
+};
+
+static size_t least_bytes, our_bytes;
+static void *_Atomic spare[SPARE_STACKS];
+
+/* Whether the program has ever had a handler that asks for a signal stack. */
+static _Atomic bool is_wanted;
+
+void signal_stack_start(void) {
+  least_bytes = (size_t)sysconf(_SC_MINSIGSTKSZ) + HANDLER_BYTES;
+  our_bytes = system_round_to_pages(2 * least_bytes); /* a fault signal may come on top */
+}
+
+/* Our signal goes to whichever stack the kernel has. That is the program's only if the program uses
+ * it, or it may long have been freed; and only if our handler fits on it. */
+static const stack_t *choose(void) {
+  Thread *thread = &this_thread;
+  thread->uses_our_stack =
+      thread->our_stack.ss_sp && (!is_wanted || thread->program_stack.ss_size < least_bytes);
+  return thread->uses_our_stack ? &thread->our_stack : &thread->program_stack;
+}
+
+static int swap_stacks(const stack_t *stack, stack_t *old) {
+  Thread *thread = &this_thread;
+  stack_t before, wanted = stack ? *stack : (stack_t){0};
+  if (sampler.original.sigaltstack(stack ? &wanted : NULL, &before) != 0)
+    return -1;
+  if (old)
+    *old = thread->uses_our_stack ? thread->program_stack : before;
+  if (!stack)
+    return 0;
+  bool disabled = wanted.ss_flags & SS_DISABLE;
+  thread->program_stack = disabled ? (stack_t){.ss_flags = SS_DISABLE} : wanted;
+  return sampler.original.sigaltstack(choose(), NULL);
+}
+
+/* The kernel has the program's stack for a moment, to check it. Our signal must not come then. */
+int signal_stack_set(const stack_t *stack, stack_t *old) {
+  uint64_t before = sampler_change_mask(SIG_BLOCK, SIGNAL_BIT(sampler.signal));
+  int result = swap_stacks(stack, old);
+  if (!(before & SIGNAL_BIT(sampler.signal)))
+    sampler_change_mask(SIG_UNBLOCK, SIGNAL_BIT(sampler.signal));
+  return result;
+}
+
+static void *new_stack(void) {
+  for (int i = 0; i < SPARE_STACKS; i++) {
+    void *stack = spare[i] ? atomic_exchange(&spare[i], NULL) : NULL;
+    if (stack)
+      return stack;
+  }
+  size_t page = system_page_bytes();
+  long memory = SYSTEM_CALL(mmap, 0, page + our_bytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (memory < 0)
+    return NULL;
+  SYSTEM_CALL(mprotect, memory, page, PROT_NONE);
+  return memory_at((uint64_t)memory + page);
+}
+
+static void free_stack(void *stack) {
+  for (int i = 0; i < SPARE_STACKS; i++) {
+    void *none = NULL;
+    if (atomic_compare_exchange_strong(&spare[i], &none, stack))
+      return;
+  }
+  SYSTEM_CALL(munmap, (char *)stack - system_page_bytes(), system_page_bytes() + our_bytes);
+}
+
+bool signal_stack_add(void) {
+  void *stack = new_stack();
+  if (!stack)
+    return false;
+  this_thread.our_stack = (stack_t){.ss_sp = stack, .ss_size = our_bytes};
+  stack_t current;
+  if (sampler.original.sigaltstack(NULL, &current) == 0 && swap_stacks(&current, NULL) == 0)
+    return true;
+  this_thread.uses_our_stack = false;
+  signal_stack_remove();
+  return false;
+}
+
+void signal_stack_remove(void) {
+  Thread *thread = &this_thread;
+  if (thread->uses_our_stack &&
+      sampler.original.sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0)
+    return; /* the thread is ending inside a handler, on that stack */
+  void *stack = thread->our_stack.ss_sp;
+  thread->uses_our_stack = false;
+  thread->our_stack = (stack_t){0};
+  free_stack(stack);
+}
+
+void signal_stack_note_wanted(void) {
+  if (!atomic_exchange(&is_wanted, true) && this_thread.uses_our_stack)
+    sampler.original.sigaltstack(choose(), NULL);
+}
+
+void signal_stack_catch_up(ucontext_t *context) {
+  if (this_thread.uses_our_stack && is_wanted)
+    context->uc_stack = *choose();
+}
+
+static bool is_on(const stack_t *stack, uint64_t address) {
+  return address - (uint64_t)stack->ss_sp < stack->ss_size;
+}
+
+/* A signal stack of the program's that is too small for us is smaller than ours too. */
+void signal_stack_run(SignalHandler *handler, siginfo_t *info, ucontext_t *context) {
+  const stack_t *ours = &this_thread.our_stack, *theirs = &this_thread.program_stack;
+  uint64_t interrupted = arch_stack_pointer(context);
+  bool has_small_one = theirs->ss_size && theirs->ss_size < least_bytes;
+  if (is_on(ours, (uint64_t)context) && !is_on(ours, interrupted) && !has_small_one) {
+    bool takes_theirs = theirs->ss_size && is_wanted && !is_on(theirs, interrupted);
+    arch_move_signal_frame(info, context,
+                           takes_theirs ? (uint64_t)theirs->ss_sp + theirs->ss_size : 0, handler);
+  }
+  handler(info->si_signo, info, context);
+}

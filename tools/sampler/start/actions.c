@@ -1,0 +1,91 @@
+/* The functions of the C library that set a signal's action, the mask or the signal stack. */
+#include "tools/sampler/core/signal_stack.h"
+#include "tools/sampler/core/signals.h"
+#include "tools/sampler/start/preload.h"
+
+#include <errno.h>
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
+
+EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+  return preload_is_active() ? signals_set_action(number, action, old)
+                             : sampler.original.sigaction(number, action, old);
+}
+
+EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
+  preload_start();
+  return signals_set_mask(how, set, old);
+}
+
+EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
+  int error = pthread_sigmask(how, set, old);
+  if (error)
+    errno = error;
+  return error ? -1 : 0;
+}
+
+EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
+  return preload_is_active() ? signal_stack_set(stack, old)
+                             : sampler.original.sigaltstack(stack, old);
+}
+
+/* The older ways reach the C library's sigaction without passing ours. */
+
+static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags) {
+  struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags}, old;
+  if (handler != SIG_ERR)
+    return sigaction(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
+  errno = EINVAL;
+  return SIG_ERR;
+}
+
+/* Only the library knows whether siginterrupt has been called. */
+EXPORT sighandler_t signal(int number, sighandler_t handler) {
+  DECLARE_ORIGINAL(signal);
+  struct sigaction old;
+  if (!preload_is_active())
+    return original(number, handler);
+  if (signals_is_handled_here(number))
+    return set_handler(number, handler, SA_RESTART);
+  if (sigaction(number, NULL, &old) != 0 || original(number, handler) == SIG_ERR)
+    return SIG_ERR;
+  signals_adopt(number);
+  return old.sa_handler;
+}
+
+EXPORT sighandler_t bsd_signal(int number, sighandler_t handler);
+
+sighandler_t bsd_signal(int number, sighandler_t handler) {
+  return signal(number, handler);
+}
+
+EXPORT sighandler_t ssignal(int number, sighandler_t handler) {
+  return signal(number, handler);
+}
+
+EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) {
+  return set_handler(number, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+/* What `signal` means in strict ISO C. */
+EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
+  return sysv_signal(number, handler);
+}
+
+EXPORT int sigignore(int number) {
+  return set_handler(number, SIG_IGN, 0) == SIG_ERR ? -1 : 0;
+}
+
+EXPORT sighandler_t sigset(int number, sighandler_t handler) {
+  struct sigaction action = {.sa_handler = handler}, old;
+  sigset_t one = {0}, before;
+  if (sigaddset(&one, number) != 0 ||
+      sigaction(number, handler == SIG_HOLD ? NULL : &action, &old) != 0 ||
+      sigprocmask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &one, &before) != 0)
+    return SIG_ERR;
+  return sigismember(&before, number) ? SIG_HOLD : old.sa_handler;
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
