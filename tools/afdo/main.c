@@ -1,6 +1,7 @@
 /* The afdo tool: finds the command, and makes sure that a failed write is an error. */
 #include "tools/afdo/commands/command.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -66,6 +67,10 @@ int main(int argc, char **argv) {
   int status = dispatch(argc, argv);
   if (fflush(stdout) == 0 && !ferror(stdout))
     return status;
+  /* The write that failed may be long past, and its errno with it. So fail once more. */
+  errno = EIO;
+  putchar('\n');
+  fflush(stdout);
   Error error;
   fail_errno(&error, "standard output", "write");
   return console_fail(&error);

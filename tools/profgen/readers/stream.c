@@ -17,9 +17,9 @@ enum { READ_BYTES = 256 * 1024, REPORT_BYTES = 32 << 20, MAX_LINE_BYTES = 16 << 
 bool stream_open(Stream *stream, const char *path, Error *error) {
   bool is_input = strcmp(path, "-") == 0;
   *stream = (Stream){.name = is_input ? "standard input" : path,
-                     .descriptor = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC),
                      .next_report = isatty(STDERR_FILENO) ? REPORT_BYTES : 0};
   stream->window.arena = &stream->arena;
+  stream->descriptor = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
   struct stat status;
   if (stream->descriptor < 0 || fstat(stream->descriptor, &status) != 0)
     return fail_errno(error, stream->name, "open");
