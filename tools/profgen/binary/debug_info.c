@@ -49,6 +49,7 @@ typedef struct Piece {
   DescribedFunction *function;
   AddressRange range;
   const Sequence *rows; /* once chosen */
+  uint32_t entry_line;  /* of its first row, even an empty one; GCC's only, once the unit is read */
 } Piece;
 
 #define FOR_EACH_CHILD(child, die)                                                                 \
@@ -91,7 +92,7 @@ static void index_function(DebugInfo *info, Dwarf_Die *die, Unit *unit) {
       *function = (DescribedFunction){*die, unit, NULL};
     }
     Piece *piece = NEW(&info->arena, Piece);
-    *piece = (Piece){function, {start, end}, NULL};
+    *piece = (Piece){.function = function, .range = {start, end}};
     map_slot(&info->arena, &info->pieces, start)->pointer = piece;
   }
 }
@@ -225,6 +226,7 @@ InlinedCalls debug_info_inlined_calls(DebugInfo *info, uint64_t function, uint64
 
 typedef struct UnitReader {
   Arena *arena;
+  const Map *pieces;
   Unit *unit;
   bool has_probes;
 } UnitReader;
@@ -232,6 +234,9 @@ typedef struct UnitReader {
 static void keep_row(void *self, LineRow row) {
   UnitReader *reader = self;
   Unit *unit = reader->unit;
+  Piece *piece = unit->is_llvm ? NULL : map_pointer(reader->pieces, row.start);
+  if (piece && !piece->entry_line)
+    piece->entry_line = row.line;
   if (row.start >= row.end)
     return;
   reader->has_probes |= discriminator_decode(row.discriminator, &(Probe){0});
@@ -248,7 +253,7 @@ static bool has_fields(const DebugInfo *info, const Unit *unit) {
 }
 
 static void read_unit(DebugInfo *info, Unit *unit) {
-  UnitReader reader = {&info->arena, unit, false};
+  UnitReader reader = {&info->arena, &info->pieces, unit, false};
   unit->is_read = true;
   line_rows_visit(line_rows_table_at(info->line_tables, unit->table), keep_row, &reader);
   if (reader.has_probes && has_fields(info, unit)) {
@@ -322,6 +327,16 @@ static Str name_in_llvm(const DebugInfo *info, uint64_t function, Str described)
              : described;
 }
 
+/* GCC declares no line for a function that it makes up, such as the body of an OpenMP loop. It
+ * counts from the line of the pragma, which it also gives to the function's entry. */
+static void supply_first_line(DebugInfo *info, DescribedFunction *function) {
+  const Scope *scope = scope_of(info, function);
+  if (scope->first_line || !scope->ranges.count)
+    return;
+  const Piece *entry = map_pointer(&info->pieces, scope->ranges.items[0].start);
+  function->scope->first_line = entry ? entry->entry_line : 0;
+}
+
 bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, SourcePlace *place) {
   Piece *piece = map_pointer(&info->pieces, function);
   const LineRow *row = piece ? row_at(info, piece, address) : NULL;
@@ -329,6 +344,7 @@ bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, Sou
     return false;
 
   DescribedFunction *described = piece->function;
+  supply_first_line(info, described);
   bool is_encoded = has_fields(info, described->unit);
   place->frames.count = 0;
   place->copies = is_encoded ? discriminator_copies(row->discriminator) : 1;
