@@ -129,6 +129,51 @@ static void start_stack(Unwinder *unwinder, const Sample *sample) {
     unwinder->frames.count--; /* those frames are one with the leaf */
 }
 
+/* Goes forward through the branches, and starts afresh wherever one may be missing. */
+static void find_open_calls(Unwinder *unwinder, const Sample *sample) {
+  unwinder->open_calls.count = 0;
+  for (uint32_t i = sample->branch_count; i-- > 0;) {
+    Branch branch = sample->branches[i];
+    const Effect *effect = effect_of(unwinder, branch);
+    uint32_t depth = unwinder->open_calls.count;
+    if (depth && effect->from_ours &&
+        !is_valid_range(unwinder, sample->branches[i + 1].to, branch.from))
+      depth = 0;
+    if (effect->undo == UNDO_BOGUS || effect->undo == UNDO_CALLBACK || effect->from_thunk)
+      depth = 0;
+    if (depth && effect->undo == UNDO_RETURN)
+      depth = unwinder->open_calls.items[depth - 1] == effect->return_address ? depth - 1 : 0;
+    unwinder->open_calls.count = depth;
+    if (effect->undo == UNDO_CALL && !effect->from_thunk)
+      vec_push(&unwinder->arena, &unwinder->open_calls, effect->return_address);
+  }
+}
+
+/* Whether the stack's innermost frames are the first `count` open calls. */
+static bool ends_with_open_calls(const Unwinder *unwinder, uint32_t count) {
+  if (unwinder->frames.count < count)
+    return false;
+  for (uint32_t i = 0; i < count; i++)
+    if (unwinder->frames.items[unwinder->frames.count - count + i].return_address !=
+        unwinder->open_calls.items[i])
+      return false;
+  return true;
+}
+
+/* A stack walked by frame pointers lacks the caller of a leaf that has not set up its frame. One
+ * that lacks more is from code without frame pointers, and is worth nothing. */
+static void complete_stack(Unwinder *unwinder, const Sample *sample) {
+  find_open_calls(unwinder, sample);
+  uint32_t count = unwinder->open_calls.count;
+  if (ends_with_open_calls(unwinder, count))
+    return;
+  uint32_t present = ends_with_open_calls(unwinder, count - 1) ? count - 1 : 0;
+  if (present < count - 1)
+    unwinder->frames.count = 0;
+  for (uint32_t i = present; i < count; i++)
+    push(unwinder, unwinder->open_calls.items[i]);
+}
+
 /* Returns false if the branch and the stack contradict each other. */
 static bool undo(Unwinder *unwinder, const Effect *effect) {
   bool pops = effect->undo == UNDO_CALL || effect->undo == UNDO_CALLBACK;
@@ -175,8 +220,10 @@ static uint32_t skip_thunk(Unwinder *unwinder, const Sample *sample, uint32_t i)
 
 void unwinder_add_sample(Unwinder *unwinder, const Sample *sample) {
   start_stack(unwinder, sample);
+  if (!sample->is_trace && !unwinder->for_layout)
+    complete_stack(unwinder, sample);
   add_leaf(unwinder, sample);
-  /* A stack walked by frame pointers lacks the caller of a leaf that has not set up its frame. */
+  /* complete_stack() cannot put back a call that went through a thunk. */
   bool may_lack_a_frame = !sample->is_trace;
   for (uint32_t i = 0; i < sample->branch_count; i++) {
     Branch branch = sample->branches[i];

@@ -4,6 +4,9 @@
  * stack had one more frame before, and a call that it had one fewer. A context ends at code that is
  * not in a binary with probes, as no compiler could inline across that.
  *
+ * Calls among the branches that have not returned are the innermost frames, whatever the stack
+ * says. So a recording without usable stacks still has short contexts.
+ *
  * The branches into, within and out of a thunk are joined into the one that they stand for. */
 #ifndef AFDO_TOOLS_PROFGEN_ATTRIBUTE_UNWINDER_H
 #define AFDO_TOOLS_PROFGEN_ATTRIBUTE_UNWINDER_H
@@ -25,6 +28,7 @@ typedef struct Unwinder {
   Arena arena;
   Map effects, valid_ranges;
   VEC(OpenFrame) frames;
+  VEC(Address) open_calls; /* of one sample; outermost first */
 } Unwinder;
 
 void unwinder_add_sample(Unwinder *unwinder, const Sample *sample);

@@ -182,6 +182,9 @@ bool perf_data_read(Stream *stream, EventSink sink, Damage *damage, Error *error
   }
   perf_records_finish(&reader.records);
   damage->bad_records = reader.records.damaged_count;
+  /* From Linux 6.0, perf reports a full buffer in both ways. */
+  damage->lost_samples = count_max(reader.records.lost_records, reader.records.lost_samples);
+  damage->has_stack_copies = reader.records.has_stack_copies;
   ZSTD_freeDStream(reader.zstd);
   return read;
 }

@@ -12,6 +12,9 @@
 /* Old files have no rounds. */
 enum { MAX_QUEUED_BYTES = 128 << 20 };
 
+/* Marks "lost" samples that the user's own filter dropped. */
+enum { MISC_FILTERED_BY_BPF = 1 << 15 };
+
 bool perf_take_record(Str *bytes, PerfRecord *record) {
   Cursor cursor = {.bytes = *bytes};
   record->type = (uint32_t)cursor_fixed(&cursor, 4);
@@ -88,7 +91,8 @@ static void skip_counters(Cursor *cursor, uint64_t format) {
                count_multiply(counters, 8 + words(format, PERF_FORMAT_ID | PERF_FORMAT_LOST)));
 }
 
-static void read_callchain(PerfRecords *records, Cursor *cursor, Sample *sample) {
+/* Returns whether the sample has its call stack. */
+static bool read_callchain(PerfRecords *records, Cursor *cursor, Sample *sample) {
   const uint64_t user_deferred = (uint64_t)-640; /* PERF_CONTEXT_USER_DEFERRED, of Linux 6.19 */
   bool has_leaf = false;
   for (uint64_t left = cursor_u64(cursor); left && !cursor->problem; left--) {
@@ -96,7 +100,7 @@ static void read_callchain(PerfRecords *records, Cursor *cursor, Sample *sample)
     if (address == user_deferred) {
       /* What follows is no address, but the key of a later record with the user's frames. */
       cursor_bytes(cursor, count_multiply(left - 1, 8));
-      return;
+      return false;
     }
     if (address >= (uint64_t)PERF_CONTEXT_MAX)
       continue; /* it marks where the kernel's or the user's frames start */
@@ -106,6 +110,13 @@ static void read_callchain(PerfRecords *records, Cursor *cursor, Sample *sample)
       sample->ip = address;
     has_leaf = true;
   }
+  return has_leaf;
+}
+
+/* AMD's LbrExtV2 also records branches on a mispredicted path, which never retired. */
+static bool was_taken(uint64_t flags) {
+  enum { SPECULATION_SHIFT = 24, SPECULATION_MASK = 3, WRONG_PATH = 1 };
+  return (flags >> SPECULATION_SHIFT & SPECULATION_MASK) != WRONG_PATH;
 }
 
 static void read_branches(PerfRecords *records, Cursor *cursor, uint64_t type) {
@@ -122,8 +133,8 @@ static void read_branches(PerfRecords *records, Cursor *cursor, uint64_t type) {
   for (; left && !cursor->problem; left--) {
     Branch branch = {.from = cursor_u64(cursor)};
     branch.to = cursor_u64(cursor);
-    cursor_u64(cursor); /* flags */
-    vec_push(&records->arena, &records->branches, branch);
+    if (was_taken(cursor_u64(cursor)))
+      vec_push(&records->arena, &records->branches, branch);
   }
 }
 
@@ -137,13 +148,14 @@ static void deliver_sample(PerfRecords *records, Cursor *cursor, const EventLayo
   records->frames.count = records->branches.count = 0;
   if (type & PERF_SAMPLE_READ)
     skip_counters(cursor, layout->read_format);
-  if (type & PERF_SAMPLE_CALLCHAIN)
-    read_callchain(records, cursor, &sample);
+  bool has_stack = type & PERF_SAMPLE_CALLCHAIN && read_callchain(records, cursor, &sample);
+  records->has_stack_copies |= (type & PERF_SAMPLE_STACK_USER) != 0;
   if (type & PERF_SAMPLE_RAW)
     cursor_bytes(cursor, cursor_fixed(cursor, 4));
   if (type & PERF_SAMPLE_BRANCH_STACK)
     read_branches(records, cursor, layout->branch_type);
-  sample.frames = records->frames.items;
+  uint64_t no_frames[1];
+  sample.frames = records->frames.count ? records->frames.items : has_stack ? no_frames : NULL;
   sample.frame_count = records->frames.count;
   sample.branches = records->branches.items;
   sample.branch_count = records->branches.count;
@@ -270,6 +282,10 @@ void perf_records_add(PerfRecords *records, PerfRecord record) {
     perf_records_add_event(records, attributes, cursor_bytes(&cursor, cursor_left(&cursor)));
   } else if (record.type == RECORD_BUILD_ID) {
     add_build_id(records, record);
+  } else if (record.type == PERF_RECORD_LOST) {
+    records->lost_records = count_add(records->lost_records, word_at(record.body, 8));
+  } else if (record.type == PERF_RECORD_LOST_SAMPLES && !(record.misc & MISC_FILTERED_BY_BPF)) {
+    records->lost_samples = count_add(records->lost_samples, word_at(record.body, 0));
   } else if (record.type == RECORD_FINISHED_ROUND) {
     flush(records, records->safe_time, 0);
     records->safe_time = records->latest_time;

@@ -51,6 +51,8 @@ typedef struct PerfRecords {
   VEC(uint64_t) frames;
   VEC(Branch) branches;
   uint64_t damaged_count;
+  uint64_t lost_records, lost_samples; /* the sums of PERF_RECORD_LOST and of _LOST_SAMPLES */
+  bool has_stack_copies;               /* from --call-graph dwarf */
 } PerfRecords;
 
 /* Returns false, and takes nothing, if `bytes` does not start with a whole record. */

@@ -3,6 +3,8 @@
  */
 #include "tools/profgen/readers/perf_script.h"
 
+#include "support/count.h"
+
 #include <string.h>
 
 typedef struct Parser {
@@ -11,9 +13,10 @@ typedef struct Parser {
   uint32_t pid;        /* from the last line of fields */
   VEC(uint64_t) chain; /* the leaf, then the return addresses */
   bool has_stack;
+  uint64_t inlined_at; /* the last frame's address as printed, if it was of an inlined function */
   VEC(Branch) branches;
   Map mappings; /* the latest MapEvent of each file, in each process and in any */
-  uint64_t understood;
+  uint64_t understood, lost_samples;
 } Parser;
 
 static void deliver(Parser *parser) {
@@ -84,6 +87,9 @@ static uint64_t frame_address(const Parser *parser, uint64_t value, Str rest) {
 static bool parse_event(Parser *parser, Str text) {
   parser->understood++;
   uint32_t child, parent;
+  uint64_t lost;
+  if (str_take_prefix(&text, "LOST lost ") && str_to_number(text, UINT64_MAX, &lost))
+    parser->lost_samples = count_add(parser->lost_samples, lost);
   if (str_take_prefix(&text, "MMAP"))
     return parse_mapping(parser, text);
   if (str_take_prefix(&text, "FORK(") && parse_pid(str_take_until(&text, ":"), &child)) {
@@ -109,14 +115,21 @@ static bool take_address(Str *text, uint64_t *address) {
   return parsed;
 }
 
+/* The flags start with P or M for the prediction, and N if the branch was not taken. They may end
+ * with what became of the speculation. */
+static bool was_taken(Str flags) {
+  return !str_contains(flags, "/SPEC_WRONG_PATH") &&
+         !str_contains(str_take_until(&flags, "/"), "N");
+}
+
 /* FROM/TO/FLAGS… */
 static bool parse_branches(Parser *parser, Str text) {
   while (text.length > 1 && text.data[0] == '0' && text.data[1] == 'x') {
     Branch branch;
     if (!take_address(&text, &branch.from) || !take_address(&text, &branch.to))
       return false;
-    vec_push(&parser->arena, &parser->branches, branch);
-    str_take_word(&text);
+    if (was_taken(str_take_word(&text)))
+      vec_push(&parser->arena, &parser->branches, branch);
   }
   return true;
 }
@@ -197,6 +210,10 @@ static bool take_chain_address(Parser *parser, Str text, bool is_in_stack) {
   if (!str_to_hex(str_take_word(&text), &address))
     return false;
   parser->has_stack = is_in_stack;
+  /* A frame is printed once more for each function inlined there. Only the last names the file. */
+  if (parser->chain.count && address && address == parser->inlined_at)
+    parser->chain.count--;
+  parser->inlined_at = str_contains(text, "(inlined)") ? address : 0;
   vec_push(&parser->arena, &parser->chain, frame_address(parser, address, text));
   return true;
 }
@@ -241,6 +258,7 @@ bool perf_script_read(Stream *stream, EventSink sink, Damage *damage, Error *err
   }
   deliver(&parser);
   arena_free(&parser.arena);
+  damage->lost_samples = parser.lost_samples;
   return parser.understood > damage->bad_records ||
          fail(error,
               "%s:%zu: this is not a recording: expected perf.data, the output of 'perf script', "

@@ -86,6 +86,8 @@ static void add_to_any(Processes *processes, Process *any, Mapping mapping) {
 
 static void on_map(void *self, const MapEvent *event) {
   Processes *processes = self;
+  if (processes->launcher && event->pid == processes->launcher)
+    return;
   Binaries *binaries = &processes->profgen->binaries;
   SeenFile *file = profgen_identify(processes->profgen, event->path, event->build_id);
   Mapping mapping = {.start = event->start,
@@ -109,7 +111,10 @@ static void on_fork(void *self, uint32_t parent, uint32_t child) {
 }
 
 static void on_exec(void *self, uint32_t pid) {
-  *process_of(self, pid) = (Process){0};
+  Processes *processes = self;
+  if (pid == processes->launcher)
+    processes->launcher = 0;
+  *process_of(processes, pid) = (Process){0};
 }
 
 static const Mapping *mapping_at(const Mapping *list, uint64_t address) {
@@ -180,11 +185,19 @@ static void on_sample(void *self, uint32_t pid, Sample *sample) {
     return;
   for (uint32_t i = 0; i < sample->frame_count; i++)
     sample->frames[i] = translate_frame(&view, sample->frames[i], offsets);
+  if (!profgen->unwinder.for_layout)
+    call_stacks_repair(&processes->stacks, sample);
   processes->matched_count++;
   profgen->moments++;
   profgen_add_sample(profgen, sample);
 }
 
 EventSink processes_sink(Processes *processes) {
+  processes->stacks.binaries = &processes->profgen->binaries;
   return (EventSink){processes, on_map, on_fork, on_exec, on_sample};
+}
+
+void processes_free(Processes *processes) {
+  arena_free(&processes->stacks.arena);
+  arena_free(&processes->arena);
 }

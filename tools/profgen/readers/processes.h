@@ -3,19 +3,24 @@
 #define AFDO_TOOLS_PROFGEN_READERS_PROCESSES_H
 
 #include "tools/profgen/profgen.h"
+#include "tools/profgen/readers/call_stacks.h"
 #include "tools/profgen/readers/events.h"
 
-/* Start one with its first two fields, and free its arena. */
+/* Start one with its first three fields. */
 typedef struct Processes {
   Profgen *profgen;
   /* Some versions of perf print a call stack's addresses as offsets in their files. */
   bool frames_may_be_offsets;
+  /* A process that is left out until it calls exec, or 0. */
+  uint32_t launcher;
   Arena arena;
+  CallStacks stacks;
   Map by_pid;
   bool has_mappings;
   uint64_t sample_count, matched_count;
 } Processes;
 
 EventSink processes_sink(Processes *processes);
+void processes_free(Processes *processes);
 
 #endif

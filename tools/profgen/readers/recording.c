@@ -26,20 +26,41 @@ static const char *describe_other(Str start) {
   return NULL;
 }
 
-static bool read_stream(Profgen *profgen, Stream *stream, Error *error) {
+static void warn_of_losses(Processes *processes, const char *name, const Damage *damage) {
+  Profgen *profgen = processes->profgen;
+  if (damage->lost_samples > processes->sample_count / 100)
+    profgen_warn(profgen,
+                 "%s: perf lost %" PRIu64 " samples and kept %" PRIu64
+                 ", so busy phases count for too little; record to a faster disk, or on a less "
+                 "loaded machine",
+                 name, damage->lost_samples, processes->sample_count);
+  unsigned percent = call_stacks_percent_cut(&processes->stacks);
+  if (damage->has_stack_copies && profgen->unwinder.with_probes.steps.count)
+    profgen_warn(profgen,
+                 "%s: its call stacks are from --call-graph dwarf, and only perf can unwind them; "
+                 "to keep the contexts, convert the output of 'perf script --show-mmap-events'",
+                 name);
+  else if (percent)
+    profgen_warn(profgen,
+                 "%s: %u%% of the call stacks lack their callers, so the profile has fewer "
+                 "contexts; " FRAME_POINTER_ADVICE,
+                 name, percent);
+}
+
+static bool read_stream(Processes *processes, Stream *stream, Error *error) {
+  Profgen *profgen = processes->profgen;
   Str start = stream_peek(stream, SNIFF_BYTES);
   if (describe_other(start))
     return fail(error, "%s: the file is %s", stream->name, describe_other(start));
   bool is_binary = str_starts_with(start, PERF_MAGIC), read;
-  Processes processes = {.profgen = profgen, .frames_may_be_offsets = !is_binary};
+  processes->frames_may_be_offsets = !is_binary;
   Damage damage = {0};
   if (is_binary)
-    read = perf_data_read(stream, processes_sink(&processes), &damage, error);
+    read = perf_data_read(stream, processes_sink(processes), &damage, error);
   else if (simpleperf_recognize(start))
     read = simpleperf_read(stream, profgen, &damage, error);
   else
-    read = perf_script_read(stream, processes_sink(&processes), &damage, error);
-  arena_free(&processes.arena);
+    read = perf_script_read(stream, processes_sink(processes), &damage, error);
   if (!read)
     return false;
 
@@ -53,7 +74,8 @@ static bool read_stream(Profgen *profgen, Stream *stream, Error *error) {
   if (damage.bad_records)
     profgen_warn(profgen, "%s: %" PRIu64 " %s could not be read", stream->name, damage.bad_records,
                  is_binary ? "records" : "lines");
-  if (processes.sample_count && !processes.matched_count && !processes.has_mappings)
+  warn_of_losses(processes, stream->name, &damage);
+  if (processes->sample_count && !processes->matched_count && !processes->has_mappings)
     return fail(
         error,
         "%s: it does not say where the program was loaded; give perf script --show-mmap-events",
@@ -61,13 +83,25 @@ static bool read_stream(Profgen *profgen, Stream *stream, Error *error) {
   return true;
 }
 
-bool recording_read(Profgen *profgen, const char *path, Error *error) {
+static bool read_path(Processes processes, const char *path, const char *name, Error *error) {
   Stream stream;
-  bool read = stream_open(&stream, path, error) && read_stream(profgen, &stream, error);
+  bool read = stream_open(&stream, path, error);
+  stream.name = name ? name : stream.name;
+  read = read && read_stream(&processes, &stream, error);
   if (stream.read_error) {
     errno = stream.read_error;
     read = fail_errno(error, stream.name, "read");
   }
   stream_close(&stream);
+  processes_free(&processes);
   return read;
+}
+
+bool recording_read(Profgen *profgen, const char *path, Error *error) {
+  return read_path((Processes){.profgen = profgen}, path, NULL, error);
+}
+
+bool recording_read_launched(Profgen *profgen, const char *path, uint32_t pid, Error *error) {
+  return read_path((Processes){.profgen = profgen, .launcher = pid}, path, "perf's recording",
+                   error);
 }

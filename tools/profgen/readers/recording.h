@@ -7,4 +7,7 @@
 /* "-" is standard input. A cut or damaged recording yields what it holds, with a warning. */
 bool recording_read(Profgen *profgen, const char *path, Error *error);
 
+/* For a recording that began while the process `pid` was still a fork of this one. */
+bool recording_read_launched(Profgen *profgen, const char *path, uint32_t pid, Error *error);
+
 #endif

@@ -25,6 +25,8 @@ typedef struct Damage {
   bool is_cut, lacks_build_ids;
   uint64_t cut_at; /* a byte, or for text a line */
   uint64_t bad_records;
+  uint64_t lost_samples; /* that perf could not write down */
+  bool has_stack_copies; /* in place of call stacks, for `perf script` to unwind */
 } Damage;
 
 /* "-" is standard input. Progress is shown if standard error is a terminal. The caller closes the
