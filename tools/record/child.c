@@ -1,19 +1,21 @@
 #include "tools/record/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static _Noreturn void become(const Child *child, char **command, char **variables, int report) {
+static _Noreturn void become(const Child *child, char **command, char **variables, int socket) {
+  char go;
+  if (read(socket, &go, sizeof go) <= 0)
+    _exit(126);
   for (; *variables; variables++)
     putenv(*variables);
   sigprocmask(SIG_SETMASK, &child->old_mask, NULL);
   execvp(command[0], command);
   int cause = errno;
-  _exit(write(report, &cause, sizeof cause) < 0 ? 126 : 127);
+  _exit(write(socket, &cause, sizeof cause) < 0 ? 126 : 127);
 }
 
 /* A signal to the process group, as from the terminal or `kill %1`, reaches the child by itself,
@@ -54,7 +56,15 @@ static bool went_to_group(const Child *child, int number) {
          read(child->witness_socket, &got, sizeof got) > 0 && got;
 }
 
-bool child_start(Child *child, char **command, char **variables, Error *error) {
+static void stop_watching(const Child *child) {
+  dismiss_witness(child);
+  /* The Ctrl-C that ended the child must not end us, but another may. */
+  while (sigtimedwait(&child->watched, NULL, &(struct timespec){0}) > 0)
+    continue;
+  sigprocmask(SIG_SETMASK, &child->old_mask, NULL);
+}
+
+bool child_hold(Child *child, char **command, char **variables, Error *error) {
   /* Job control stops and continues us too, and the rest are about our own doings. */
   static const int OURS[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGSEGV,
                              SIGBUS,  SIGILL,  SIGFPE,  SIGPIPE, SIGXFSZ};
@@ -63,21 +73,44 @@ bool child_start(Child *child, char **command, char **variables, Error *error) {
     sigdelset(&child->watched, OURS[i]);
   sigprocmask(SIG_BLOCK, &child->watched, &child->old_mask);
   start_witness(child);
-  int report[2];
-  if (pipe2(report, O_CLOEXEC) != 0)
-    return fail_errno(error, command[0], "run");
+  int ends[2] = {-1, -1};
   sighandler_t inherited = signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no status */
-  child->pid = fork();
+  child->name = command[0];
+  child->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
   if (child->pid == 0) {
+    close(ends[0]);
     signal(SIGCHLD, inherited);
-    become(child, command, variables, report[1]);
+    become(child, command, variables, ends[1]);
   }
-  int cause = errno;
-  close(report[1]);
-  bool failed = child->pid < 0 || read(report[0], &cause, sizeof cause) > 0;
-  close(report[0]);
+  bool held = child->pid > 0 || fail_errno(error, child->name, "run");
+  close(ends[1]);
+  child->launch_socket = ends[0];
+  if (!held)
+    child_cancel(child);
+  return held;
+}
+
+void child_cancel(Child *child) {
+  close(child->launch_socket);
+  if (child->pid > 0)
+    waitpid(child->pid, NULL, 0);
+  stop_watching(child);
+}
+
+bool child_release(Child *child, Error *error) {
+  int cause;
+  send(child->launch_socket, "", 1, MSG_NOSIGNAL);
+  if (read(child->launch_socket, &cause, sizeof cause) <= 0) {
+    close(child->launch_socket);
+    return true;
+  }
+  child_cancel(child);
   errno = cause;
-  return !failed || fail_errno(error, command[0], "run");
+  return fail_errno(error, child->name, "run");
+}
+
+bool child_start(Child *child, char **command, char **variables, Error *error) {
+  return child_hold(child, command, variables, error) && child_release(child, error);
 }
 
 bool child_wait(Child *child, long milliseconds) {
@@ -90,10 +123,6 @@ bool child_wait(Child *child, long milliseconds) {
   if (waitpid(child->pid, &status, WNOHANG) != child->pid)
     return false;
   child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-  dismiss_witness(child);
-  /* The Ctrl-C that ended the child must not end us, but another may. */
-  while (sigtimedwait(&child->watched, NULL, &(struct timespec){0}) > 0)
-    continue;
-  sigprocmask(SIG_SETMASK, &child->old_mask, NULL);
+  stop_watching(child);
   return true;
 }
