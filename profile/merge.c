@@ -160,6 +160,7 @@ void node_add_samples(Arena *arena, Node *into, const Node *from, uint64_t weigh
 
 const Symbol *const *profile_start_copy(Profile *copy, const Profile *original) {
   copy->kind = original->kind;
+  copy->quality = original->quality;
   const Symbol **symbols = NEW_ARRAY(&copy->arena, const Symbol *, original->symbols.count);
   for (uint32_t i = 0; i < original->symbols.count; i++)
     symbols[i] =

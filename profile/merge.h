@@ -14,8 +14,8 @@ void node_add_samples(Arena *arena, Node *into, const Node *from, uint64_t weigh
 void node_normalize(Arena *arena, Node *node);
 void node_append_vtable(Arena *arena, Node *node, VtableCount vtable);
 
-/* Gives an empty profile the kind, the symbols and the symbol list of another. Returns the symbols
- * as node_add_samples() wants them. */
+/* Gives an empty profile the kind, the quality, the symbols and the symbol list of another. Returns
+ * the symbols as node_add_samples() wants them. */
 const Symbol *const *profile_start_copy(Profile *copy, const Profile *original);
 
 #endif

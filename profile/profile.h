@@ -8,6 +8,7 @@
 #ifndef AFDO_PROFILE_PROFILE_H
 #define AFDO_PROFILE_PROFILE_H
 
+#include "profile/quality.h"
 #include "profile/summary.h"
 #include "support/map.h"
 #include "support/name.h"
@@ -99,6 +100,7 @@ typedef struct Profile {
   Arena arena, symbol_arena; /* symbols lie close together, as every pass looks at them */
   ProfileKind kind;
   Summary summary; /* of the whole file, however little of it was loaded */
+  Quality quality; /* likewise */
   Nodes roots;     /* in order of creation */
   VEC(Symbol *) symbols;
   VEC(Str) binary_symbols; /* the symbol list: every function of the profiled binary */
@@ -106,6 +108,12 @@ typedef struct Profile {
 } Profile;
 
 void profile_free(Profile *profile);
+
+/* The summary must be up to date. */
+static inline QualityVerdict profile_judge(const Profile *profile) {
+  return quality_judge(profile->quality, summary_hot_count(&profile->summary),
+                       profile->summary.total_count, profile->kind.probes);
+}
 
 /* These return the profile's symbol, adding it if it is new. The name is copied. */
 const Symbol *profile_symbol_named(Profile *profile, Str name);

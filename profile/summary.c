@@ -95,24 +95,3 @@ uint64_t summary_count_at(const Summary *summary, uint32_t cutoff) {
       return count_max(summary->entries.items[i].min_count, 1);
   return UINT64_MAX;
 }
-
-/* A hot count of 20 has a relative error of about a fifth. */
-enum { ENOUGH_HOT_COUNT = 20 };
-
-/* One burst of the sampler gives a small program high counts, but shows one moment of it. These are
- * the least totals measured for the 200 bursts that `afdo record` asks for, in a loop of calls.
- * Duktape's total is 15 times as high. */
-enum { ENOUGH_WITH_PROBES = 800000, ENOUGH_WITH_LINES = 300000 };
-
-static uint64_t times_to_reach(uint64_t goal, uint64_t count) {
-  return count ? (goal - 1) / count + 1 : 1;
-}
-
-uint64_t summary_shortfall(const Summary *summary) {
-  return times_to_reach(ENOUGH_HOT_COUNT, summary_hot_count(summary));
-}
-
-uint64_t summary_run_shortfall(uint64_t hot_count, uint64_t total, bool has_probes) {
-  return count_max(times_to_reach(ENOUGH_HOT_COUNT, hot_count),
-                   times_to_reach(has_probes ? ENOUGH_WITH_PROBES : ENOUGH_WITH_LINES, total));
-}

@@ -36,11 +36,4 @@ static inline uint64_t summary_hot_count(const Summary *summary) {
   return summary_count_at(summary, HOT_CUTOFF);
 }
 
-/* How many times as many samples a reliable profile would have; 1 if it has enough. */
-uint64_t summary_shortfall(const Summary *summary);
-
-/* The same, where the recording is gone and only the total hints at the length of the run. It errs
- * low. A total of 0 is unknown. */
-uint64_t summary_run_shortfall(uint64_t hot_count, uint64_t total, bool has_probes);
-
 #endif

@@ -65,6 +65,8 @@ DecisionRecord *record_start(ModuleIndex *index, const Session *session,
   json_text(json, "kind", str_from(index->profile.kind.probes ? "probes" : "lines"));
   json_number(json, "total_samples", index->profile.summary.total_count);
   json_number(json, "hot_count", policy->hot_count);
+  if (quality_is_known(index->profile.quality))
+    quality_json(json, "quality", index->profile.quality);
   write_options(json, policy);
   json_open(json, "functions", '[');
   return record;

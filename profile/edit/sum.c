@@ -19,6 +19,7 @@ typedef struct Adder {
   uint64_t total_bytes;
   pthread_mutex_t lock; /* for all below */
   ProfileKind kinds[2];
+  QualitySum qualities[2];
   bool has_plain_nested;
   size_t model; /* an input that has been read, or SIZE_MAX */
   ProfileKind model_kind;
@@ -26,7 +27,13 @@ typedef struct Adder {
   Error *error;
 } Adder;
 
-static bool stream_file(const Adder *adder, Origin input, ProfileKind *kind, Error *error) {
+/* What a file says of itself. The quality is before its weight. */
+typedef struct Facts {
+  ProfileKind kind;
+  Quality quality;
+} Facts;
+
+static bool stream_file(const Adder *adder, Origin input, Facts *facts, Error *error) {
   InputFile file;
   if (!file_open(&file, input.path, error))
     return false;
@@ -40,7 +47,7 @@ static bool stream_file(const Adder *adder, Origin input, ProfileKind *kind, Err
                      .is_mapped = file.mapped,
                      .arena = &scratch};
   bool read = reading_run(&reading, file.bytes, error);
-  *kind = reading.kind;
+  *facts = (Facts){reading.kind, reading.quality};
   arena_free(&scratch);
   file_close(&file);
   return read;
@@ -87,7 +94,18 @@ static bool add_kind(Adder *adder, size_t index, ProfileKind kind, Error *error)
 
 typedef enum Outcome { ADDED, UNREADABLE, REFUSED } Outcome;
 
-static Outcome add_whole_file(const Adder *adder, Origin input, ProfileKind *kind, Error *error) {
+static bool scale_by_time(Origin *input, Quality *quality, Error *error) {
+  uint64_t scale = quality_time_scale(*quality);
+  if (!scale)
+    return fail(error, "it does not say its CPU time, which --by-time needs; %s",
+                quality->is_exact ? "an exact recording keeps none"
+                                  : "only a profile sampled by 'afdo record' does");
+  input->weight = count_multiply(input->weight, scale);
+  *quality = quality_scaled(*quality, scale);
+  return true;
+}
+
+static Outcome add_whole_file(const Adder *adder, Origin input, Facts *facts, Error *error) {
   Profile profile = {0};
   Outcome outcome = UNREADABLE;
   if (profile_read(&profile, input.path, NULL, error)) {
@@ -95,9 +113,10 @@ static Outcome add_whole_file(const Adder *adder, Origin input, ProfileKind *kin
       profile_remove_copies(&profile);
     if (adder->options.versions)
       versions_settle(adder->options.versions, &profile);
-    *kind = profile.kind;
-    outcome = builder_add_profile(adder->builders[kind->layout], &profile, input, error) ? ADDED
-                                                                                         : REFUSED;
+    *facts = (Facts){profile.kind, profile.quality};
+    bool added = (!adder->options.by_time || scale_by_time(&input, &facts->quality, error)) &&
+                 builder_add_profile(adder->builders[profile.kind.layout], &profile, input, error);
+    outcome = added ? ADDED : REFUSED;
     if (outcome == REFUSED)
       error_prefix(error, "%s", input.path);
   }
@@ -110,18 +129,23 @@ static void add_file(void *self, size_t index) {
   if (adder->failed < index)
     return;
   Origin input = adder->inputs->items[index];
-  ProfileKind kind = {0};
+  Facts facts = {0};
   Error error;
   Outcome outcome;
-  if (adder->options.versions || adder->options.skips_unreadable || adder->options.removes_copies)
-    outcome = add_whole_file(adder, input, &kind, &error);
+  if (adder->options.versions || adder->options.skips_unreadable || adder->options.removes_copies ||
+      adder->options.by_time)
+    outcome = add_whole_file(adder, input, &facts, &error);
   else
-    outcome = stream_file(adder, input, &kind, &error) ? ADDED : REFUSED;
+    outcome = stream_file(adder, input, &facts, &error) ? ADDED : REFUSED;
 
   pthread_mutex_lock(&adder->lock);
+  if (outcome == ADDED)
+    quality_add(&adder->qualities[facts.kind.layout],
+                quality_weighted(facts.quality, input.weight));
   if (outcome == UNREADABLE && adder->options.skips_unreadable) {
     adder->sum->skipped[index] = arena_printf(&adder->sum->arena, "%s", error.message);
-  } else if ((outcome != ADDED || !add_kind(adder, index, kind, &error)) && index < adder->failed) {
+  } else if ((outcome != ADDED || !add_kind(adder, index, facts.kind, &error)) &&
+             index < adder->failed) {
     adder->failed = index;
     *adder->error = error;
   }
@@ -151,6 +175,7 @@ bool sum_files(Sum *sum, const Origins *inputs, SumOptions options, Error *error
     sum->has_two_versions |= builder_met_two_versions(adder.builders[layout]);
     sum->mixes_copies |= builder_met_mixed_copies(adder.builders[layout]);
     builder_finish(adder.builders[layout], adder.kinds[layout]);
+    sum->by_layout[layout].quality = adder.qualities[layout].total;
   }
   return adder.failed == SIZE_MAX;
 }
@@ -164,6 +189,7 @@ void sum_free(Sum *sum) {
 typedef struct Poll {
   Versions *versions;
   const Origins *inputs;
+  bool by_time;
   pthread_mutex_t lock;
 } Poll;
 
@@ -172,7 +198,8 @@ static void count_versions(void *self, size_t index) {
   Origin input = poll->inputs->items[index];
   Profile profile = {0};
   Error ignored;
-  if (profile_read(&profile, input.path, NULL, &ignored)) {
+  if (profile_read(&profile, input.path, NULL, &ignored) &&
+      (!poll->by_time || scale_by_time(&input, &profile.quality, &ignored))) {
     pthread_mutex_lock(&poll->lock);
     versions_add(poll->versions, &profile, input.weight, false);
     pthread_mutex_unlock(&poll->lock);
@@ -180,8 +207,8 @@ static void count_versions(void *self, size_t index) {
   profile_free(&profile);
 }
 
-void sum_versions(Versions *versions, const Origins *inputs, unsigned threads) {
-  Poll poll = {versions, inputs, PTHREAD_MUTEX_INITIALIZER};
+void sum_versions(Versions *versions, const Origins *inputs, unsigned threads, bool by_time) {
+  Poll poll = {versions, inputs, by_time, PTHREAD_MUTEX_INITIALIZER};
   parallel_for(threads, inputs->count, count_versions, &poll);
 }
 
@@ -196,6 +223,10 @@ bool profile_add(Profile *profile, const Profile *other, Error *error) {
   kind.partial |= other->kind.partial;
   kind.unique_names |= other->kind.unique_names;
   builder_finish(builder, kind);
+  QualitySum quality = {profile->quality, profile->roots.count > 0};
+  if (other->roots.count)
+    quality_add(&quality, other->quality);
+  sum.quality = quality.total;
   profile_free(profile);
   *profile = sum;
   return added;

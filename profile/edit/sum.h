@@ -17,6 +17,7 @@ typedef struct SumOptions {
   const Versions *versions; /* to settle each file by */
   bool skips_unreadable;
   bool removes_copies; /* as profile/analysis/copies.h does */
+  bool by_time;        /* scales each file by quality_time_scale(), and refuses one that has none */
 } SumOptions;
 
 /* A zeroed Sum is empty. The caller frees it, after a failure too. */
@@ -33,7 +34,7 @@ bool sum_files(Sum *sum, const Origins *inputs, SumOptions options, Error *error
 void sum_free(Sum *sum);
 
 /* Counts the versions in each file that can be read. */
-void sum_versions(Versions *versions, const Origins *inputs, unsigned threads);
+void sum_versions(Versions *versions, const Origins *inputs, unsigned threads, bool by_time);
 
 /* Adds one profile to another of its layout, and fails if they disagree on a checksum. */
 bool profile_add(Profile *profile, const Profile *other, Error *error);

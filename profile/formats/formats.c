@@ -17,6 +17,7 @@ bool profile_parse(Profile *profile, const char *path, const InputFile *file, co
     file_release(file->bytes);
   builder_finish(builder, reading.kind);
   profile->summary = reading.summary;
+  profile->quality = reading.quality;
   if (!read || reading.summary.entries.count)
     return read;
 

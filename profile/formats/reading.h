@@ -15,6 +15,7 @@ typedef struct Reading {
 
   /* What the file says of itself. */
   ProfileKind kind;
+  Quality quality;
   Summary summary; /* it has no entries if the format stores none */
 } Reading;
 
@@ -25,6 +26,7 @@ bool reading_run(Reading *reading, Str bytes, Error *error);
 bool reading_has_magic(Str start);
 
 #define NO_SAMPLES "the file holds no samples; record the profile again"
+#define NO_BURSTS "the recording has no bursts, and is not exact"
 
 /* Far above any real profile, and below what would take the machine down. */
 #define MAX_INFLATED_BYTES ((size_t)4 << 30)

@@ -17,8 +17,6 @@ enum {
   /* These two bound the memory, however long the recording. */
   MAX_STEPS = 1 << 20,
   MAX_CONTEXTS = 400000,
-  /* The samples of one burst all show one phase of the program, so their number matters. */
-  ENOUGH_MOMENTS = 200,
 };
 
 void profgen_start(Profgen *profgen) {
@@ -141,7 +139,7 @@ SeenFile *profgen_identify(Profgen *profgen, Str path, BuildId build_id) {
 }
 
 static bool has_only_points(const Profgen *profgen) {
-  return !profgen->unwinder.branch_count && !profgen->is_exact;
+  return !profgen->unwinder.branch_count && !profgen->quality.is_exact;
 }
 
 void profgen_catch_up(Profgen *profgen) {
@@ -246,14 +244,15 @@ static void judge_quality(Profgen *profgen, const Profile *profile) {
     profgen_warn(profgen,
                  "the recording has no branches, only instruction pointers, so the profile "
                  "is coarser; 'afdo record' gives a finer one");
-  uint64_t factor = has_only_points(profgen) ? 1 : summary_shortfall(&profile->summary);
-  if (profgen->moments)
-    factor = count_max(factor, (ENOUGH_MOMENTS + profgen->moments - 1) / profgen->moments);
-  if (factor > 1 && !profgen->is_exact)
+  QualityVerdict verdict = profile_judge(profile);
+  if (verdict.lost_share > 0)
+    profgen_warn(profgen, "the samples of %.0f%% of the CPU time were lost",
+                 100 * verdict.lost_share);
+  if (verdict.shortfall > 1)
     profgen_warn(profgen,
                  "there are too few samples for a reliable profile; record a run about %" PRIu64
                  " times as long, or merge that many",
-                 factor);
+                 verdict.shortfall);
 }
 
 bool profgen_fail_without_samples(Profgen *profgen, Error *error) {
@@ -286,6 +285,8 @@ bool profgen_finish(Profgen *profgen, Profile *profile, Error *error) {
   if (!profile->summary.total_count)
     return profgen_fail_without_samples(profgen, error);
   symbol_list_add(&profgen->binaries, profile);
+  profgen->quality.branches = count_max(profgen->quality.branches, profgen->unwinder.branch_count);
+  profile->quality = quality_to_store(profgen->quality);
   judge_quality(profgen, profile);
   return true;
 }

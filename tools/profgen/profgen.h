@@ -21,11 +21,10 @@ typedef struct Profgen {
   Unwinder unwinder;
   ProbeAttribution probes;
   SampleObserver observer; /* may be zero */
-  uint64_t moments; /* independent samples in the binaries; 0 where a recording does not tell */
+  Quality quality;         /* the readers and the recorder fill it in */
   /* Take each file with probes, and each program with debug information, as it is met. */
   bool adopts_binaries;
-  bool for_gcc;  /* the profile must be line-based, so binaries with probes are not taken */
-  bool is_exact; /* every branch was recorded, so there cannot be too few */
+  bool for_gcc; /* the profile must be line-based, so binaries with probes are not taken */
   VEC(const char *) warnings; /* for the user */
 } Profgen;
 

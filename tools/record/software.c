@@ -179,7 +179,7 @@ bool record_in_software(Recording *recording, Profgen *profgen, Error *error) {
   reader->profgen = profgen;
   reader->copy = recording->perf_data ? NEW(&arena, PerfWriter) : NULL;
   reader->thinning = recording->thinning;
-  profgen->is_exact = recording->exact && recording->thinning <= 1;
+  profgen->quality.is_exact = recording->exact && recording->thinning <= 1;
   int descriptor;
   bool done = check_program(recording->program, error) &&
               create_channel(recording, &reader->channel, &descriptor, error) &&

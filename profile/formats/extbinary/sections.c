@@ -36,6 +36,8 @@ const char *section_name(uint64_t type) {
     return "samples";
   case SECTION_INDEX:
     return "index";
+  case SECTION_QUALITY:
+    return "quality";
   default:
     return "unknown";
   }

@@ -13,7 +13,8 @@ typedef enum SectionType {
   SECTION_METADATA = 5,
   SECTION_CONTEXTS = 6,
   SECTION_SAMPLES = 32,
-  SECTION_INDEX = 0x6f646661, /* "afdo", far from LLVM's numbers */
+  SECTION_INDEX = 0x6f646661,   /* "afdo", far from LLVM's numbers */
+  SECTION_QUALITY = 0x71646661, /* "afdq" */
 } SectionType;
 
 /* The flags of each type of section. */
@@ -27,6 +28,9 @@ enum {
 enum { NAMES_MD5 = 1, NAMES_FIXED_LENGTH = 2, NAMES_UNIQUE = 4 };
 enum { METADATA_CHECKSUMS = 1, METADATA_ATTRIBUTES = 2 };
 enum { OFFSETS_ORDERED = 1 };
+
+/* The quality section starts with its version, and then has its flags. */
+enum { QUALITY_VERSION = 1, QUALITY_EXACT = 1 };
 
 typedef struct Section {
   uint64_t type; /* a SectionType, or one from a later LLVM */

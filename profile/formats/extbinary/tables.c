@@ -67,6 +67,27 @@ static bool read_summary(Tables *tables, Error *error) {
   return close_section(section, &cursor, error);
 }
 
+/* As with the index, a file does without a version that we do not know. */
+static bool read_quality(Tables *tables, Error *error) {
+  Section *section;
+  Cursor cursor;
+  if (!find_single(tables, SECTION_QUALITY, false, &section, error))
+    return false;
+  if (!section)
+    return true;
+  if (!open_section(tables, section, &cursor, error))
+    return false;
+  if (cursor_uleb(&cursor) != QUALITY_VERSION)
+    return section_check(section, &cursor, error);
+  Quality *quality = &tables->reading->quality;
+  quality->is_exact = cursor_uleb(&cursor) & QUALITY_EXACT;
+  for (unsigned i = 0; i < QUALITY_NUMBERS; i++)
+    *quality_number(quality, i) = cursor_uleb(&cursor);
+  if (!quality_is_known(*quality))
+    cursor_fail(&cursor, NO_BURSTS);
+  return close_section(section, &cursor, error);
+}
+
 static bool find_tables(Tables *tables, Error *error) {
   if (!find_single(tables, SECTION_NAMES, true, &tables->name_table, error) ||
       !find_single(tables, SECTION_CONTEXTS, tables_have_contexts(tables), &tables->context_table,
@@ -344,7 +365,7 @@ static int compare_stretches(const void *a, const void *b) {
 bool tables_skim(Tables *tables, Str file, Error *error) {
   Section *index;
   if (!sections_read(&tables->arena, file, &tables->sections, error) ||
-      !read_summary(tables, error) || !find_tables(tables, error) ||
+      !read_summary(tables, error) || !read_quality(tables, error) || !find_tables(tables, error) ||
       !find_single(tables, SECTION_INDEX, false, &index, error))
     return false;
   const Selection *only = tables->reading->only;

@@ -48,7 +48,7 @@ typedef struct Tables {
 } Tables;
 
 /* Start them as `(Tables){.reading = …}`, and free the arena in the end. This also reads the kind,
- * the summary and the symbol list. */
+ * the summary, the quality and the symbol list. */
 bool tables_skim(Tables *tables, Str file, Error *error);
 
 /* NULL if the table has no such name. */

@@ -11,7 +11,18 @@
 enum { LEAST_INDEXED_ITEMS = 256 };
 
 /* The order of the file: an offset table comes before its samples. */
-enum { SUMMARY, NAMES, CONTEXTS, OFFSETS, SAMPLES, SYMBOL_LIST, METADATA, INDEX, SLOT_COUNT };
+enum {
+  SUMMARY,
+  NAMES,
+  CONTEXTS,
+  OFFSETS,
+  SAMPLES,
+  SYMBOL_LIST,
+  METADATA,
+  QUALITY,
+  INDEX,
+  SLOT_COUNT
+};
 
 typedef struct Writer {
   const Profile *profile;
@@ -21,7 +32,7 @@ typedef struct Writer {
   uint32_t *name_index; /* by Symbol.number */
   bool has_index;
   IndexDraft index;
-  Section sections[SLOT_COUNT];
+  Section sections[SLOT_COUNT]; /* of type 0 where the file has none */
   Arena arenas[SLOT_COUNT];
 } Writer;
 
@@ -43,7 +54,7 @@ static bool has_md5_names(const Writer *writer) {
 static void finish(Job *job, unsigned slot, SectionType type, uint32_t flags) {
   Section *section = &job->writer->sections[slot];
   *section = (Section){.type = type, .flags = flags, .bytes = buffer_contents(&job->out)};
-  if (job->writer->options.compress && slot != INDEX)
+  if (job->writer->options.compress && slot != INDEX && slot != QUALITY)
     section_compress(job->out.arena, section);
 }
 
@@ -72,6 +83,17 @@ static void write_summary(Job *job) {
              (kind.flow_sensitive ? SUMMARY_FLOW_SENSITIVE : 0) |
              (kind.preinlined ? SUMMARY_PREINLINED : 0) |
              (job->writer->inventory.has_vtables ? SUMMARY_VTABLES : 0));
+}
+
+static void write_quality(Job *job) {
+  Quality quality = job->writer->profile->quality;
+  if (!quality_is_known(quality))
+    return;
+  buffer_uleb(&job->out, QUALITY_VERSION);
+  buffer_uleb(&job->out, quality.is_exact ? QUALITY_EXACT : 0);
+  for (unsigned i = 0; i < QUALITY_NUMBERS; i++)
+    buffer_uleb(&job->out, *quality_number(&quality, i));
+  finish(job, QUALITY, SECTION_QUALITY, 0);
 }
 
 static void write_names(Job *job) {
@@ -295,8 +317,9 @@ static void draft_index(Job *job) {
 
 static void write_index(Writer *writer) {
   for (const Section *section = writer->sections; section < writer->sections + INDEX; section++)
-    writer->index.digest =
-        key_extend(key_extend(writer->index.digest, section->flags), file_digest(section->bytes));
+    if (section->type)
+      writer->index.digest =
+          key_extend(key_extend(writer->index.digest, section->flags), file_digest(section->bytes));
   Job job = {writer, {.arena = &writer->arenas[INDEX]}, {0}};
   index_write(&writer->index, &job.out);
   finish(&job, INDEX, SECTION_INDEX, 0);
@@ -309,7 +332,7 @@ static const struct {
 } JOBS[] = {{SAMPLES, write_samples}, {CONTEXTS, write_contexts},
             {INDEX, draft_index},     {METADATA, write_metadata},
             {NAMES, write_names},     {SYMBOL_LIST, write_symbol_list},
-            {SUMMARY, write_summary}};
+            {SUMMARY, write_summary}, {QUALITY, write_quality}};
 
 static void run_job(void *self, size_t number) {
   Writer *writer = self;
@@ -332,8 +355,11 @@ bool extbinary_write(const Profile *profile, WriteOptions options, Sink sink, Er
   parallel_for(options.threads, COUNT_OF(JOBS), run_job, &writer);
   if (writer.has_index)
     write_index(&writer);
-  bool written =
-      sections_write(writer.sections, writer.has_index ? SLOT_COUNT : INDEX, sink, error);
+  Sections present = {0};
+  for (unsigned i = 0; i < SLOT_COUNT; i++)
+    if (writer.sections[i].type)
+      vec_push(&scratch, &present, writer.sections[i]);
+  bool written = sections_write(present.items, present.count, sink, error);
   for (unsigned i = 0; i < SLOT_COUNT; i++)
     arena_free(&writer.arenas[i]);
   arena_free(&scratch);

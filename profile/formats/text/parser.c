@@ -2,6 +2,7 @@
  * builder when it ends. */
 #include "profile/formats/text/parser.h"
 
+#include "profile/formats/text/text.h"
 #include "profile/merge.h"
 #include "support/count.h"
 #include "support/text.h"
@@ -281,13 +282,31 @@ static bool check_indentation(Parser *parser, Str indentation) {
   return true;
 }
 
+/* Words that a later afdo has added are skipped. */
+static bool parse_quality(Parser *parser, Str words) {
+  Quality quality = {0};
+  while (words.length) {
+    Str word = str_take_word(&words), value = word, name = str_take_until(&value, "=");
+    quality.is_exact |= str_is(word, "exact");
+    for (unsigned i = 0; i < QUALITY_NUMBERS; i++)
+      if (str_is(name, quality_number_name(i)) &&
+          !str_to_number(value, UINT64_MAX, quality_number(&quality, i)))
+        return fail(parser->error,
+                    "the quality comment is damaged: expected '%s=NUMBER', found '%.*s'",
+                    quality_number_name(i), STR_EXCERPT(word));
+  }
+  quality_add(&parser->facts->quality, quality);
+  return quality_is_known(quality) ||
+         fail(parser->error, "the quality comment is damaged: " NO_BURSTS);
+}
+
 static bool parse_line(Parser *parser, Str line) {
   Str text = str_trim(line);
   /* Files that were joined with cat have a byte order mark where each begins. */
   if (text.length && text.data[0] == '\xef' && str_take_prefix(&line, "\xef\xbb\xbf"))
     text = str_trim(line);
   if (!text.length || text.data[0] == '#')
-    return true;
+    return !str_take_prefix(&text, TEXT_QUALITY) || parse_quality(parser, str_trim(text));
   Str indentation = {line.data, (size_t)(text.data - line.data)};
   if (!indentation.length)
     return parse_header(parser, text);

@@ -9,6 +9,7 @@ typedef struct PartFacts {
   size_t lines;           /* after a failure, up to the line at fault */
   size_t first_unchecked; /* the line of the first entry without a checksum, or 0 */
   size_t entries, checksums, odd_checksums;
+  QualitySum quality; /* files that were joined with cat have a line each */
   bool preinlined;
   bool ends_in_odd_checksum; /* one that no CFG has, with no line end after it */
 } PartFacts;

@@ -139,6 +139,8 @@ static PartFacts add_up(const Reader *reader) {
     whole.entries += part.entries;
     whole.checksums += part.checksums;
     whole.odd_checksums += part.odd_checksums;
+    if (part.quality.has_terms)
+      quality_add(&whole.quality, part.quality.total);
     whole.preinlined |= part.preinlined;
     whole.ends_in_odd_checksum = part.ends_in_odd_checksum;
   }
@@ -165,6 +167,7 @@ static bool judge(const Reader *reader, Error *error) {
     return fail(error,
                 "%s:%zu: the file is cut short, inside this checksum; if it is not, end the line",
                 path, whole.lines);
+  reading->quality = whole.quality.total;
   reading->kind.probes = whole.checksums;
   reading->kind.preinlined = whole.preinlined;
   return true;

@@ -168,6 +168,18 @@ static void write_context(Writer *writer, Node *node) {
   buffer_byte(writer->out, ']');
 }
 
+static void write_quality(Buffer *out, Quality quality) {
+  buffer_text(out, quality.is_exact ? TEXT_QUALITY " exact" : TEXT_QUALITY);
+  for (unsigned i = 0; i < QUALITY_NUMBERS; i++) {
+    if (!*quality_number(&quality, i))
+      continue;
+    buffer_byte(out, ' ');
+    buffer_text(out, quality_number_name(i));
+    write_number(out, "=", *quality_number(&quality, i));
+  }
+  buffer_byte(out, '\n');
+}
+
 bool text_write(const Profile *profile, Sink sink, Error *error) {
   Writer writer = {.kind = profile->kind, .sink = sink, .error = error};
   Buffer *out = writer.out = &(Buffer){.arena = &writer.scratch};
@@ -176,6 +188,8 @@ bool text_write(const Profile *profile, Sink sink, Error *error) {
     writer.barred[i] = barred_roles(profile->symbols.items[i]->name);
   if (profile->kind.flow_sensitive)
     buffer_text(out, TEXT_FLOW_SENSITIVE "\n");
+  if (quality_is_known(profile->quality))
+    write_quality(out, profile->quality);
   Nodes entries = entries_by_context(&writer.scratch, profile);
   Indexes order = entries_by_total(&writer.scratch, &entries);
   for (uint32_t i = 0; i < order.count && !writer.failed; i++) {

@@ -71,6 +71,8 @@ static const Option OPTIONS[] = {
     {"output", "PROFILE", "the file to write, or `-` for standard output", STORES(plan.output),
      .letter = 'o'},
     {"input-list", "FILE", "also read the [WEIGHT,]PROFILE on each line of FILE", .take = add_list},
+    {"by-time", NULL, "give each input the share of its CPU time, however densely it was sampled",
+     SETS(plan.by_time)},
     {"skip-unreadable", NULL, "leave out a damaged input, with a warning",
      SETS(plan.skips_unreadable)},
     {"conflicts", NULL,

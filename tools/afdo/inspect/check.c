@@ -20,7 +20,7 @@ typedef struct Check {
   Profile profile;
   FunctionTotals totals;
   Fit fit;
-  uint64_t shortfall;
+  QualityVerdict verdict;
 } Check;
 
 static double share(const Check *check, Total samples) {
@@ -33,7 +33,7 @@ static bool fits(const Check *check) {
 }
 
 static bool passes(const Check *check) {
-  return fits(check) && (!check->request->needs_enough || check->shortfall <= 1);
+  return fits(check) && (!check->request->needs_enough || check->verdict.shortfall <= 1);
 }
 
 static bool is_foreign(const Check *check) {
@@ -67,13 +67,16 @@ static void print_verdict(const Check *check) {
     puts("It is line-based and has no checksums, so only the functions' names were compared.");
   const Summary *summary = &check->profile.summary;
   printf("It has %s samples: %" PRIu64 ", and a hot block has %" PRIu64 " or more.\n",
-         check->shortfall > 1 ? "too few" : "enough", summary->total_count,
+         check->verdict.shortfall > 1 ? "too few" : "enough", summary->total_count,
          summary_hot_count(summary));
-  if (check->shortfall > 1)
+  if (check->verdict.shortfall > 1)
     printf("The run was too short: record one at least %" PRIu64
-           " times as long, or merge that many.\n"
-           "Counts from 'afdo record --exact' are right as they are.\n",
-           check->shortfall);
+           " times as long, or merge that many.\n",
+           check->verdict.shortfall);
+  if (check->verdict.shortfall > 1 && !quality_is_known(check->profile.quality))
+    puts("Counts from 'afdo record --exact' are right as they are.");
+  if (check->verdict.lost_share > 0)
+    printf("The samples of %.0f%% of the CPU time were lost.\n", 100 * check->verdict.lost_share);
 }
 
 static void print_functions(Check *check, FitKind kind, const char *title) {
@@ -110,7 +113,9 @@ static void print_json(Check *check) {
   json_text(json, "kind", str_from(check->profile.kind.probes ? "probes" : "lines"));
   json_number(json, "samples", total_as_count(check->totals.samples));
   json_number(json, "hot_count", summary_hot_count(&check->profile.summary));
-  json_bool(json, "enough_samples", check->shortfall <= 1);
+  json_bool(json, "enough_samples", check->verdict.shortfall <= 1);
+  json_number(json, "shortfall", check->verdict.shortfall);
+  quality_json(json, "quality", check->profile.quality);
   for (FitKind kind = FIT_RENAMED; kind < FIT_KINDS; kind++) {
     const FunctionFits *rows = &check->fit.functions[kind];
     json_open(json, KINDS[kind], '{');
@@ -164,9 +169,7 @@ static int check_profile(Check *check, const char *path) {
     names_recover(&check->profile);
     profile_remove_copies(&check->profile);
     check->totals = function_totals_make(&listing->arena, &check->profile);
-    const Summary *summary = &check->profile.summary;
-    check->shortfall = summary_run_shortfall(summary_hot_count(summary), summary->total_count,
-                                             check->profile.kind.probes);
+    check->verdict = profile_judge(&check->profile);
     done = (check->totals.samples || fail(&error, "%s: all its counts are zero", path)) &&
            fit_measure(&listing->arena, &check->totals, &check->binaries, &check->fit, &error);
   }

@@ -33,6 +33,7 @@ void show_summary_json(Listing *listing, const FunctionTotals *totals) {
   json_number(json, "blocks", profile->summary.record_count);
   json_number(json, "max_count", profile->summary.max_count);
   json_number(json, "hot_count", summary_hot_count(&profile->summary));
+  quality_json(json, "quality", profile->quality);
   json_open(json, "cutoffs", '[');
   for (uint32_t i = 0; i < profile->summary.entries.count; i++) {
     SummaryEntry entry = profile->summary.entries.items[i];

@@ -43,6 +43,26 @@ static void print_heading(const Page *page, const char *title, const char *rest)
          "", rest);
 }
 
+static void print_quality(Quality quality) {
+  if (quality.is_exact)
+    puts("Recording  exact");
+  else if (quality.branches)
+    printf("Recording  %" PRIu64 " bursts, with %" PRIu64 " branches%s\n", quality.bursts,
+           quality.branches, quality.repeated_bursts ? ", weighted" : "");
+  else if (quality.bursts)
+    printf("Recording  %" PRIu64 " instruction pointers%s\n", quality.bursts,
+           quality.repeated_bursts ? ", weighted" : "");
+  if (!quality.cpu_ns)
+    return;
+  double cpu_ns = (double)quality.cpu_ns;
+  printf("CPU time   %.2f s", cpu_ns / 1e9);
+  if (quality.seen_ns)
+    printf(", the counts amount to %.2f%% of it", 100 * (double)quality.seen_ns / cpu_ns);
+  if (quality.lost_ns)
+    printf(", the samples of %.1f%% were lost", 100 * (double)quality.lost_ns / cpu_ns);
+  putchar('\n');
+}
+
 static void print_summary(const FunctionTotals *totals) {
   const Profile *profile = totals->profile;
   const Summary *summary = &profile->summary;
@@ -51,6 +71,7 @@ static void print_summary(const FunctionTotals *totals) {
          profile->kind.preinlined && profile->kind.layout == LAYOUT_CONTEXT ? ", pre-inlined" : "",
          profile->kind.partial ? ", partial" : "",
          profile->kind.flow_sensitive ? ", flow-sensitive" : "");
+  print_quality(profile->quality);
   printf("Samples    %" PRIu64 "\n", total_as_count(totals->samples));
   printf("Functions  %" PRIu32 "\n", totals->function_count);
   printf("Contexts   %" PRIu64 ", at most %" PRIu32 " deep\n", totals->context_count,

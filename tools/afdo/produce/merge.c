@@ -50,14 +50,14 @@ static bool count_versions(const MergePlan *plan, Versions *versions, Error *err
   versions_add(versions, &preferred, 0, true);
   profile_free(&preferred);
   if (read)
-    sum_versions(versions, &plan->inputs, plan->write.threads);
+    sum_versions(versions, &plan->inputs, plan->write.threads, plan->by_time);
   return read;
 }
 
 static bool add_inputs(const MergePlan *plan, const Versions *versions, Sum *sum, Error *error) {
-  SumOptions options = {plan->write.threads, plan->converts,
-                        plan->settles_versions ? versions : NULL, plan->skips_unreadable,
-                        plan->converts};
+  SumOptions options = {
+      plan->write.threads,    plan->converts, plan->settles_versions ? versions : NULL,
+      plan->skips_unreadable, plan->converts, plan->by_time};
   bool added = sum_files(sum, &plan->inputs, options, error);
   if (added && sum->mixes_copies) {
     sum_free(sum);

@@ -20,6 +20,7 @@ typedef struct MergePlan {
   const char *output;
   WriteOptions write; /* its threads are those of every step */
   bool skips_unreadable;
+  bool by_time;
   bool settles_versions;
   const char *preferred; /* a profile whose versions win, or NULL */
   bool converts;

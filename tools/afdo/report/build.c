@@ -296,8 +296,11 @@ static void list_others(Arena *arena, Build *build) {
 
 Build build_add_up(Arena *arena, const Records *records, Str digest_or_empty) {
   Build build = {.records = records, .history = history_of(arena, records, digest_or_empty)};
-  build.hot_count = history_profile(&build.history)->hot_count;
-  build.total = history_profile(&build.history)->total_samples;
+  const Module *profile = history_profile(&build.history);
+  build.hot_count = profile->hot_count;
+  build.verdict = quality_judge(profile->quality, profile->hot_count, profile->total_samples,
+                                !profile->by_lines);
+  build.total = profile->total_samples;
   bool has_first_load = false, has_old_record = false;
   for (uint32_t i = 0; i < build.history.current.count; i++) {
     has_first_load |= !build.history.current.items[i]->reloading;

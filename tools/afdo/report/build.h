@@ -34,7 +34,8 @@ typedef struct Build {
   const Records *records;
   History history;
   uint64_t hot_count;
-  bool has_samples; /* false if a record is too old for the figures, or all are of a link */
+  QualityVerdict verdict; /* on the profile */
+  bool has_samples;       /* false if a record is too old for the figures, or all are of a link */
   Total total, applied, recovered, lost, unmatched;
   VEC(Function *) functions; /* those that the profile knows, the hottest first */
   uint32_t changed, renamed; /* functions */

@@ -98,21 +98,27 @@ static void check_profiles(Examiner *examiner) {
       "choose one with --profile.");
 }
 
-static void check_length(Examiner *examiner) {
+static void check_quality(Examiner *examiner) {
+  Arena *arena = examiner->arena;
   const Build *build = examiner->build;
-  const Module *profile = history_profile(&build->history);
-  uint64_t factor =
-      summary_run_shortfall(build->hot_count, profile->total_samples, !profile->by_lines);
-  if (factor > 1)
+  bool may_be_exact = !quality_is_known(history_profile(&build->history)->quality);
+  if (build->verdict.shortfall > 1)
     add(examiner, "too-few-samples",
-        arena_printf(examiner->arena,
+        arena_printf(arena,
                      "The recorded run was too short: with so few samples, chance decides what "
                      "is inlined. A count of %" PRIu64 " already passes for hot.",
                      build->hot_count),
-        arena_printf(examiner->arena,
-                     "Record a run at least %" PRIu64 " times as long, or merge that many. Counts "
-                     "from 'afdo record --exact' are right as they are.",
-                     factor));
+        arena_printf(
+            arena, "Record a run at least %" PRIu64 " times as long, or merge that many.%s",
+            build->verdict.shortfall,
+            may_be_exact ? " Counts from 'afdo record --exact' are right as they are." : ""));
+  if (build->verdict.lost_share > 0)
+    add(examiner, "lossy-recording",
+        arena_printf(arena,
+                     "The samples of %.0f%% of the CPU time were lost while recording, so "
+                     "the code that ran then may look cold.",
+                     100 * build->verdict.lost_share),
+        "Record the profile again, and see what 'afdo record' warns of.");
 }
 
 #define LINK_FLAGS                                                                                 \
@@ -213,7 +219,7 @@ Findings findings_of(Arena *arena, const Build *build, Names *names) {
   check_profiles(&examiner);
   check_link(&examiner);
   check_debug_info(&examiner);
-  check_length(&examiner);
+  check_quality(&examiner);
   if (matches && build->has_samples)
     check_shares(&examiner);
   check_inliner(&examiner);

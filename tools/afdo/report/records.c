@@ -194,6 +194,16 @@ static bool read_limits(const json_t *options, Limits *limits, Error *error) {
   return !fields.failed || fail_within(error, "options");
 }
 
+static bool read_quality(const json_t *value, Quality *quality, Error *error) {
+  if (!value)
+    return true;
+  Fields fields = fields_of(value, error);
+  quality->is_exact = fields_flag(&fields, "exact", OPTIONAL);
+  for (unsigned i = 0; i < QUALITY_NUMBERS; i++)
+    *quality_number(quality, i) = fields_count(&fields, quality_number_name(i), OPTIONAL);
+  return !fields.failed || fail_within(error, "quality");
+}
+
 static void read_header(Profile *tree, Fields *fields, Module *module) {
   module->source = read_text(tree, fields, "source", REQUIRED);
   Str phase = fields_text(fields, "phase", REQUIRED);
@@ -238,7 +248,8 @@ static bool read_module(Profile *tree, const json_t *value, Module *module, Erro
                 version, FORMAT_VERSION);
   read_header(tree, &fields, module);
   const json_t *functions = fields_array(&fields, "functions");
-  if (fields.failed || !read_limits(json_object_get(value, "options"), &module->limits, error))
+  if (fields.failed || !read_limits(json_object_get(value, "options"), &module->limits, error) ||
+      !read_quality(json_object_get(value, "quality"), &module->quality, error))
     return false;
   /* All the room at once, as decisions point at their visits. */
   vec_reserve(&tree->arena, &module->visits, json_array_size(functions));

@@ -81,6 +81,7 @@ typedef struct Module {
   int64_t time; /* of the file, in nanoseconds */
   bool reloading, has_samples, debug_info, by_lines;
   uint64_t total_samples, hot_count;
+  Quality quality;
   Limits limits;
   VEC(Visit) visits;
 } Module;

@@ -34,6 +34,9 @@ void report_summary_json(const Report *report, Json *json) {
   json_close(json, ']');
   json_text(json, "profile", history_profile(&build->history)->profile);
   json_number(json, "hot_count", build->hot_count);
+  json_bool(json, "enough_samples", build->verdict.shortfall <= 1);
+  json_number(json, "shortfall", build->verdict.shortfall);
+  quality_json(json, "quality", history_profile(&build->history)->quality);
   json_open(json, "records", '{');
   for (Stage stage = 0; stage < STAGE_COUNT; stage++)
     json_number(json, stage_name(stage), build->history.by_stage[stage]);

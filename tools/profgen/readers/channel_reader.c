@@ -63,7 +63,7 @@ static void take_sample(ChannelReader *reader, const ChannelSlot *slot) {
   segment_of(reader, slot->start)->file->samples++;
   bool is_new_moment = slot->starts_burst || reader->thinning;
   reader->burst_count += is_new_moment;
-  reader->profgen->moments += is_new_moment && matched;
+  reader->profgen->quality.bursts += is_new_moment && matched;
   if (matched)
     profgen_add_sample(reader->profgen, &sample);
   if (reader->copy)

@@ -181,7 +181,7 @@ static void on_sample(void *self, uint32_t pid, Sample *sample) {
   for (uint32_t i = 0; i < sample->frame_count; i++)
     sample->frames[i] = translate_frame(&view, sample->frames[i], offsets);
   processes->matched_count++;
-  profgen->moments++;
+  profgen->quality.bursts++;
   profgen_add_sample(profgen, sample);
 }
 
