@@ -255,7 +255,7 @@ bool record_in_software(Recording *recording, Profgen *profgen, Error *error) {
   reader->copy = recording->perf_data ? NEW(&arena, PerfWriter) : NULL;
   reader->thinning = recording->thinning;
   channel_reader_start(reader, profgen, recording->exact);
-  profgen->is_exact = recording->exact && recording->thinning <= 1;
+  profgen->quality.is_exact = recording->exact && recording->thinning <= 1;
   int descriptor;
   bool done =
       record_check_software(recording, error) && create_channel(reader, &descriptor, error) &&

@@ -189,5 +189,5 @@ void channel_reader_finish(ChannelReader *reader) {
   arena_free(&reader->scales.arena);
   Profgen *profgen = reader->map.profgen;
   profgen->unwinder.branch_count += reader->totals.branches;
-  profgen->moments += reader->totals.matched;
+  profgen->quality.bursts += reader->totals.matched;
 }

@@ -188,7 +188,7 @@ static void on_sample(void *self, uint32_t pid, Sample *sample) {
   if (!profgen->unwinder.for_layout)
     call_stacks_repair(&processes->stacks, sample);
   processes->matched_count++;
-  profgen->moments++;
+  profgen->quality.bursts++;
   profgen_add_sample(profgen, sample);
 }
 
