@@ -156,7 +156,7 @@ static void set_pace(Listener *listener) {
   const BurstTotals *totals = &reader->totals;
   Channel *channel = reader->channel;
   uint64_t own_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) +
-                    (uint64_t)reader->tally.step_count * FINISHING_NS_PER_STEP;
+                    (uint64_t)reader->tally.steps.count * FINISHING_NS_PER_STEP;
   Spending spending = {(double)channel->cpu_ns, (double)totals->stands_for_ns,
                        (double)totals->bursts,
                        (double)totals->cost_ns + (double)listener->reading_ns,
@@ -174,7 +174,7 @@ static void set_pace(Listener *listener) {
             "steps %u period %u\n",
             spending.program_ns / 1e6, spending.user_ns / 1e6, spending.bursts, totals->branches,
             totals->cost_ns / 1e6, listener->reading_ns / 1e6, spending.fixed_ns / 1e6,
-            reader->tally.step_count, channel->period_us);
+            reader->tally.steps.count, channel->period_us);
 }
 
 /* The pause is what lets about a third of the slots fill. */

@@ -17,56 +17,82 @@ static Interest interest_in(const Tally *tally, CodeAddress address) {
   return (Interest)tally->interests[address >> GRANULE_BITS];
 }
 
-static uint32_t hash_of(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
-  uint64_t sum =
-      ((uint64_t)a << 32 | b) * 0x9e3779b97f4a7c15 + ((uint64_t)c << 32 | d) * 0xc2b2ae3d27d4eb4f;
-  return (uint32_t)((sum ^ sum >> 32) * 0x165667b19e3779f9 >> 32);
+/* Two keys collide about as often as two GUIDs. */
+static uint64_t key_of_pair(uint64_t a, uint64_t b) {
+  __uint128_t product = (__uint128_t)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xc2b2ae3d27d4eb4f);
+  return (uint64_t)product + (uint64_t)(product >> 64);
+}
+
+static uint64_t word_of(TraceEntry entry) {
+  return (uint64_t)entry.to << 32 | entry.from;
+}
+
+static TraceEntry entry_of(uint64_t word) {
+  return (TraceEntry){(uint32_t)word, (uint32_t)(word >> 32)};
 }
 
 /* --- Counts --- */
 
-static uint32_t hash_step(TallyStep step) {
-  return hash_of(step.from, step.start, step.stack, step.to);
+static TallyCount *first_place(const Tally *tally, uint64_t key) {
+  return &tally->counts[key >> 32 & (tally->count_capacity - 1)];
 }
 
-static TallyCount *count_entry(const Tally *tally, TallyStep step, uint32_t hash) {
-  for (uint32_t mask = tally->count_capacity - 1;; hash++) {
-    TallyCount *entry = &tally->counts[hash & mask];
-    if (memcmp(&entry->step, &step, sizeof step) == 0 || !entry->step.from)
-      return entry;
-  }
+static TallyCount *count_entry(const Tally *tally, uint64_t key) {
+  TallyCount *entry = first_place(tally, key);
+  while (entry->key != key && entry->key)
+    entry = entry + 1 == tally->counts + tally->count_capacity ? tally->counts : entry + 1;
+  return entry;
 }
 
+uint64_t tally_count(const Tally *tally, const TallyStep *step) {
+  return count_entry(tally, step->key)->count;
+}
+
+/* A second probe is a mispredicted branch, so the table is kept sparse. */
 static void make_room_for_batch(Tally *tally) {
   TallyCount *old = tally->counts;
   uint32_t old_capacity = tally->count_capacity;
-  if (tally->step_count + BATCH < old_capacity / 2)
+  if (tally->key_count + BATCH < old_capacity / 4)
     return;
   tally->count_capacity = old ? 2 * old_capacity : FIRST_CAPACITY;
   tally->counts = NEW_ARRAY(&tally->arena, TallyCount, tally->count_capacity);
   for (uint32_t i = 0; i < old_capacity; i++)
-    if (old[i].step.from)
-      *count_entry(tally, old[i].step, hash_step(old[i].step)) = old[i];
+    if (old[i].key)
+      *count_entry(tally, old[i].key) = old[i];
   if (old)
     arena_abandon(old, old_capacity * sizeof *old);
 }
 
-static void count_steps(Tally *tally, const TallyStep *steps, uint32_t count, uint64_t weight) {
-  make_room_for_batch(tally);
-  uint32_t hashes[BATCH];
-  for (uint32_t i = 0; i < count; i++) {
-    hashes[i] = hash_step(steps[i]);
-    const TallyCount *entry = &tally->counts[hashes[i] & (tally->count_capacity - 1)];
-    __builtin_prefetch(entry);
-    __builtin_prefetch((const char *)(entry + 2) - 1);
-  }
-  for (uint32_t i = 0; i < count; i++) {
-    TallyCount *entry = count_entry(tally, steps[i], hashes[i]);
-    if (!entry->step.from) {
-      entry->step = steps[i];
-      tally->step_count++;
-    }
-    entry->count = count_add(entry->count, weight);
+/* A step as the loop over a trace leaves it: its branch, and then its start and its stack. */
+typedef struct Pending {
+  uint64_t key, branch, origin;
+} Pending;
+
+/* Code of no interest has keys too, as that takes less time than to test each branch. */
+__attribute__((noinline)) static TallyCount *find_or_add(Tally *tally, const Pending *pending,
+                                                         bool is_branch) {
+  TallyCount *entry = count_entry(tally, pending->key);
+  if (entry->key)
+    return entry;
+  entry->key = pending->key;
+  tally->key_count++;
+  TraceEntry branch = entry_of(pending->branch);
+  if (interest_in(tally, entry_from(branch)) != INTEREST_NONE) /* a start is from 0 */
+    vec_push(&tally->arena, &tally->steps,
+             (TallyStep){pending->key, (CodeAddress)(pending->origin >> 32) & CODE_ADDRESS_MASK,
+                         entry_from(branch), is_branch ? entry_to(branch) : NO_BRANCH,
+                         (uint32_t)pending->origin});
+  return entry;
+}
+
+static void count_batch(Tally *tally, const Pending *pending, const Pending *end, uint64_t weight) {
+  TallyCount *counts = tally->counts;
+  uint64_t mask = tally->count_capacity - 1;
+  for (; pending < end; pending++) {
+    TallyCount *entry = &counts[pending->key >> 32 & mask];
+    if (entry->key != pending->key)
+      entry = find_or_add(tally, pending, true);
+    entry->count += weight;
   }
 }
 
@@ -85,9 +111,9 @@ static bool needs_callers(Tally *tally, CodeAddress address) {
 /* How often a call must have been seen to get a context. */
 static int32_t price(const Tally *tally) {
   enum { MOST_DOUBLINGS = 28 };
-  if (tally->step_count < FREE_STEPS)
+  if (tally->key_count < FREE_STEPS)
     return 0;
-  return 2 << count_min((tally->step_count - FREE_STEPS) / STEPS_PER_DOUBLING, MOST_DOUBLINGS);
+  return 2 << count_min((tally->key_count - FREE_STEPS) / STEPS_PER_DOUBLING, MOST_DOUBLINGS);
 }
 
 /* A caller that was entered by a tail call may still have a stack that it does not need. */
@@ -100,8 +126,11 @@ static uint32_t push(Tally *tally, TraceEntry call, bool has_paid) {
              : 0;
 }
 
-static TallyCall *call_entry(const Tally *tally, CodeAddress from, CodeAddress to, uint32_t stack) {
-  for (uint32_t i = hash_of(from, to, stack, 0), mask = tally->call_capacity - 1;; i++) {
+static inline TallyCall *call_entry(const Tally *tally, CodeAddress from, CodeAddress to,
+                                    uint32_t stack) {
+  for (uint32_t i = (uint32_t)(key_of_pair((uint64_t)to << 32 | from, stack) >> 32),
+                mask = tally->call_capacity - 1;
+       ; i++) {
     TallyCall *entry = &tally->calls[i & mask];
     if ((entry->from == from && entry->to == to && entry->stack == stack) || !entry->from)
       return entry;
@@ -120,16 +149,16 @@ static void enlarge_calls(Tally *tally) {
     arena_abandon(old, old_capacity * sizeof *old);
 }
 
-static uint32_t stack_after_call(Tally *tally, TraceEntry entry, bool counts) {
+__attribute__((noinline)) static uint32_t weigh_call(Tally *tally, TraceEntry entry, bool counts) {
   CodeAddress from = entry_from(entry), to = entry_to(entry);
   if (interest_in(tally, from) != INTEREST_CONTEXTS)
     return 0;
-  if (tally->call_count >= tally->call_capacity / 2)
+  if (tally->call_count >= tally->call_capacity / 4)
     enlarge_calls(tally);
   TallyCall *call = call_entry(tally, from, to, tally->stack);
+  if (!call->from && !counts)
+    return needs_callers(tally, to) ? push(tally, entry, !price(tally)) : 0;
   if (!call->from) {
-    if (!counts)
-      return needs_callers(tally, to) ? push(tally, entry, !price(tally)) : 0;
     *call = (TallyCall){from, to, tally->stack, needs_callers(tally, to) ? -1 : 0};
     tally->call_count++;
   } else if (call->callees < 0 && counts) {
@@ -140,6 +169,12 @@ static uint32_t stack_after_call(Tally *tally, TraceEntry entry, bool counts) {
     call->callees = stack ? (int32_t)stack : call->callees;
   }
   return call->callees > 0 ? (uint32_t)call->callees : 0;
+}
+
+static uint32_t stack_after_call(Tally *tally, TraceEntry entry, bool counts) {
+  const TallyCall *call = call_entry(tally, entry_from(entry), entry_to(entry), tally->stack);
+  return call->from && call->callees >= 0 ? (uint32_t)call->callees
+                                          : weigh_call(tally, entry, counts);
 }
 
 /* The outer half of a stack that is too deep is forgotten. */
@@ -160,8 +195,8 @@ static void leave(Tally *tally, CodeAddress to) {
 }
 
 /* Returns how many frames follow the start. */
-static uint32_t start(Tally *tally, CodeAddress at, const volatile TraceEntry *entries,
-                      uint32_t count) {
+__attribute__((noinline)) static uint32_t
+start(Tally *tally, CodeAddress at, const volatile TraceEntry *entries, uint32_t count) {
   tally->depth = tally->stack = 0;
   uint32_t i = 0;
   for (; i < count; i++) {
@@ -181,43 +216,58 @@ static uint32_t start(Tally *tally, CodeAddress at, const volatile TraceEntry *e
 
 /* --- Traces --- */
 
-static TallyStep step_to(const Tally *tally, CodeAddress from, CodeAddress to) {
-  return (TallyStep){tally->at, from, to,
-                     interest_in(tally, from) == INTEREST_CONTEXTS ? tally->stack : 0};
+/* Follows an entry that is no jump. Returns how many more it has used. */
+static uint32_t change_stack(Tally *tally, TraceEntry entry, const volatile TraceEntry *rest,
+                             uint32_t count, bool counts) {
+  unsigned kind = entry_kind(entry);
+  if (kind == ENTRY_RETURN)
+    leave(tally, entry_to(entry));
+  else if (kind >= ENTRY_CALL)
+    enter(tally, entry_return_address(entry), stack_after_call(tally, entry, counts));
+  else
+    return start(tally, entry_to(entry), rest, count);
+  return 0;
 }
 
 void tally_add(Tally *tally, const volatile TraceEntry *entries, uint32_t count, uint64_t weight) {
-  TallyStep batch[BATCH];
-  for (uint32_t i = 0; i < count;) {
-    uint32_t batched = 0;
-    while (i < count && batched < BATCH) {
-      TraceEntry entry = entries[i++];
-      CodeAddress from = entry_from(entry), to = entry_to(entry);
-      unsigned kind = entry_kind(entry);
-      batch[batched] = step_to(tally, from, to);
-      bool is_wanted = interest_in(tally, from) != INTEREST_NONE;
-      tally->at = to;
-      if (kind == ENTRY_JUMP) {
-        /* the stack stays */
-      } else if (kind == ENTRY_RETURN) {
-        leave(tally, to);
-      } else if (kind >= ENTRY_CALL) {
-        enter(tally, entry_return_address(entry), stack_after_call(tally, entry, weight));
-      } else {
-        i += start(tally, to, entries + i, count - i);
-        is_wanted = false;
+  const uint64_t kind_bits = ~word_of(entry_make(0, CODE_ADDRESS_MASK, CODE_ADDRESS_MASK));
+  const uint64_t to_bits = word_of(entry_make(0, 0, CODE_ADDRESS_MASK));
+  const volatile TraceEntry *end = entries + count;
+  if (!tally->calls)
+    enlarge_calls(tally);
+  uint64_t at = (uint64_t)tally->at << 32, stack = tally->stack;
+  while (entries < end) {
+    make_room_for_batch(tally);
+    const TallyCount *counts = tally->counts;
+    const uint64_t mask = tally->count_capacity - 1;
+    Pending batch[BATCH], *next = batch;
+    for (const volatile TraceEntry *last = end - entries > BATCH ? entries + BATCH : end;
+         entries < last;) {
+      uint64_t branch = word_of(*entries++), key = key_of_pair(branch, at | stack);
+      *next++ = (Pending){key, branch, at | stack};
+      __builtin_prefetch(&counts[key >> 32 & mask]);
+      at = branch & to_bits;
+      if (branch & kind_bits) {
+        entries +=
+            change_stack(tally, entry_of(branch), entries, (uint32_t)(end - entries), weight);
+        stack = tally->stack;
       }
-      batched += is_wanted;
     }
     if (weight)
-      count_steps(tally, batch, batched, weight);
+      count_batch(tally, batch, next, weight);
   }
+  tally->at = (CodeAddress)(at >> 32);
 }
 
 void tally_end(Tally *tally, CodeAddress end, uint64_t weight) {
   CodeAddress last = (end - 1) & CODE_ADDRESS_MASK;
-  if (weight && end && tally->at && tally->at <= last && interest_in(tally, last) != INTEREST_NONE)
-    count_steps(tally, (TallyStep[]){step_to(tally, last, NO_BRANCH)}, 1, weight);
+  if (weight && end && tally->at && tally->at <= last) {
+    uint64_t branch = word_of(entry_make(ENTRY_START, last, 0)),
+             origin = (uint64_t)tally->at << 32 | tally->stack;
+    make_room_for_batch(tally);
+    find_or_add(tally, &(Pending){key_of_pair(branch, origin), branch, origin}, false)->count +=
+        weight;
+  }
   tally->at = tally->stack = tally->depth = 0;
 }
 
@@ -227,5 +277,6 @@ void tally_clear(Tally *tally) {
   tally->answers = (Map){0};
   tally->counts = NULL;
   tally->calls = NULL;
-  tally->count_capacity = tally->step_count = tally->call_capacity = tally->call_count = 0;
+  tally->steps = (__typeof__(tally->steps)){0};
+  tally->count_capacity = tally->key_count = tally->call_capacity = tally->call_count = 0;
 }

@@ -16,6 +16,7 @@ typedef enum Interest { INTEREST_NONE, INTEREST_COUNTS, INTEREST_CONTEXTS } Inte
 
 /* The code from `start` ran through the branch at `from`, which went to `to`. */
 typedef struct TallyStep {
+  uint64_t key;
   CodeAddress start, from, to; /* `to` is NO_BRANCH where a trace ended just after `from` */
   uint32_t stack;
 } TallyStep;
@@ -23,7 +24,7 @@ typedef struct TallyStep {
 #define NO_BRANCH UINT32_MAX
 
 typedef struct TallyCount {
-  TallyStep step; /* `from` is 0 in a free entry */
+  uint64_t key; /* the hash of a step; 0 in a free entry */
   uint64_t count;
 } TallyCount;
 
@@ -48,11 +49,12 @@ typedef struct Tally {
   void *self;
 
   Arena arena;
-  Steps stacks; /* it has no steps, and its return addresses are CodeAddresses */
-  Map answers;  /* of needs_callers */
+  Steps stacks;         /* it has no steps, and its return addresses are CodeAddresses */
+  Map answers;          /* of needs_callers */
+  VEC(TallyStep) steps; /* in order of first sight */
   TallyCount *counts;
   TallyCall *calls;
-  uint32_t count_capacity, step_count, call_capacity, call_count;
+  uint32_t count_capacity, key_count, call_capacity, call_count;
 
   /* Where the trace at hand has got to: */
   CodeAddress at;
@@ -66,6 +68,8 @@ void tally_add(Tally *tally, const volatile TraceEntry *entries, uint32_t count,
 
 /* The trace went on up to, but not including, this address. */
 void tally_end(Tally *tally, CodeAddress end, uint64_t weight);
+
+uint64_t tally_count(const Tally *tally, const TallyStep *step);
 
 /* Empties it, between two traces. */
 void tally_clear(Tally *tally);

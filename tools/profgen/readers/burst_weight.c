@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SEEN_BITS = 15, LINE_BITS = 5 };
+enum { SEEN_BYTES = 1 << 14 };
 
 typedef struct Shape {
   uint32_t returns, places;
@@ -13,20 +13,16 @@ typedef struct Shape {
 } Shape;
 
 static Shape shape_of(const volatile TraceEntry *entries, uint32_t count) {
-  uint8_t seen[1 << SEEN_BITS] = {0};
-  Shape shape = {0};
-  CodeAddress at = 0;
-  for (uint32_t i = 0; i < count; i++) {
-    TraceEntry entry = entries[i];
-    uint8_t *place = &seen[entry.from & ((1 << SEEN_BITS) - 1)];
-    shape.places += !*place;
-    *place = 1;
-    shape.returns += entry_kind(entry) == ENTRY_RETURN;
-    uint32_t length = entry_from(entry) - at;
-    shape.bytes += length < 4096 ? length : 0;
-    at = entry_to(entry);
-  }
-  return shape;
+  uint8_t seen[SEEN_BYTES] = {0};
+  uint32_t returns = 0, marked = 0;
+#pragma GCC unroll 8
+  for (uint32_t i = 0; i < count; i++)
+    seen[entries[i].from % SEEN_BYTES] = 1;
+  for (uint32_t i = 0; i < count; i += 31)
+    returns += 31 * (entries[i].from >> CODE_ADDRESS_BITS == ENTRY_RETURN);
+  for (uint32_t i = 0; i < SEEN_BYTES; i++)
+    marked += seen[i];
+  return (Shape){returns, marked, 0};
 }
 
 Weighing burst_weigh(Scales *scales, const BurstHeader *header,

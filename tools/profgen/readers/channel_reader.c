@@ -123,7 +123,7 @@ static void take_burst(ChannelReader *reader, const ChannelSlot *slot) {
     return;
   totals->matched += reader->thinning ? (unsigned)__builtin_popcount(chosen) : 1;
   tally_samples(reader, without_thunks(reader, trace), header.end, chosen, weighing.weight);
-  if (reader->tally.step_count > MOST_STEPS) {
+  if (reader->tally.steps.count > MOST_STEPS) {
     code_map_settle(&reader->map, &reader->tally);
     profgen_catch_up(reader->map.profgen);
   }

@@ -116,14 +116,15 @@ static uint32_t *translate_stacks(const CodeMap *map, Tally *tally, Steps *steps
 void code_map_settle(const CodeMap *map, Tally *tally) {
   Unwinder *unwinder = &map->profgen->unwinder;
   const uint32_t *stacks = translate_stacks(map, tally, &unwinder->with_probes);
-  for (uint32_t i = 0; i < tally->count_capacity; i++) {
-    TallyStep found = tally->counts[i].step;
+  for (uint32_t i = 0; i < tally->steps.count; i++) {
+    TallyStep found = tally->steps.items[i];
+    bool has_stack = tally->interests[found.from >> GRANULE_BITS] == INTEREST_CONTEXTS;
     Step step = {address_of(map, found.start),
                  address_of(map, found.from),
                  0,
-                 stacks[found.stack],
+                 has_stack ? stacks[found.stack] : 0,
                  found.to == NO_BRANCH ? STEP_RANGE : STEP_BRANCH,
-                 tally->counts[i].count};
+                 tally_count(tally, &found)};
     const Binary *binary = binary_of(unwinder->binaries, step.end);
     if (!binary || (map->has_thunks && thunk_at(map, found.from) != THUNK_NONE))
       continue;

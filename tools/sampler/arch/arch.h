@@ -25,6 +25,9 @@ long arch_system_call(long number, long a, long b, long c, long d, long e, long 
 #define SYSTEM_CALL_OF_SIX(name, a, b, c, d, e, f, ...)                                            \
   arch_system_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
+/* Copies entries that this processor will not read again, past its caches if it can. */
+void arch_copy_out(TraceEntry *to, const TraceEntry *from, uint32_t count);
+
 /* A clock that is quick to read, in any steady unit. */
 uint64_t arch_ticks(void);
 
@@ -33,7 +36,7 @@ uint64_t arch_ticks(void);
 /* Writes the switch at the start of the cache's code, and returns its size. */
 uint32_t arch_write_switch(CodeCache *cache);
 
-/* Appends a run that copies the code at `pc`, with a Block for its start and perhaps others.
+/* Appends a run that copies the code at `pc`.
  *
  * - What cannot run from a copy gets an EXIT_STOP, or an EXIT_SYSTEM_CALL, in its place. So does
  *   code that takes the address of a restartable sequence's descriptor.

@@ -36,7 +36,7 @@ typedef struct CodeSource {
   AddressRange data[SOURCE_DATA_RANGES]; /* of its file, where a table of addresses could be */
 } CodeSource;
 
-/* A place at which a run can be entered. */
+/* The start of a run. */
 typedef struct Block {
   uint64_t pc;
   uint32_t code; /* its offset */
@@ -70,9 +70,11 @@ typedef struct Exit {
   uint64_t pc;
   int32_t distance; /* from there to its target; for EXIT_REPEAT, the bytes of one round */
   CodeAddress address;
-  uint32_t jump; /* the offset of the end of the code that jumps to its stub */
+  uint32_t jump;   /* the offset of the end of the code that jumps to its stub */
+  uint32_t linked; /* the offset of the code that it has been linked to, or 0 */
   uint8_t kind;
-  bool is_backward, is_linked;
+  uint8_t length; /* of a conditional branch */
+  bool is_backward;
 } Exit;
 
 /* Which instruction a piece of a run stands for, in case it faults. */
@@ -107,6 +109,7 @@ typedef struct CodeCache {
   /* Stubs lie apart from the runs, as each is used about once. Both are offsets in `code`. */
   uint32_t code_used, stubs_used;
   uint32_t exit_count, origin_count, block_count;
+  uint32_t newest_exits; /* the first of a run that is still the last thing in the code */
   TraceEntry *log_limit;
   Exit *exits;
   Origin *origins; /* by code offset */

@@ -159,11 +159,14 @@ static bool may_go_on(Engine *engine, uint64_t pc) {
   return true;
 }
 
-/* The newest target comes first. */
+/* Returns NULL if the look-up would miss it. */
+static const Block *known_target(const CodeCache *cache, uint64_t pc) {
+  const Block *set = cache->targets[pc >> TARGET_SHIFT & (TARGET_SETS - 1)];
+  return set[0].pc == pc ? &set[0] : set[1].pc == pc ? &set[1] : NULL;
+}
+
 static void remember_target(CodeCache *cache, const Block *block) {
   Block *set = cache->targets[block->pc >> TARGET_SHIFT & (TARGET_SETS - 1)];
-  if (set[0].pc == block->pc || set[1].pc == block->pc)
-    return;
   set[1] = set[0];
   set[0] = *block;
 }
@@ -221,8 +224,12 @@ static const uint8_t *follow(Engine *engine, Exit *exit) {
                ? cache->code + exit->jump
                : end_burst(engine, pc, ENDING_DONE);
 
-  bool links = exit->kind <= EXIT_CONDITIONAL && !exit->is_linked;
-  const Block *block = engine_block(engine, pc, links ? exit : NULL);
+  if (exit->linked)
+    return cache->code + exit->linked;
+  const Block *block = exit->kind == EXIT_INDIRECT ? known_target(cache, pc) : NULL;
+  if (block)
+    return cache->code + block->code;
+  block = engine_block(engine, pc, exit->kind <= EXIT_CONDITIONAL ? exit : NULL);
   if (!block)
     return end_burst(engine, pc,
                      engine->must_be_emptied && engine->room == engine->capacity ? ENDING_DONE

@@ -14,7 +14,7 @@ enum {
   SAMPLING_ENGINES = 8,
   MAX_ENGINES = 256,
   STACK_BYTES = 64 * 1024,
-  /* PostgreSQL under pgbench needs about 3 MB. */
+  /* PostgreSQL under pgbench needs about 500 KB. */
   FIRST_ROOM = 256 * 1024,
   MOST_CAPACITY = 32 << 20,
 };
@@ -22,7 +22,7 @@ enum {
 /* What lies behind the engine's structure, each in proportion to the code. */
 typedef enum Area { CODE, STUBS, EXITS, ORIGINS, BLOCKS, AREA_COUNT } Area;
 
-static const uint8_t QUARTERS_OF_CODE[AREA_COUNT] = {4, 2, 3, 4, 2};
+static const uint8_t QUARTERS_OF_CODE[AREA_COUNT] = {4, 2, 4, 4, 2};
 
 static _Atomic bool taken[MAX_ENGINES];
 static Engine *_Atomic engines[MAX_ENGINES];
@@ -198,7 +198,7 @@ static void empty_cache(Engine *engine) {
   cache->stubs_used = engine->capacity;
   for (uint8_t kind = 0; kind < FIRST_RUN_EXIT; kind++)
     cache->exits[kind] = (Exit){.kind = kind};
-  cache->exit_count = FIRST_RUN_EXIT;
+  cache->exit_count = cache->newest_exits = FIRST_RUN_EXIT;
 }
 
 void engine_refresh(Engine *engine) {
@@ -240,7 +240,9 @@ static void translate(Engine *engine, uint64_t pc) {
   atomic_signal_fence(memory_order_seq_cst);
   if (engine->linking)
     arch_link(&engine->cache, engine->linking, NULL);
-  arch_translate(&engine->cache, &engine->module->source, pc);
+  const CodeSource *source = &engine->module->source;
+  cache_add_block(&engine->cache, (Block){pc, engine->cache.code_used, source_address(source, pc)});
+  arch_translate(&engine->cache, source, pc);
   engine->must_be_emptied = false;
 }
 
@@ -255,15 +257,17 @@ const Block *engine_block(Engine *engine, uint64_t pc, Exit *exit) {
     engine->must_be_emptied = true;
     return NULL;
   }
-  if (exit)
-    exit->is_linked = true;
   if (block) {
     arch_link(cache, exit, block);
-    return block;
+  } else {
+    engine->linking = exit;
+    engine_guard(engine, translate, pc, false);
+    this_thread.burst.header.facts.translations++;
+    if (engine->must_be_emptied)
+      return NULL;
+    block = &cache->blocks[cache->block_count - 1].block;
   }
-  uint32_t first = cache->block_count;
-  engine->linking = exit;
-  engine_guard(engine, translate, pc, false);
-  this_thread.burst.header.facts.translations++;
-  return engine->must_be_emptied ? NULL : &cache->blocks[first].block;
+  if (exit)
+    exit->linked = block->code;
+  return block;
 }

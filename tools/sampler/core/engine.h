@@ -10,7 +10,7 @@
 
 enum {
   /* The dispatcher looks at the clock after this many branches, and empties the log. */
-  LOG_LIMIT = 256,
+  LOG_LIMIT = 384,
   LOG_ENTRIES = 2048, /* up to its guard page */
   FRAME_CACHE_BITS = 11,
 };

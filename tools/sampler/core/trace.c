@@ -4,7 +4,6 @@
 #include "tools/sampler/core/unwind.h"
 
 #include <errno.h>
-#include <string.h>
 
 static bool recorder_is_waiting(const Channel *channel) {
   return !channel->closed && SYSTEM_CALL(kill, channel->recorder_pid, 0) != -ESRCH;
@@ -56,8 +55,7 @@ void trace_flush(Engine *engine) {
   Burst *burst = &this_thread.burst;
   ChannelSlot *slot = &session.channel->slots[burst->slot];
   uint32_t old = burst->header.entry_count, count = trace_entry_count(engine);
-  memcpy(slot->entries + old, engine->log, (count - old) * sizeof *engine->log);
-  atomic_thread_fence(memory_order_release);
+  arch_copy_out(slot->entries + old, engine->log, count - old);
   slot->header.entry_count = burst->header.entry_count = count;
   engine->cache.state.log = engine->log;
 }
@@ -73,6 +71,7 @@ static bool change_phase(Burst *burst, SlotPhase phase) {
 void trace_close(Engine *engine, CodeAddress end, SlotPhase phase) {
   Burst *burst = &this_thread.burst;
   trace_flush(engine);
+  atomic_thread_fence(memory_order_seq_cst);
   burst->header.end = end;
   session.channel->slots[burst->slot].header = burst->header;
   change_phase(burst, phase);

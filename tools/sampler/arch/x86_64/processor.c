@@ -26,6 +26,12 @@ SamplerProblem arch_start(void) {
   return PROBLEM_NONE;
 }
 
+void arch_copy_out(TraceEntry *to, const TraceEntry *from, uint32_t count) {
+#pragma GCC unroll 4
+  for (uint32_t i = 0; i < count; i++)
+    __asm__("movnti %1, %0" : "=m"(to[i]) : "r"(from[i]));
+}
+
 uint64_t arch_ticks(void) {
   return __builtin_ia32_rdtsc();
 }

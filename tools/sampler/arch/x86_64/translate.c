@@ -7,7 +7,14 @@
 
 #include <string.h>
 
-enum { REX = 0x40, MODRM_RELATIVE = 0x05, MODRM_FAR_BASE = 0x80, JMP_REL32 = 0xe9, JUMP_BYTES = 5 };
+enum {
+  REX = 0x40,
+  MODRM_RELATIVE = 0x05,
+  MODRM_FAR_BASE = 0x80,
+  JMP_REL32 = 0xe9,
+  JUMP_BYTES = 5,
+  STUB_BYTES = 15
+};
 
 typedef struct Instruction {
   X86Instruction decoded;
@@ -23,8 +30,6 @@ typedef struct Writer {
   bool has_r11;      /* the program's value is in the register */
   bool is_verbatim;  /* the last origin is, and reaches up to here */
   bool loaded_stack; /* the stack pointer, as longjmp and a switch of coroutines do */
-  uint64_t joins[MAX_RUN_INSTRUCTIONS]; /* the targets of its forward branches */
-  unsigned join_count;
 } Writer;
 
 /* --- Pieces of code --- */
@@ -119,7 +124,6 @@ static void aim_at_exit(Writer *writer, Exit exit) {
   put_word(&stub, cache->exit_count);
   put_jump(&stub, cache->code);
   cache->stubs_used = (uint32_t)(stub.at - cache->code);
-  exit.address = source_address(writer->source, exit.pc);
   exit.jump = offset_of(writer);
   cache->exits[cache->exit_count++] = exit;
   writer->is_verbatim = false;
@@ -286,9 +290,9 @@ static bool put_conditional(Writer *writer, const Instruction *instruction) {
   aim_at_exit(writer, (Exit){.kind = counts_down ? EXIT_UNLINKABLE : EXIT_CONDITIONAL,
                              .pc = pc,
                              .distance = (int32_t)(target - pc),
+                             .address = source_address(writer->source, pc),
+                             .length = instruction->decoded.length,
                              .is_backward = target <= pc});
-  if (target > pc)
-    writer->joins[writer->join_count++] = target;
   return true;
 }
 
@@ -413,26 +417,11 @@ static bool put_instruction(Writer *writer, const Instruction *instruction) {
   return false;
 }
 
-static bool is_join(const Writer *writer, uint64_t pc) {
-  for (unsigned i = 0; i < writer->join_count; i++)
-    if (writer->joins[i] == pc)
-      return !cache_find_block(writer->cache, pc);
-  return false;
-}
-
 void arch_translate(CodeCache *cache, const CodeSource *source, uint64_t pc) {
-  Writer writer;
-  writer.cache = cache;
-  writer.at = cache->code + cache->code_used;
-  writer.source = source;
-  writer.has_r11 = writer.is_verbatim = writer.loaded_stack = false;
-  writer.join_count = 0;
+  Writer writer = {.cache = cache, .at = cache->code + cache->code_used, .source = source};
+  cache->newest_exits = cache->exit_count;
   bool goes_on = true;
   for (int i = 0; goes_on && i < MAX_RUN_INSTRUCTIONS; i++) {
-    if (!i || is_join(&writer, pc)) {
-      give_r11(&writer, false);
-      cache_add_block(cache, (Block){pc, offset_of(&writer), source_address(source, pc)});
-    }
     Instruction instruction = {x86_decode(memory_at(pc), source->code.end - pc), memory_at(pc), pc,
                                0};
     instruction.next_pc = pc += instruction.decoded.length;
@@ -443,41 +432,58 @@ void arch_translate(CodeCache *cache, const CodeSource *source, uint64_t pc) {
   cache->code_used = offset_of(&writer);
 }
 
-/* --- Links --- */
+/* --- Links ---
+ *
+ * A burst finds the branch predictor cold, and then each taken branch of a copy costs tens of
+ * nanoseconds. So a link takes the place of its exit's jump wherever it can, and the path that the
+ * program first took runs straight through the cache. */
 
-/* Leads to `when_full` if r11 has reached the limit. It borrows the log's next entry for rcx, whose
- * top byte is then 0 instead of 255. */
-static void check_log(Writer *writer, const uint8_t *when_full) {
+/* Drops the rest of the newest run, and turns the exit's branch round to lead there instead. */
+static void turn_round(Writer *writer, const Exit *exit, const uint8_t *stub) {
+  CodeCache *cache = writer->cache;
+  cache->exit_count = (uint32_t)(exit - cache->exits) + 1;
+  cache->stubs_used = (uint32_t)(stub - cache->code) + STUB_BYTES;
+  while (cache->origin_count && cache->origins[cache->origin_count - 1].code >= exit->jump)
+    cache->origin_count--;
+  writer->at = cache->code + exit->jump - sizeof(int32_t);
+  writer->at[-1] ^= 1;
+  aim_at_exit(writer, (Exit){.kind = EXIT_ONWARD, .pc = exit->pc + exit->length});
+}
+
+/* Jumps if r11 has reached the limit, by a distance that is still to be filled in at the result. It
+ * borrows the log's next entry for rcx, whose top byte is then 0 instead of 255. */
+static uint8_t *check_log(Writer *writer) {
   PUT(writer, 0x49, 0x89, 0x0b, 0x41, 0x8d, 0x8b); /* mov [r11], rcx; lea ecx, [r11 - limit] */
   put_word(writer, (uint32_t)-(uintptr_t)writer->cache->log_limit);
-  PUT(writer, 0x0f, 0xc9, 0x0f, 0xb6, 0xc9); /* bswap ecx; movzx ecx, cl */
-  PUT(writer, 0xe3, (uint8_t)(when_full - (writer->at + 2)));
+  PUT(writer, 0x0f, 0xc9, 0x0f, 0xb6, 0xc9, 0xe3, 0); /* bswap ecx; movzx ecx, cl; jrcxz */
+  uint8_t *distance = writer->at - 1;
   PUT(writer, 0x49, 0x8b, 0x0b); /* mov rcx, [r11] */
+  return distance;
 }
 
 void arch_link(CodeCache *cache, const Exit *exit, const Block *block) {
-  Writer writer, patch;
-  writer.cache = cache;
-  writer.at = cache->code + cache->code_used;
-  writer.has_r11 = false;
-  patch.at = cache->code + exit->jump - sizeof(int32_t);
-  const uint8_t *link = writer.at, *stub = cache->code + exit->jump + x86_signed(patch.at, 4);
-  bool logs = exit->kind == EXIT_CONDITIONAL;
-  if (!logs && !exit->is_backward) {
-    if (!block && exit->jump == cache->code_used)
-      cache->code_used -= JUMP_BYTES; /* the next run simply follows */
-    else
-      put_relative(&patch, block ? cache->code + block->code : link, 0);
+  enum { FULL_LOG_BYTES = 3 + JUMP_BYTES };
+  Writer writer = {.cache = cache, .at = cache->code + cache->code_used};
+  uint8_t *end = cache->code + exit->jump;
+  Writer patch = {.at = end - sizeof(int32_t)};
+  const uint8_t *stub = end + x86_signed(patch.at, sizeof(int32_t));
+  const uint8_t *target = block ? cache->code + block->code : NULL;
+  bool logs = exit->kind == EXIT_CONDITIONAL, is_jump = end[-JUMP_BYTES] == JMP_REL32;
+  if (target && !logs && !exit->is_backward) {
+    put_relative(&patch, target, 0);
     return;
   }
-  add_origin(&writer, exit->pc, RAX, false);
-  if (exit->is_backward) {
-    const uint8_t *when_full = writer.at;
-    PUT(&writer, 0x49, 0x8b, 0x0b); /* mov rcx, [r11] */
-    put_jump(&writer, stub);
-    link = writer.at;
-    check_log(&writer, when_full);
-  }
+  if (logs && !is_jump && exit >= cache->exits + cache->newest_exits)
+    turn_round(&writer, exit, stub);
+  else if (!logs && is_jump && end == writer.at)
+    writer.at -= JUMP_BYTES;
+  else
+    put_relative(&patch, writer.at, 0);
+  cache->newest_exits = cache->exit_count;
+
+  if (logs || exit->is_backward)
+    add_origin(&writer, exit->pc, RAX, false);
+  uint8_t *when_full = exit->is_backward ? check_log(&writer) : NULL;
   if (logs) {
     TraceEntry entry =
         entry_make(ENTRY_JUMP, exit->address, exit->address + (uint32_t)exit->distance);
@@ -485,9 +491,13 @@ void arch_link(CodeCache *cache, const Exit *exit, const Block *block) {
     log_to(&writer, entry);
     advance_log(&writer);
   }
-  if (block)
-    put_jump(&writer, cache->code + block->code);
-  put_relative(&patch, link, 0);
+  if (target || when_full)
+    put_jump(&writer, target ? target : writer.at + JUMP_BYTES + FULL_LOG_BYTES);
+  if (when_full) {
+    *when_full = (uint8_t)(writer.at - (when_full + 1));
+    PUT(&writer, 0x49, 0x8b, 0x0b); /* mov rcx, [r11] */
+    put_jump(&writer, stub);
+  }
   cache->code_used = offset_of(&writer);
 }
 
