@@ -1,5 +1,6 @@
 #include "probes/sections.h"
 
+#include "support/count.h"
 #include "support/cursor.h"
 
 enum {
@@ -8,6 +9,9 @@ enum {
   HAS_DISCRIMINATOR = 0x40,
   IS_DELTA = 0x80,
   MAX_INLINE_DEPTH = 1024,
+  /* With the headers of bodies, real programs have between these. */
+  FEW_BYTES_A_PROBE = 4,
+  MANY_BYTES_A_PROBE = 8,
 };
 
 /* Those of one symbol are in the order of its records. */
@@ -17,7 +21,7 @@ typedef struct NoteQueue {
 } NoteQueue;
 
 typedef struct Reader {
-  Arena *arena, scratch;
+  Arena *arena, scratch, note_arena;
   Cursor cursor;
   ProbeTable *table;
   SymbolFinder *find;
@@ -30,13 +34,25 @@ typedef struct Reader {
   uint64_t symbol_address;
   Map notes;                /* NoteQueue, by symbol */
   Map bodies;               /* ProbeDescriptor, by unit and function */
-  Map inlinee_units;        /* by note, caller and callee */
+  Map inlinee_units;        /* of the note, by caller and callee */
   const FunctionNote *note; /* of the symbol being read, or NULL */
   VEC(ProbeBody *) record;  /* the bodies of the record being read */
 } Reader;
 
 static ProbeDescriptor *body_in(const Reader *reader, uint64_t unit, Guid function) {
   return map_pointer(&reader->bodies, key_extend(unit, function));
+}
+
+static void take_note(Reader *reader, const FunctionNote *note) {
+  reader->note = note;
+  reader->inlinee_units = (Map){0};
+  arena_reset(&reader->note_arena);
+  for (uint32_t i = 0; note && i < note->inlinees.count; i++) {
+    ForeignInlinee inlinee = note->inlinees.items[i];
+    map_slot(&reader->note_arena, &reader->inlinee_units,
+             key_extend(inlinee.caller, inlinee.callee))
+        ->number = inlinee.unit;
+  }
 }
 
 /* An inlinee's probes that have lost their inline stack make records of their own. All records of
@@ -49,7 +65,7 @@ static void place_record(Reader *reader) {
   if (reader->symbol != reader->last_symbol || reader->function <= reader->last_function ||
       (next && reader->note && body_in(reader, next->unit, reader->function) &&
        !body_in(reader, reader->note->unit, reader->function))) {
-    reader->note = next;
+    take_note(reader, next);
     if (next)
       queue->next++;
     reader->has_address =
@@ -76,10 +92,6 @@ static void read_descriptors(Arena *arena, Cursor *cursor, ProbeTable *table) {
   }
 }
 
-static uint64_t inlinee_key(const FunctionNote *note, Guid caller, Guid callee) {
-  return key_extend(key_extend(key_of(note), caller), callee);
-}
-
 /* The body that has the section's checksum takes over its descriptor. */
 static ProbeDescriptor *add_body(Reader *reader, const ProbeUnit *unit, UnitBody body) {
   ProbeDescriptor *first = map_pointer(&reader->table->descriptors, body.function), *found = first;
@@ -98,6 +110,9 @@ static ProbeDescriptor *add_body(Reader *reader, const ProbeUnit *unit, UnitBody
 static void index_units(Reader *reader, const ProbeUnits *units, const FunctionNotes *notes) {
   Arena *scratch = &reader->scratch;
   Map distinct = {0};
+  map_reserve(scratch, &distinct, reader->table->bodies.count);
+  map_reserve(scratch, &reader->bodies, reader->table->bodies.count);
+  map_reserve(scratch, &reader->notes, notes->count);
   for (const ProbeUnit *unit = units->items; unit < units->items + units->count; unit++)
     for (const UnitBody *body = unit->bodies.items; body < unit->bodies.items + unit->bodies.count;
          body++) {
@@ -112,28 +127,33 @@ static void index_units(Reader *reader, const ProbeUnits *units, const FunctionN
     if (!slot->pointer)
       slot->pointer = NEW(scratch, NoteQueue);
     vec_push(scratch, &((NoteQueue *)slot->pointer)->notes, note);
-    for (uint32_t i = 0; i < note->inlinees.count; i++) {
-      ForeignInlinee inlinee = note->inlinees.items[i];
-      map_slot(scratch, &reader->inlinee_units, inlinee_key(note, inlinee.caller, inlinee.callee))
-          ->number = inlinee.unit;
-    }
   }
+}
+
+static ProbeDescriptor *trusted_descriptor(const ProbeTable *table, Guid function) {
+  ProbeDescriptor *descriptor = map_pointer(&table->descriptors, function);
+  return descriptor && !descriptor->ambiguous ? descriptor : NULL;
+}
+
+static ProbeDescriptor *noted_descriptor(const Reader *reader, const ProbeBody *body) {
+  uint64_t unit = body->caller ? map_number(&reader->inlinee_units,
+                                            key_extend(body->caller->function, body->function))
+                               : 0;
+  return body_in(reader, unit ? unit : reader->note->unit, body->function);
 }
 
 /* Which symbol a record is of, and so which note, is known only once it has been read. */
 static void describe_record(Reader *reader) {
-  const FunctionNote *note = reader->note;
-  for (uint32_t i = 0; note && i < reader->record.count; i++) {
+  for (uint32_t i = 0; i < reader->record.count; i++) {
     ProbeBody *body = reader->record.items[i];
-    uint64_t unit = body->caller
-                        ? map_number(&reader->inlinee_units,
-                                     inlinee_key(note, body->caller->function, body->function))
-                        : 0;
-    ProbeDescriptor *descriptor = body_in(reader, unit ? unit : note->unit, body->function);
-    if (!descriptor)
-      continue;
+    ProbeDescriptor *descriptor = reader->note ? noted_descriptor(reader, body) : NULL;
+    if (descriptor)
+      descriptor->has_code |= reader->has_address;
+    else
+      descriptor = trusted_descriptor(reader->table, body->function);
+    if (descriptor && body->last_probe)
+      descriptor->has_probes = true;
     body->descriptor = descriptor;
-    descriptor->has_code |= reader->has_address;
   }
   reader->record.count = 0;
 }
@@ -164,6 +184,7 @@ static void read_probe(Reader *reader, ProbeBody *body) {
     return;
   probe.previous = body->last_probe;
   vec_push(reader->arena, &reader->table->probes, probe);
+  body->probe_count++;
   body->last_probe = reader->table->probes.count;
 }
 
@@ -174,10 +195,7 @@ static void read_body(Reader *reader, ProbeBody *caller, uint32_t depth) {
   ProbeBody *body = caller;
   if (site != FRONT_END_CALL_ID) {
     body = NEW(reader->arena, ProbeBody);
-    *body = (ProbeBody){.function = function,
-                        .descriptor = probe_table_descriptor(reader->table, function),
-                        .caller = caller,
-                        .site = site};
+    *body = (ProbeBody){.function = function, .caller = caller, .site = site};
     vec_push(&reader->scratch, &reader->record, body);
   }
   if (!caller) {
@@ -217,11 +235,15 @@ bool probe_table_read(Arena *arena, ProbeSections sections, SymbolFinder *find, 
                    .find = find,
                    .self = self};
   index_units(&reader, &units, &notes);
+  vec_reserve(arena, &table->probes, sections.probes.length / FEW_BYTES_A_PROBE);
+  arena_will_fill(table->probes.items,
+                  sections.probes.length / MANY_BYTES_A_PROBE * sizeof(PlacedProbe));
   while (cursor_left(&reader.cursor)) {
     read_body(&reader, NULL, 0);
     describe_record(&reader);
   }
   arena_free(&reader.scratch);
+  arena_free(&reader.note_arena);
   if (reader.cursor.problem)
     return fail(error, ".pseudo_probe, at byte %zu: %s", reader.cursor.position,
                 reader.cursor.problem);
@@ -229,16 +251,45 @@ bool probe_table_read(Arena *arena, ProbeSections sections, SymbolFinder *find, 
   return true;
 }
 
+static void sort_bucket(const PlacedProbe **probes, uint32_t count) {
+  enum { FEW = 32 };
+  if (count > FEW)
+    vec_sort_items((void *)probes, count, sizeof *probes, compare_addresses);
+  for (uint32_t i = 1; count <= FEW && i < count; i++) {
+    const PlacedProbe *probe = probes[i];
+    uint32_t place = i;
+    for (; place && probes[place - 1]->address > probe->address; place--)
+      probes[place] = probes[place - 1];
+    probes[place] = probe;
+  }
+}
+
+/* A counting sort into buckets, which leaves a few probes in each to be sorted among themselves. */
 void probe_table_index(Arena *arena, ProbeTable *table) {
+  const PlacedProbe *probes = table->probes.items;
+  uint32_t count = table->probes.count;
+  uint64_t lowest = count ? UINT64_MAX : 0, highest = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    lowest = count_min(lowest, probes[i].address);
+    highest = count_max(highest, probes[i].address);
+  }
+  Buckets buckets = table->buckets = buckets_between(arena, lowest, highest, count / 2);
+  for (uint32_t i = 0; i < count; i++)
+    buckets.first[buckets_find(&buckets, probes[i].address)]++;
+  for (uint32_t i = 0; i < buckets.count; i++)
+    buckets.first[i + 1] += buckets.first[i];
   table->by_address.count = 0;
-  for (uint32_t i = 0; i < table->probes.count; i++)
-    vec_push(arena, &table->by_address, &table->probes.items[i]);
-  vec_sort(&table->by_address, compare_addresses);
+  const PlacedProbe **sorted = vec_reserve(arena, &table->by_address, count);
+  arena_will_fill((void *)sorted, count * sizeof *sorted);
+  table->by_address.count = count;
+  for (uint32_t i = count; i-- > 0;)
+    sorted[--buckets.first[buckets_find(&buckets, probes[i].address)]] = &probes[i];
+  for (uint32_t i = 0; i < buckets.count; i++)
+    sort_bucket(sorted + buckets.first[i], buckets.first[i + 1] - buckets.first[i]);
 }
 
 const ProbeDescriptor *probe_table_descriptor(const ProbeTable *table, Guid function) {
-  const ProbeDescriptor *descriptor = map_pointer(&table->descriptors, function);
-  return descriptor && !descriptor->ambiguous ? descriptor : NULL;
+  return trusted_descriptor(table, function);
 }
 
 const ProbeBody *probe_table_outer_body(const ProbeTable *table, uint64_t start, uint64_t end) {
@@ -252,7 +303,10 @@ const ProbeBody *probe_table_outer_body(const ProbeTable *table, uint64_t start,
 }
 
 uint32_t probe_table_search(const ProbeTable *table, uint64_t address) {
-  uint32_t low = 0, high = table->by_address.count;
+  if (!table->by_address.count)
+    return 0;
+  const uint32_t *first = &table->buckets.first[buckets_find(&table->buckets, address)];
+  uint32_t low = first[0], high = first[1];
   while (low < high) {
     uint32_t middle = low + (high - low) / 2;
     if (table->by_address.items[middle]->address < address)

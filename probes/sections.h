@@ -5,6 +5,7 @@
 
 #include "probes/discriminator.h"
 #include "probes/units.h"
+#include "support/buckets.h"
 
 /* One body of a function. */
 typedef struct ProbeDescriptor {
@@ -14,7 +15,8 @@ typedef struct ProbeDescriptor {
   const ProbeUnit *unit; /* the first that has it; NULL if the binary does not say */
   BodyKind kind;
   bool has_code;
-  bool ambiguous; /* different functions have this name, and nothing tells which this is */
+  bool has_probes; /* in the table */
+  bool ambiguous;  /* different functions have this name, and nothing tells which this is */
 } ProbeDescriptor;
 
 /* A function as it was emitted, or one inlined copy of a function within that. */
@@ -24,7 +26,8 @@ typedef struct ProbeBody {
   const struct ProbeBody *caller;    /* NULL unless inlined */
   uint32_t site;                     /* the call's probe in the caller */
   uint32_t last_probe;               /* 1 plus its index in ProbeTable.probes, or 0 */
-  bool has_sentinel;                 /* it lies in a symbol of another name */
+  uint32_t probe_count;
+  bool has_sentinel; /* it lies in a symbol of another name */
 } ProbeBody;
 
 typedef struct PlacedProbe {
@@ -38,6 +41,7 @@ typedef struct PlacedProbe {
 typedef struct ProbeTable {
   VEC(PlacedProbe) probes;
   VEC(const PlacedProbe *) by_address;
+  Buckets buckets;               /* into that */
   VEC(ProbeDescriptor *) bodies; /* all that were compiled, in the order of the link */
   Map descriptors;               /* by the GUID in probes: the first body */
 } ProbeTable;

@@ -71,7 +71,10 @@ bool units_read_notes(Arena *arena, Str section, FunctionNotes *notes, Error *er
     check_version(&cursor);
     note.unit = cursor_u64(&cursor);
     note.is_replaceable = cursor_fixed(&cursor, 1);
-    for (uint32_t left = cursor_item_count(&cursor, INLINEE_BYTES); left; left--) {
+    uint32_t count = cursor_item_count(&cursor, INLINEE_BYTES);
+    if (count)
+      vec_reserve(arena, &note.inlinees, count);
+    for (; count; count--) {
       ForeignInlinee inlinee = {.caller = cursor_u64(&cursor)};
       inlinee.callee = cursor_u64(&cursor);
       inlinee.unit = cursor_u64(&cursor);

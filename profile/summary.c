@@ -8,12 +8,16 @@ static const uint32_t CUTOFFS[] = {10000,  100000, 200000, 300000, 400000, 50000
 
 typedef VEC(uint64_t) Counts;
 
-static void add_records(Arena *arena, const Node *node, Counts *counts) {
+/* Returns how many records there are. Most have a count of zero, which need not be sorted. */
+static uint64_t add_records(Arena *arena, const Node *node, Counts *counts) {
+  uint64_t records = node->body.count;
   for (uint32_t i = 0; i < node->body.count; i++)
-    vec_push(arena, counts, node->body.items[i].count);
+    if (node->body.items[i].count)
+      vec_push(arena, counts, node->body.items[i].count);
   for (uint32_t i = 0; i < node->children.count; i++)
     if (!(node->children.items[i]->attributes & ATTRIBUTE_COPIED_TO_BASE))
-      add_records(arena, node->children.items[i], counts);
+      records += add_records(arena, node->children.items[i], counts);
+  return records;
 }
 
 static void add_entries(Arena *arena, const Counts *sorted, Summary *summary) {
@@ -69,12 +73,11 @@ void profile_summarize(Profile *profile) {
   Counts counts = {0};
   for (uint32_t i = 0; i < functions->count; i++) {
     summary.max_head_count = count_max(summary.max_head_count, functions->items[i]->head);
-    add_records(&scratch, functions->items[i], &counts);
+    summary.record_count += add_records(&scratch, functions->items[i], &counts);
   }
   vec_sort(&counts, compare_counts_descending);
   for (uint32_t i = 0; i < counts.count; i++)
     summary.total_count = count_add(summary.total_count, counts.items[i]);
-  summary.record_count = counts.count;
   summary.max_count = counts.count ? counts.items[0] : 0;
   add_entries(&profile->arena, &counts, &summary);
   profile->summary = summary;

@@ -85,6 +85,14 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
   return memory;
 }
 
+void arena_will_fill(void *memory, size_t bytes) {
+  enum { POPULATE_WRITE = 23 }; /* from Linux 5.14; older ones refuse it */
+  if (bytes < 2 * CHUNK_BYTES)
+    return;
+  advise(memory, bytes, HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+  advise(memory, bytes, (size_t)sysconf(_SC_PAGESIZE), POPULATE_WRITE);
+}
+
 void arena_abandon(void *memory, size_t bytes) {
   if (bytes >= HUGE_PAGE_BYTES / 8)
     advise(memory, bytes, (size_t)sysconf(_SC_PAGESIZE), MADV_DONTNEED);

@@ -26,6 +26,9 @@ void *arena_alloc(Arena *arena, size_t count, size_t size);
 /* Grows an allocation, which may be NULL and may move. The added elements are not zeroed. */
 void *arena_grow(Arena *arena, void *old, size_t old_count, size_t new_count, size_t size);
 
+/* Says that all of an allocation is about to be written, which saves most of its page faults. */
+void arena_will_fill(void *memory, size_t bytes);
+
 /* Gives the system back the pages of an allocation that is never read again. */
 void arena_abandon(void *memory, size_t bytes);
 

@@ -2,6 +2,8 @@
  * value lives in one more entry past the end, whose key says whether it is present. */
 #include "support/map.h"
 
+enum { LEAST_CAPACITY = 16 };
+
 typedef struct MapEntry {
   uint64_t key;
   MapValue value;
@@ -26,10 +28,11 @@ static MapEntry *entry_for(const Map *map, uint64_t key) {
   return &map->entries[i];
 }
 
-static void enlarge(Arena *arena, Map *map) {
+static void enlarge(Arena *arena, Map *map, size_t capacity) {
   Map old = *map;
-  map->capacity = old.capacity ? 2 * old.capacity : 16;
+  map->capacity = capacity;
   map->entries = NEW_ARRAY(arena, MapEntry, map->capacity + 1);
+  arena_will_fill(map->entries, capacity * sizeof *map->entries);
   if (!old.entries)
     return;
   for (size_t i = 0; i < old.capacity; i++)
@@ -37,6 +40,14 @@ static void enlarge(Arena *arena, Map *map) {
       *entry_for(map, old.entries[i].key) = old.entries[i];
   map->entries[map->capacity] = old.entries[old.capacity];
   arena_abandon(old.entries, old.capacity * sizeof *old.entries);
+}
+
+void map_reserve(Arena *arena, Map *map, size_t count) {
+  size_t capacity = LEAST_CAPACITY;
+  while (capacity / 2 < count)
+    capacity *= 2;
+  if (capacity > map->capacity)
+    enlarge(arena, map, capacity);
 }
 
 MapValue *map_find(const Map *map, uint64_t key) {
@@ -48,7 +59,7 @@ MapValue *map_find(const Map *map, uint64_t key) {
 
 MapValue *map_slot(Arena *arena, Map *map, uint64_t key) {
   if (2 * map->count >= map->capacity)
-    enlarge(arena, map);
+    enlarge(arena, map, map->capacity ? 2 * map->capacity : LEAST_CAPACITY);
   MapEntry *entry = entry_for(map, key);
   if (!entry->key) {
     entry->key = key ? key : 1;

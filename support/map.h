@@ -24,6 +24,9 @@ MapValue *map_find(const Map *map, uint64_t key);
 /* Returns the key's value, which starts as zero. Valid until the next insertion. */
 MapValue *map_slot(Arena *arena, Map *map, uint64_t key);
 
+/* Makes room for this many keys in all, which saves growing step by step. */
+void map_reserve(Arena *arena, Map *map, size_t count);
+
 static inline void *map_pointer(const Map *map, uint64_t key) {
   const MapValue *value = map_find(map, key);
   return value ? value->pointer : NULL;

@@ -10,8 +10,9 @@ typedef struct Lister {
 
 static void list(Lister *lister, Str name) {
   Profile *profile = lister->profile;
-  if (map_find(&lister->hidden, name_hash(name)) ||
-      map_slot(&lister->scratch, &lister->listed, name_hash(name))->number++)
+  uint64_t hash = name_hash(name);
+  if (map_find(&lister->hidden, hash) ||
+      map_slot(&lister->scratch, &lister->listed, hash)->number++)
     return;
   name = str_copy(&profile->arena, name);
   vec_push(&profile->arena, &profile->binary_symbols, name);
@@ -43,15 +44,12 @@ static void hide_folded(Lister *lister, const Binary *binary) {
 
 /* A function that was inlined everywhere has no symbol, but its probes show that it was there. */
 static void list_functions(Lister *lister, const Binary *binary) {
-  Map seen = {0};
   hide_folded(lister, binary);
   for (uint32_t i = 0; i < binary->function_names.count; i++)
     list(lister, name_canonical(binary->function_names.items[i]));
-  for (uint32_t i = 0; i < binary->probes.probes.count; i++) {
-    const ProbeDescriptor *body = binary->probes.probes.items[i].body->descriptor;
-    if (body && !map_slot(&lister->scratch, &seen, key_of(body))->number++)
-      list(lister, body->name);
-  }
+  for (uint32_t i = 0; i < binary->probes.bodies.count; i++)
+    if (binary->probes.bodies.items[i]->has_probes)
+      list(lister, binary->probes.bodies.items[i]->name);
 }
 
 /* Most inline functions leave no code, and only a caller can show that one is renamed. */
@@ -78,6 +76,7 @@ void symbol_list_add(const Binaries *binaries, Profile *profile) {
     const Binary *binary = binaries->all.items[b];
     if (binary_has_probes(binary) != profile->kind.probes)
       continue;
+    map_reserve(&lister.scratch, &lister.listed, binary->probes.bodies.count);
     list_functions(&lister, binary);
     list_provenance(&lister, &binary->probes);
   }

@@ -236,6 +236,10 @@ static bool read_probes(Binary *binary, Error *error) {
     return false;
   Arena scratch = {0};
   SymbolIndex index = {.binary = binary};
+  if (sections.probes.length) {
+    map_reserve(&scratch, &index.queues, binary->functions.count);
+    map_reserve(&scratch, &index.placed, binary->functions.count);
+  }
   for (uint32_t i = 0; sections.probes.length && i < binary->functions.count; i++) {
     Guid name = name_guid(binary->functions.items[i].name);
     map_slot(&scratch, &index.placed, key_extend(name, binary->functions.items[i].start));
@@ -285,10 +289,20 @@ static void extend_unsized(Binary *binary) {
   }
 }
 
+static bool has_pieces(const Binary *binary) {
+  for (uint32_t i = 0; i < binary->functions.count; i++)
+    if (name_of_whole(binary->functions.items[i].name).length)
+      return true;
+  return false;
+}
+
 static void join_pieces(Binary *binary) {
+  if (!has_pieces(binary))
+    return;
   Arena scratch = {0};
   Map by_name = {0};
   Function *functions = binary->functions.items;
+  map_reserve(&scratch, &by_name, binary->functions.count);
   for (uint32_t i = 0; i < binary->functions.count; i++)
     for (uint32_t n = 0; n < functions[i].name_count && !name_of_whole(functions[i].name).length;
          n++)
@@ -304,6 +318,19 @@ static void join_pieces(Binary *binary) {
     whole->next_piece = i;
   }
   arena_free(&scratch);
+}
+
+static void index_functions(Binary *binary) {
+  const Function *functions = binary->functions.items;
+  uint32_t count = binary->functions.count;
+  if (!count)
+    return;
+  Buckets buckets = binary->buckets =
+      buckets_between(&binary->arena, functions[0].start, functions[count - 1].start, 4 * count);
+  for (uint32_t i = 0; i < count; i++)
+    buckets.first[buckets_find(&buckets, functions[i].start) + 1]++;
+  for (uint32_t i = 0; i < buckets.count; i++)
+    buckets.first[i + 1] += buckets.first[i];
 }
 
 bool binary_load(Binary *binary, Error *error) {
@@ -322,6 +349,7 @@ bool binary_load(Binary *binary, Error *error) {
   drop_aliases(binary);
   extend_unsized(binary);
   join_pieces(binary);
+  index_functions(binary);
   return true;
 }
 
@@ -332,7 +360,10 @@ void binary_close(Binary *binary) {
 }
 
 const Function *binary_function_at(const Binary *binary, uint64_t address) {
-  uint32_t low = 0, high = binary->functions.count;
+  if (!binary->buckets.count)
+    return NULL;
+  const uint32_t *first = &binary->buckets.first[buckets_find(&binary->buckets, address)];
+  uint32_t low = first[0] ? first[0] - 1 : 0, high = first[1];
   while (low < high) {
     uint32_t middle = low + (high - low) / 2;
     const Function *function = &binary->functions.items[middle];

@@ -33,6 +33,7 @@ typedef struct Binary {
   VEC(CodeSegment) segments;
   /* After binary_load(): */
   VEC(Function) functions; /* by address; of aliases, one */
+  Buckets buckets;         /* into those, by their starts */
   VEC(Str) function_names; /* of all of them */
   ProbeTable probes;
   bool is_flow_sensitive;             /* its discriminators are */

@@ -40,6 +40,8 @@ static void add_body(BodyNames *names, ProbeDescriptor *body) {
 }
 
 void body_names_add(BodyNames *names, Binary *binary) {
+  map_reserve(&names->arena, &names->by_body, binary->probes.bodies.count);
+  map_reserve(&names->arena, &names->by_name, binary->probes.bodies.count);
   for (uint32_t i = 0; i < binary->probes.bodies.count; i++)
     if (binary->probes.bodies.items[i]->unit)
       add_body(names, binary->probes.bodies.items[i]);

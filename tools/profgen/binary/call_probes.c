@@ -78,6 +78,8 @@ static void visit_row(void *self, LineRow row) {
     if (instruction.flow != FLOW_CALL && !(instruction.flow == FLOW_JUMP && leaves))
       continue;
     const ProbeBody *body = body_at(recovery, function, at);
+    if (body && body->descriptor)
+      ((ProbeDescriptor *)body->descriptor)->has_probes = true;
     if (body)
       vec_push(&recovery->info.arena, &recovery->found,
                (PlacedProbe){at, body, probe.id, 0, probe.kind, 0});
