@@ -171,6 +171,59 @@ void profile_reshape(Profile *profile, Shape shape) {
   *profile = copy;
 }
 
+static uint64_t divided(uint64_t count, double divisor) {
+  return count ? count_max(count_share(count, 1 / divisor), 1) : 0;
+}
+
+/* Some counts added up, before and after their division. */
+typedef struct Parts {
+  uint64_t before, after;
+} Parts;
+
+static void add_part(Parts *parts, uint64_t before, uint64_t after) {
+  *parts = (Parts){count_add(parts->before, before), count_add(parts->after, after)};
+}
+
+static uint64_t divided_whole(uint64_t whole, Parts parts, double divisor) {
+  if (whole == parts.before)
+    return parts.after;
+  return count_max(divided(whole, divisor), whole > parts.before ? parts.after : 0);
+}
+
+static void divide_record(Record *record, double divisor) {
+  Parts calls = {0};
+  for (uint32_t i = 0; i < record->targets.count; i++) {
+    uint64_t before = record->targets.items[i].count;
+    record->targets.items[i].count = divided(before, divisor);
+    add_part(&calls, before, record->targets.items[i].count);
+  }
+  record->count = divided_whole(record->count, calls, divisor);
+}
+
+static void divide_node(Node *node, Layout layout, double divisor) {
+  Parts parts = {0};
+  for (uint32_t i = 0; i < node->body.count; i++) {
+    uint64_t before = node->body.items[i].count;
+    divide_record(&node->body.items[i], divisor);
+    add_part(&parts, before, node->body.items[i].count);
+  }
+  for (uint32_t i = 0; i < node->children.count; i++) {
+    uint64_t before = node->children.items[i]->total;
+    divide_node(node->children.items[i], layout, divisor);
+    if (layout == LAYOUT_NESTED)
+      add_part(&parts, before, node->children.items[i]->total);
+  }
+  for (uint32_t i = 0; node->vtables && i < node->vtables->count; i++)
+    node->vtables->items[i].count = divided(node->vtables->items[i].count, divisor);
+  node->head = divided(node->head, divisor);
+  node->total = divided_whole(node->total, parts, divisor);
+}
+
+void profile_divide(Profile *profile, double divisor) {
+  for (uint32_t i = 0; i < profile->roots.count; i++)
+    divide_node(profile->roots.items[i], profile->kind.layout, divisor);
+}
+
 Totals profile_ranked_totals(Arena *arena, const Profile *profile) {
   Subtrees subtrees = measure_all(arena, profile);
   Totals totals = {0};

@@ -31,6 +31,10 @@ void profile_copy_reshaped(Profile *copy, const Profile *profile, Shape shape);
 /* The same in place. Pointers into the tree die. */
 void profile_reshape(Profile *profile, Shape shape);
 
+/* Divides every count by 1 or more, rounding to the nearest, but not to zero. A total stays the sum
+ * of its parts if it was that. The summary must be made again. */
+void profile_divide(Profile *profile, double divisor);
+
 typedef VEC(uint64_t) Totals;
 
 /* What `fold_below` is compared with, for every node, the largest first. */
