@@ -25,8 +25,8 @@ foreach(source ${units})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} EXCLUDE_FROM_ALL ${source} unit/unit.c)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
-  target_link_libraries(${name} PRIVATE afdo_compare afdo_infer afdo_inliner afdo_layout
-                        ${CMOCKA_LIBRARY} ${GLPK_LIBRARY})
+  target_link_libraries(${name} PRIVATE afdo_attribute afdo_compare afdo_infer afdo_inliner
+                        afdo_layout ${CMOCKA_LIBRARY} ${GLPK_LIBRARY})
   add_dependencies(unit-tests ${name})
 endforeach()
 

@@ -6,6 +6,6 @@ find_library(ZSTD_LIBRARY zstd REQUIRED)
 # The readers drive that flow, so they are the top layer.
 afdo_layer(afdo_binary FOLDERS binary
   USES afdo_probes afdo_stale ${ELF_LIBRARY} ${DW_LIBRARY} ${ZSTD_LIBRARY} ${ZYDIS_LIBRARY})
-afdo_layer(afdo_attribute FOLDERS attribute USES afdo_binary)
+afdo_layer(afdo_attribute FOLDERS attribute USES afdo_binary afdo_edit)
 afdo_layer(afdo_profgen USES afdo_attribute afdo_edit)
 afdo_layer(afdo_readers FOLDERS readers USES afdo_profgen afdo_channel)

@@ -4,6 +4,7 @@
 #include "support/count.h"
 #include "tools/profgen/attribute/line_profile.h"
 #include "tools/profgen/attribute/symbol_list.h"
+#include "tools/profgen/attribute/useful_contexts.h"
 #include "tools/profgen/binary/call_probes.h"
 
 #include <errno.h>
@@ -16,7 +17,7 @@
 enum {
   /* These two bound the memory, however long the recording. */
   MAX_STEPS = 1 << 20,
-  MAX_CONTEXTS = 400000,
+  MAX_CONTEXTS = 200000,
   /* The samples of one burst all show one phase of the program, so their number matters. */
   ENOUGH_MOMENTS = 200,
 };
@@ -29,6 +30,7 @@ void profgen_start(Profgen *profgen) {
 void profgen_free(Profgen *profgen) {
   probe_profile_forget_steps(&profgen->probes);
   profile_free(&profgen->probes.profile);
+  arena_free(&profgen->probes.arena);
   arena_free(&profgen->probes.tail_calls.arena);
   unwinder_free(&profgen->unwinder);
   binaries_free(&profgen->binaries);
@@ -145,6 +147,7 @@ static bool has_only_points(const Profgen *profgen) {
 }
 
 void profgen_catch_up(Profgen *profgen) {
+  profgen->probes.keeps_stacks = profgen->is_exact;
   probe_profile_attribute(&profgen->probes, &profgen->unwinder.with_probes,
                           has_only_points(profgen));
 }
@@ -154,11 +157,23 @@ static void empty_steps(Profgen *profgen) {
   profgen_catch_up(profgen);
   probe_profile_forget_steps(probes);
   steps_free(&profgen->unwinder.with_probes);
-  if (probes->contexts.context_count > MAX_CONTEXTS) {
-    probes->contexts.context_count = MAX_CONTEXTS / 2;
-    uint64_t threshold = profile_threshold_for(&probes->profile, probes->contexts.context_count);
-    profile_reshape(&probes->profile, (Shape){LAYOUT_CONTEXT, threshold, {0}});
-  }
+}
+
+static void limit_contexts(ProbeAttribution *probes) {
+  if (probes->contexts.context_count <= MAX_CONTEXTS && probes->visits.count <= MAX_STEPS)
+    return;
+  uint64_t threshold = profile_threshold_for(&probes->profile, MAX_CONTEXTS / 2);
+  useful_contexts_fold_below(&probes->profile, threshold);
+  probe_profile_add_zeros(probes);
+  if (!threshold)
+    return;
+  profile_reshape(&probes->profile, (Shape){LAYOUT_CONTEXT, 0, {0}}); /* to free their memory */
+  probes->contexts.context_count = MAX_CONTEXTS / 2;
+}
+
+void profgen_empty_steps(Profgen *profgen) {
+  empty_steps(profgen);
+  limit_contexts(&profgen->probes);
 }
 
 void profgen_add_sample(Profgen *profgen, const Sample *sample) {
@@ -167,7 +182,7 @@ void profgen_add_sample(Profgen *profgen, const Sample *sample) {
   unwinder_add_sample(&profgen->unwinder, sample);
   const Steps *steps = &profgen->unwinder.with_probes;
   if (steps->steps.count + steps->stacks.count > MAX_STEPS)
-    empty_steps(profgen);
+    profgen_empty_steps(profgen);
 }
 
 void profgen_forget_samples(Profgen *profgen) {
@@ -184,25 +199,35 @@ static bool is_flow_sensitive(const Profgen *profgen, bool probes) {
   return false;
 }
 
-static void finish_probes(Profgen *profgen, Profile *profile) {
-  probe_profile_settle_guards(&profgen->probes);
-  *profile = profgen->probes.profile;
-  profgen->probes.profile = (Profile){0};
-  profile->kind.flow_sensitive = is_flow_sensitive(profgen, true);
-  if (profile->kind.flow_sensitive)
-    profile_reshape(profile, (Shape){LAYOUT_NESTED, 0, {0}});
+static void summarize_in_units(const Profgen *profgen, Profile *profile) {
+  if (profgen->unit > 1)
+    profile_divide(profile, profgen->unit);
   profile_summarize(profile);
-  if (!profile->kind.flow_sensitive)
-    profile_reshape(profile,
-                    (Shape){LAYOUT_CONTEXT, summary_count_at(&profile->summary, TRIM_CUTOFF), {0}});
+}
+
+static void finish_probes(Profgen *profgen, Profile *profile) {
+  ProbeAttribution *probes = &profgen->probes;
+  bool flow_sensitive = is_flow_sensitive(profgen, true);
+  probe_profile_settle_guards(probes);
+  if (!flow_sensitive) {
+    profile_summarize(&probes->profile);
+    useful_contexts_keep(&probes->profile, profgen->is_exact);
+  }
+  probe_profile_add_zeros(probes);
+  *profile = probes->profile;
+  probes->profile = (Profile){0};
+  profile->kind.flow_sensitive = flow_sensitive;
+  if (flow_sensitive)
+    profile_reshape(profile, (Shape){LAYOUT_NESTED, 0, {0}});
+  summarize_in_units(profgen, profile);
   body_names_settle(&profgen->body_names, profile);
-  if (profgen->probes.undescribed)
+  double undescribed = (double)probes->undescribed / (profgen->unit > 1 ? profgen->unit : 1);
+  if (probes->undescribed)
     profgen_warn(profgen,
                  "%.1f%% of the samples were left out: their functions have no probe "
                  "descriptor, or share a name with another; compile each source under a "
                  "path of its own, with unique names for static functions",
-                 100 * (double)profgen->probes.undescribed /
-                     ((double)profgen->probes.undescribed + (double)profile->summary.total_count));
+                 100 * undescribed / (undescribed + (double)profile->summary.total_count));
 }
 
 static bool finish_lines(Profgen *profgen, Profile *profile, Error *error) {
@@ -215,7 +240,7 @@ static bool finish_lines(Profgen *profgen, Profile *profile, Error *error) {
                                     error);
   *profile = lines.profile;
   profile->kind.flow_sensitive = is_flow_sensitive(profgen, false);
-  profile_summarize(profile);
+  summarize_in_units(profgen, profile);
   if (done && lines.unlocated && !lines.located)
     return fail(error, "%s: its debug information does not describe the functions that ran; %s",
                 lines.path, lines.advice);

@@ -22,6 +22,7 @@ typedef struct Profgen {
   ProbeAttribution probes;
   SampleObserver observer; /* may be zero */
   uint64_t moments; /* independent samples in the binaries; 0 where a recording does not tell */
+  double unit; /* if above 1, the steps' counts are weighted, and this much is 1 in the profile */
   /* Take each file with probes, and each program with debug information, as it is met. */
   bool adopts_binaries;
   bool for_gcc;  /* the profile must be line-based, so binaries with probes are not taken */
@@ -45,6 +46,9 @@ void profgen_add_sample(Profgen *profgen, const Sample *sample);
 
 /* Does the work for the samples so far, which otherwise waits for profgen_finish(). */
 void profgen_catch_up(Profgen *profgen);
+
+/* The same, and then frees the steps with probes and their stacks, to bound the memory. */
+void profgen_empty_steps(Profgen *profgen);
 
 __attribute__((format(printf, 2, 3))) void profgen_warn(Profgen *profgen, const char *format, ...);
 

@@ -1,8 +1,9 @@
 #include "tools/profgen/attribute/context_builder.h"
 
+#include "tools/profgen/attribute/useful_contexts.h"
 #include "tools/profgen/binary/body_names.h"
 
-enum { MAX_DEPTH = MAX_CONTEXT_DEPTH / 2 };
+enum { MAX_DEPTH = MAX_CONTEXT_DEPTH / 2, MANY_CHILDREN = 512, RECENT_COUNT = 4096 };
 
 /* A call in a context. With no context, the callee's is its base profile. */
 typedef struct CallPoint {
@@ -25,6 +26,37 @@ static Node *fold_recursion(CallPoint call) {
   return callers[steps_repeated_prefix(frames, count)];
 }
 
+static MapValue *crowd_slot(ContextBuilder *builder, const Node *parent, uint32_t site,
+                            const Symbol *function) {
+  uint64_t key = key_extend(key_of(parent), (uint64_t)function->number << 32 | site);
+  return map_slot(&builder->arena, &builder->crowds, key);
+}
+
+Node *context_builder_child(ContextBuilder *builder, Node *parent, uint32_t site,
+                            const Symbol *function) {
+  if (parent->children.count < MANY_CHILDREN)
+    return node_child(builder->profile, parent, (Location){site, 0}, function);
+  if (!map_slot(&builder->arena, &builder->crowds, key_of(parent))->number++) {
+    vec_push(&builder->arena, &builder->crowded, parent);
+    for (uint32_t i = 0; i < parent->children.count; i++) {
+      Node *child = parent->children.items[i];
+      crowd_slot(builder, parent, child->site.id, child->function)->pointer = child;
+    }
+  }
+  MapValue *slot = crowd_slot(builder, parent, site, function);
+  if (!slot->pointer) {
+    Node *child = slot->pointer = NEW(&builder->profile->arena, Node);
+    *child = (Node){.function = function, .parent = parent, .site = {site, 0}};
+    vec_push(&builder->profile->arena, &parent->children, child);
+  }
+  return slot->pointer;
+}
+
+void context_builder_sort(ContextBuilder *builder) {
+  for (uint32_t i = 0; i < builder->crowded.count; i++)
+    vec_sort(&builder->crowded.items[i]->children, compare_children);
+}
+
 static Node *enter(ContextBuilder *builder, CallPoint call, const ProbeBody *body) {
   if (!body->descriptor)
     return NULL;
@@ -32,13 +64,9 @@ static Node *enter(ContextBuilder *builder, CallPoint call, const ProbeBody *bod
   const Symbol *function = profile_symbol(profile, body->descriptor->guid, body->descriptor->name);
   if (!call.site) /* the compiler has merged the code of two calls, and lost their probes */
     call.context = NULL;
-  if (call.context) {
-    uint64_t key = key_extend(key_of(call.context), call.site);
-    const MapValue *known = map_find(&builder->folded, key);
-    call.context = known ? known->pointer : fold_recursion(call);
-    map_slot(&builder->arena, &builder->folded, key)->pointer = call.context;
-  }
-  Node *node = call.context ? node_child(profile, call.context, (Location){call.site, 0}, function)
+  if (call.context)
+    call.context = fold_recursion(call);
+  Node *node = call.context ? context_builder_child(builder, call.context, call.site, function)
                             : profile_root(profile, function);
   builder->context_count += !node->checksum;
   node->checksum = body->descriptor->checksum;
@@ -60,21 +88,28 @@ static const PlacedProbe *probe_of_call(const ContextBuilder *builder, Address c
   return place.function ? probe_table_call_at(&place.binary->probes, place.address) : NULL;
 }
 
-static CallPoint find_call_point(ContextBuilder *builder, uint32_t stack, Address callee) {
-  const Stack *top = &builder->steps->stacks.items[stack - 1];
-  Address call = tail_calls_call_before(builder->tail_calls, top->return_address);
+static CallPoint innermost_call(ContextBuilder *builder, uint32_t stack, Address call) {
+  while (builder->callers.count < stack)
+    vec_push(&builder->arena, &builder->callers, (CallPoint){0});
+  const PlacedProbe *probe =
+      builder->callers.items[stack - 1].site ? NULL : probe_of_call(builder, call);
+  if (probe) {
+    Node *caller = context_builder_find(builder, builder->steps->stacks.items[stack - 1].below,
+                                        address_function(builder->binaries, call), probe->body)
+                       ->node;
+    builder->callers.items[stack - 1] = (CallPoint){caller, probe->id};
+  }
+  return builder->callers.items[stack - 1];
+}
+
+static CallPoint follow_tail_calls(ContextBuilder *builder, uint32_t stack, Address call,
+                                   Address callee) {
   Addresses jumps = {0};
-  CallPoint point = {0};
-  if (!call || !tail_calls_between(builder->tail_calls, &builder->arena, call, callee, &jumps))
-    return point;
-  const PlacedProbe *probe = probe_of_call(builder, call);
-  if (probe)
-    point =
-        (CallPoint){context_builder_node(builder, top->below,
-                                         address_function(builder->binaries, call), probe->body),
-                    probe->id};
+  if (!tail_calls_between(builder->tail_calls, &builder->arena, call, callee, &jumps))
+    return (CallPoint){0};
+  CallPoint point = innermost_call(builder, stack, call);
   for (uint32_t i = 0; i < jumps.count; i++) {
-    probe = probe_of_call(builder, jumps.items[i]);
+    const PlacedProbe *probe = probe_of_call(builder, jumps.items[i]);
     point = probe ? (CallPoint){enter_inline_stack(builder, point, probe->body), probe->id}
                   : (CallPoint){0};
   }
@@ -82,14 +117,20 @@ static CallPoint find_call_point(ContextBuilder *builder, uint32_t stack, Addres
 }
 
 static CallPoint call_point(ContextBuilder *builder, uint32_t stack, Address callee) {
-  if (!stack)
+  if (!stack || context_starts_afresh(place_of(builder->binaries, callee)))
     return (CallPoint){0};
+  Address call = tail_calls_call_before(builder->tail_calls,
+                                        builder->steps->stacks.items[stack - 1].return_address);
+  if (!call)
+    return (CallPoint){0};
+  if (tail_calls_is_target(builder->tail_calls, call, callee))
+    return innermost_call(builder, stack, call);
   uint64_t key = key_extend(stack, callee);
-  CallPoint *point = map_pointer(&builder->calls, key);
+  CallPoint *point = map_pointer(&builder->tail_called, key);
   if (!point) {
     point = NEW(&builder->arena, CallPoint);
-    *point = find_call_point(builder, stack, callee);
-    map_slot(&builder->arena, &builder->calls, key)->pointer = point;
+    *point = follow_tail_calls(builder, stack, call, callee);
+    map_slot(&builder->arena, &builder->tail_called, key)->pointer = point;
   }
   return *point;
 }
@@ -98,25 +139,26 @@ static CallPoint call_point(ContextBuilder *builder, uint32_t stack, Address cal
  * looks like a function of its own in its host's symbol. The host's caller did not call it. */
 static bool is_stray(const ContextBuilder *builder, Address function, const ProbeBody *body) {
   Place place = place_of(builder->binaries, function);
-  if (!body->has_sentinel || !place.function)
+  if (!place.function)
     return false;
   Str host = name_canonical(place.function->name);
   return !body_names_is_of(body, host) &&
          map_find(&place.binary->probes.descriptors, name_guid(host));
 }
 
-Node *context_builder_node(ContextBuilder *builder, uint32_t stack, Address function,
-                           const ProbeBody *body) {
-  uint64_t key = key_extend(stack, key_of(body));
-  const MapValue *known = map_find(&builder->bodies, key);
-  if (known)
-    return known->pointer;
+BodyContext *context_builder_find(ContextBuilder *builder, uint32_t stack, Address function,
+                                  const ProbeBody *body) {
+  if (!builder->recent)
+    builder->recent = NEW_ARRAY(&builder->arena, BodyContext, RECENT_COUNT);
+  BodyContext *recent = &builder->recent[key_of(body) / sizeof *body % RECENT_COUNT];
+  if (recent->body == body && recent->stack == stack)
+    return recent;
   CallPoint call = {0};
   if (body->caller)
-    call = (CallPoint){context_builder_node(builder, stack, function, body->caller), body->site};
-  else if (!is_stray(builder, function, body))
+    call =
+        (CallPoint){context_builder_find(builder, stack, function, body->caller)->node, body->site};
+  else if (!body->has_sentinel || !is_stray(builder, function, body))
     call = call_point(builder, stack, function);
-  Node *node = enter(builder, call, body);
-  map_slot(&builder->arena, &builder->bodies, key)->pointer = node;
-  return node;
+  *recent = (BodyContext){body, enter(builder, call, body), stack, false};
+  return recent;
 }

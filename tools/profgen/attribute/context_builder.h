@@ -8,6 +8,14 @@
 #include "profile/profile.h"
 #include "tools/profgen/attribute/tail_calls.h"
 
+/* The context of a body under a stack. */
+typedef struct BodyContext {
+  const ProbeBody *body;
+  Node *node; /* NULL if the body has no descriptor */
+  uint32_t stack;
+  bool is_visited; /* for the user; it starts as false, and may become so again */
+} BodyContext;
+
 /* Start one with the first four fields. It is valid while the profile's nodes and the steps' stacks
  * are; then free its arena. */
 typedef struct ContextBuilder {
@@ -16,15 +24,26 @@ typedef struct ContextBuilder {
   TailCalls *tail_calls;
   Profile *profile;
   Arena arena;
-  Map calls;  /* by stack and callee */
-  Map bodies; /* by stack and body */
-  Map folded; /* by context and site */
+  BodyContext *recent;           /* by a hash of the body */
+  VEC(struct CallPoint) callers; /* by stack: the call that its innermost frame is in */
+  Map tail_called;               /* by stack and callee, where that call was of another function */
+  /* The nodes that have too many children to keep them in order, and those by parent, site and
+   * function. */
+  Nodes crowded;
+  Map crowds;
   uint32_t context_count;
 } ContextBuilder;
 
-/* `function` is the start of the machine function that holds the body. NULL if the body has no
- * descriptor. */
-Node *context_builder_node(ContextBuilder *builder, uint32_t stack, Address function,
-                           const ProbeBody *body);
+/* `function` is the start of the machine function that holds the body. The result lasts until the
+ * next call. It is quickest to ask for all the bodies under one stack together. */
+BodyContext *context_builder_find(ContextBuilder *builder, uint32_t stack, Address function,
+                                  const ProbeBody *body);
+
+/* As node_child(), but in constant time, as it may leave the children out of order. */
+Node *context_builder_child(ContextBuilder *builder, Node *parent, uint32_t site,
+                            const Symbol *function);
+
+/* Puts all children in order. To be called before anything else looks at the tree. */
+void context_builder_sort(ContextBuilder *builder);
 
 #endif

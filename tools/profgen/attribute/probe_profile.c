@@ -1,24 +1,33 @@
 #include "tools/profgen/attribute/probe_profile.h"
 
+#include "profile/merge.h"
 #include "support/count.h"
+#include "tools/profgen/attribute/useful_contexts.h"
 #include "tools/profgen/binary/body_names.h"
 
 enum { ENTRY_PROBE = 1 };
+
+/* Beyond this, items are appended and sorted in the end, as each insertion would move the rest. */
+enum { MANY_ITEMS = 512 };
 
 /* A timer finds a block in proportion to its length. A point counts as this divided by the block's
  * bytes, which is its runs on an arbitrary scale. */
 enum { POINT_WEIGHT = 256 };
 
+/* A body with no more probes gets room for all at once, and their zeros one by one. */
+enum { FEW_PROBES = 12 };
+
 typedef struct Attributor {
   ProbeAttribution *attribution;
   Profile *profile;
   ContextBuilder *contexts;
+  Arena scratch;
+  Nodes unsorted;  /* those that have a call whose targets are out of order */
+  Map is_unsorted; /* the same, as a set */
   /* The step at hand: */
   const Binary *binary;
   uint32_t stack;
   Address function;
-  const ProbeBody *body; /* of the last probe, and its context */
-  Node *context;
 } Attributor;
 
 static Record *add_count(Attributor *attributor, Node *context, Location at, uint64_t count) {
@@ -32,38 +41,42 @@ static Record *add_count(Attributor *attributor, Node *context, Location at, uin
 static void add_call(Attributor *attributor, Node *context, uint32_t site, const Symbol *callee,
                      uint64_t count) {
   Record *record = add_count(attributor, context, (Location){site, 0}, count);
-  if (callee) {
+  if (!callee)
+    return;
+  if (record->targets.count < MANY_ITEMS) {
     CallTarget *target = record_target(&attributor->profile->arena, record, callee);
     target->count = count_add(target->count, count);
+    return;
   }
+  vec_push(&attributor->profile->arena, &record->targets, (CallTarget){callee, count});
+  if (!map_slot(&attributor->scratch, &attributor->is_unsorted, key_of(context))->number++)
+    vec_push(&attributor->scratch, &attributor->unsorted, context);
 }
 
-/* A probe that the binary has and no sample ran is zero. One that optimisation removed is unknown.
- */
-static void fill_with_zeros(Attributor *attributor, Node *context, const ProbeBody *body) {
-  uint64_t key = key_extend(key_of(context), key_of(body));
-  if (map_slot(&attributor->contexts->arena, &attributor->attribution->filled, key)->number++)
-    return;
-  for (uint32_t number = body->last_probe; number;) {
-    const PlacedProbe *probe = &attributor->binary->probes.probes.items[number - 1];
-    if (!probe_id_is_guard(probe->id))
-      node_record(&attributor->profile->arena, context,
-                  (Location){probe->id, probe->discriminator});
-    number = probe->previous;
-  }
+static void sort_targets(Attributor *attributor) {
+  while (attributor->unsorted.count)
+    node_normalize(&attributor->profile->arena, vec_pop(&attributor->unsorted));
+  attributor->is_unsorted = (Map){0};
+}
+
+static BodyContext *look_up(Attributor *attributor, const ProbeBody *body) {
+  return context_builder_find(attributor->contexts, attributor->stack, attributor->function, body);
 }
 
 static Node *context_for(Attributor *attributor, const PlacedProbe *probe, uint64_t count) {
-  if (probe->body != attributor->body) {
-    attributor->body = probe->body;
-    attributor->context = context_builder_node(attributor->contexts, attributor->stack,
-                                               attributor->function, probe->body);
-    if (attributor->context)
-      fill_with_zeros(attributor, attributor->context, probe->body);
+  ProbeAttribution *attribution = attributor->attribution;
+  BodyContext *found = look_up(attributor, probe->body);
+  if (!found->node) {
+    attribution->undescribed = count_add(attribution->undescribed, count);
+  } else if (!found->is_visited) {
+    found->is_visited = true;
+    vec_push(&attribution->arena, &attribution->visits,
+             (Visit){found->node, &attributor->binary->probes, probe->body});
+    if (!found->node->body.count)
+      vec_reserve(&attribution->profile.arena, &found->node->body,
+                  count_min(probe->body->probe_count, FEW_PROBES));
   }
-  if (!attributor->context)
-    attributor->attribution->undescribed = count_add(attributor->attribution->undescribed, count);
-  return attributor->context;
+  return found->node;
 }
 
 /* The counts wait in the target's context for probe_profile_settle_guards(). */
@@ -71,15 +84,15 @@ static void count_guard(Attributor *attributor, const PlacedProbe *probe, uint64
   const ProbeBody *body = probe->body;
   if (!body->site || !body->descriptor)
     return;
-  Node *caller = context_builder_node(attributor->contexts, attributor->stack, attributor->function,
-                                      body->caller);
+  Node *caller = look_up(attributor, body->caller)->node;
   if (!caller)
     return;
   Profile *profile = attributor->profile;
-  Node *target =
-      node_child(profile, caller, (Location){body->site, 0},
-                 profile_symbol(profile, body->descriptor->guid, body->descriptor->name));
+  Node *target = context_builder_child(
+      attributor->contexts, caller, body->site,
+      profile_symbol(profile, body->descriptor->guid, body->descriptor->name));
   target->checksum = body->descriptor->checksum;
+  attributor->attribution->has_guards = true;
   Record *record = node_record(&profile->arena, target, (Location){probe->id, 0});
   record->count = count_add(record->count, count);
 }
@@ -99,8 +112,7 @@ static void count_block(Attributor *attributor, const PlacedProbe *probe, uint64
   if (!probe->body->site)
     return;
   /* An inlined call has no instruction left to be counted by. */
-  Node *caller = context_builder_node(attributor->contexts, attributor->stack, attributor->function,
-                                      probe->body->caller);
+  Node *caller = look_up(attributor, probe->body->caller)->node;
   if (caller)
     add_call(attributor, caller, probe->body->site, context->function, count);
 }
@@ -163,15 +175,55 @@ static void attribute_step(Attributor *attributor, const Step *step) {
   if (!place.function)
     return;
   attributor->binary = place.binary;
-  attributor->stack = step->stack;
   attributor->function = step->end - (place.address - place.function->start);
-  attributor->body = NULL;
   if (step->kind == STEP_POINT)
     count_point(attributor, place, step->count);
   else if (step->start >= attributor->function && step->start <= step->end)
     count_range(attributor, place.address - (step->end - step->start), place.address, step->count);
   if (step->kind == STEP_BRANCH)
     count_call(attributor, place.address, step);
+}
+
+enum { CODE_BUCKETS = 1 << 14, CODE_BUCKET_BYTES = 64 };
+
+/* A step, with the stack that it is to count under and the bucket of its address. */
+typedef struct Turn {
+  uint32_t step, stack, code;
+} Turn;
+
+typedef VEC(Turn) Turns;
+
+/* The steps that have counts, by their shortened stacks and then roughly by address, so that the
+ * work stays with a few contexts and probes at a time. Two passes of a counting sort. */
+static Turns put_in_order(Arena *arena, const Steps *steps, Indexes shortened, bool points) {
+  Arena scratch = {0};
+  uint32_t *next_by_code = NEW_ARRAY(&scratch, uint32_t, CODE_BUCKETS + 1);
+  uint32_t *next_by_stack = NEW_ARRAY(&scratch, uint32_t, (size_t)steps->stacks.count + 2);
+  Turns turns = {0};
+  arena_will_fill(vec_reserve(arena, &turns, steps->steps.count),
+                  steps->steps.count * sizeof(Turn));
+  for (uint32_t i = 0; i < steps->steps.count; i++) {
+    const Step *step = &steps->steps.items[i];
+    if (!step->count || (step->kind == STEP_POINT) != points)
+      continue;
+    Turn turn = {i, shortened.count ? shortened.items[step->stack] : step->stack,
+                 (uint32_t)(step->end / CODE_BUCKET_BYTES % CODE_BUCKETS)};
+    vec_push(arena, &turns, turn);
+    next_by_code[turn.code + 1]++;
+    next_by_stack[turn.stack + 1]++;
+  }
+  for (uint32_t code = 0; code < CODE_BUCKETS; code++)
+    next_by_code[code + 1] += next_by_code[code];
+  for (uint32_t stack = 0; stack < steps->stacks.count; stack++)
+    next_by_stack[stack + 1] += next_by_stack[stack];
+  Turn *by_code = NEW_ARRAY(&scratch, Turn, turns.count);
+  arena_will_fill(by_code, turns.count * sizeof(Turn));
+  for (uint32_t i = 0; i < turns.count; i++)
+    by_code[next_by_code[turns.items[i].code]++] = turns.items[i];
+  for (uint32_t i = 0; i < turns.count; i++)
+    turns.items[next_by_stack[by_code[i].stack]++] = by_code[i];
+  arena_free(&scratch);
+  return turns;
 }
 
 void probe_profile_attribute(ProbeAttribution *attribution, Steps *steps, bool points) {
@@ -185,13 +237,25 @@ void probe_profile_attribute(ProbeAttribution *attribution, Steps *steps, bool p
   contexts->profile = profile;
   tail_calls_observe(&attribution->tail_calls, steps);
   Attributor attributor = {.attribution = attribution, .profile = profile, .contexts = contexts};
-  for (uint32_t i = 0; i < steps->steps.count; i++) {
-    Step *step = &steps->steps.items[i];
-    if (step->count && (step->kind == STEP_POINT) == points) {
-      attribute_step(&attributor, step);
-      step->count = 0;
+  Indexes shortened = {0};
+  if (!attribution->keeps_stacks)
+    shortened = useful_contexts_of_stacks(&attributor.scratch, contexts->binaries, steps);
+  Turns order = put_in_order(&attributor.scratch, steps, shortened, points);
+  for (uint32_t i = 0; i < order.count; i++) {
+    enum { AHEAD = 8 };
+    if (i + AHEAD < order.count) {
+      const Step *coming = &steps->steps.items[order.items[i + AHEAD].step];
+      __builtin_prefetch(&coming->start);
+      __builtin_prefetch(&coming->count);
     }
+    Step *step = &steps->steps.items[order.items[i].step];
+    attributor.stack = order.items[i].stack;
+    attribute_step(&attributor, step);
+    step->count = 0;
   }
+  sort_targets(&attributor);
+  context_builder_sort(contexts);
+  arena_free(&attributor.scratch);
 }
 
 static uint64_t count_at(const Node *node, uint32_t id) {
@@ -217,14 +281,16 @@ static uint64_t unseen_hits(const Node *target) {
 
 void probe_profile_settle_guards(ProbeAttribution *attribution) {
   Attributor attributor = {.attribution = attribution, .profile = &attribution->profile};
-  Arena scratch = {0};
-  Nodes nodes = profile_nodes(&scratch, &attribution->profile);
+  if (!attribution->has_guards)
+    return;
+  Nodes nodes = profile_nodes(&attributor.scratch, &attribution->profile);
   for (uint32_t i = 0; i < nodes.count; i++) {
     Node *target = nodes.items[i];
     uint64_t hits = target->parent ? unseen_hits(target) : 0;
     if (!hits)
       continue;
     add_call(&attributor, target->parent, target->site.id, target->function, hits);
+    sort_targets(&attributor);
     add_count(&attributor, target, (Location){ENTRY_PROBE, 0}, hits);
     target->head = count_add(target->head, hits);
     target->inlined = true;
@@ -234,11 +300,45 @@ void probe_profile_settle_guards(ProbeAttribution *attribution) {
     for (Node *node = nodes.items[i];
          node->body.count && probe_id_is_guard(node->body.items[node->body.count - 1].at.id);)
       node->body.count--;
-  arena_free(&scratch);
+  arena_free(&attributor.scratch);
+}
+
+/* `zeros` is empty, and is left so. */
+static void add_zeros(Profile *profile, Arena *scratch, Node *context, Visit visit, Node *zeros) {
+  for (uint32_t number = visit.body->last_probe; number;) {
+    const PlacedProbe *probe = &visit.table->probes.items[number - 1];
+    Location at = {probe->id, probe->discriminator};
+    number = probe->previous;
+    if (probe_id_is_guard(probe->id))
+      continue;
+    if (visit.body->probe_count <= FEW_PROBES)
+      node_record(&profile->arena, context, at);
+    else if (!node_find_record(context, at))
+      vec_push(scratch, &zeros->body, (Record){.at = at});
+  }
+  if (!zeros->body.count)
+    return;
+  node_normalize(scratch, zeros);
+  node_add_samples(&profile->arena, context, zeros, 1, NULL);
+  zeros->body.count = 0;
+}
+
+void probe_profile_add_zeros(ProbeAttribution *attribution) {
+  Arena *arena = &attribution->arena;
+  Map filled = {0};
+  Node zeros = {0};
+  for (uint32_t i = 0; i < attribution->visits.count; i++) {
+    Visit visit = attribution->visits.items[i];
+    Node *context = useful_contexts_heir(visit.context);
+    if (visit.body->probe_count <= FEW_PROBES ||
+        !map_slot(arena, &filled, key_extend(key_of(context), key_of(visit.body)))->number++)
+      add_zeros(&attribution->profile, arena, context, visit, &zeros);
+  }
+  arena_free(arena);
+  attribution->visits = (__typeof__(attribution->visits)){0};
 }
 
 void probe_profile_forget_steps(ProbeAttribution *attribution) {
   arena_free(&attribution->contexts.arena);
   attribution->contexts = (ContextBuilder){.context_count = attribution->contexts.context_count};
-  attribution->filled = (Map){0};
 }

@@ -15,13 +15,12 @@ static Addresses *list_at(TailCalls *calls, Map *map, Address key) {
 }
 
 static void add_target(TailCalls *calls, Address branch, Address target) {
-  if (map_slot(&calls->arena, &calls->seen, key_extend(branch, target))->number++)
-    return;
   Place to = place_of(calls->binaries, target);
-  if (to.function && to.function->start == to.address) {
-    Addresses *targets = list_at(calls, &calls->targets, branch);
-    vec_push(&calls->arena, targets, target);
-  }
+  if (!to.function || to.function->start != to.address ||
+      map_slot(&calls->arena, &calls->seen, key_extend(branch, target))->number++)
+    return;
+  Addresses *targets = list_at(calls, &calls->targets, branch);
+  vec_push(&calls->arena, targets, target);
 }
 
 void tail_calls_observe(TailCalls *calls, const Steps *steps) {
@@ -102,10 +101,18 @@ static bool is_part_of(Place part, Place whole) {
   return str_take_prefix(&name, whole.function->name.data) && (!name.length || name.data[0] == '.');
 }
 
+bool tail_calls_is_target(const TailCalls *calls, Address call, Address function) {
+  return map_find(&calls->seen, key_extend(call, function));
+}
+
 bool tail_calls_between(TailCalls *calls, Arena *arena, Address call, Address function,
                         Addresses *jumps) {
-  Place from = place_of(calls->binaries, call), goal = place_of(calls->binaries, function);
   const Addresses *targets = targets_of(calls, call);
+  if (tail_calls_is_target(calls, call, function))
+    return true;
+  if (targets->count > MAX_VISITS + 1)
+    return false;
+  Place from = place_of(calls->binaries, call), goal = place_of(calls->binaries, function);
   for (uint32_t i = 0; i < targets->count; i++)
     if (is_part_of(goal, place_of(calls->binaries, targets->items[i])))
       return true;
@@ -120,7 +127,7 @@ bool tail_calls_between(TailCalls *calls, Arena *arena, Address call, Address fu
 }
 
 /* x86 cannot be decoded backward, so each length is tried, until one has evidence. */
-Address tail_calls_call_before(TailCalls *calls, Address return_address) {
+static Address find_call_before(TailCalls *calls, Address return_address) {
   Place place = place_of(calls->binaries, return_address - 1);
   for (uint32_t length = 2; place.function && length <= LONGEST_CALL; length++) {
     uint64_t at = place.address + 1 - length;
@@ -132,4 +139,12 @@ Address tail_calls_call_before(TailCalls *calls, Address return_address) {
       return return_address - length;
   }
   return 0;
+}
+
+/* Evidence may come later, so only a success is final. */
+Address tail_calls_call_before(TailCalls *calls, Address return_address) {
+  MapValue *call = map_slot(&calls->arena, &calls->calls, return_address);
+  if (!call->number)
+    call->number = find_call_before(calls, return_address);
+  return call->number;
 }

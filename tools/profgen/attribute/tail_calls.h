@@ -13,7 +13,8 @@ typedef VEC(Address) Addresses;
 typedef struct TailCalls {
   const Binaries *binaries;
   Arena arena;
-  Map seen;    /* the set of (branch, target) */
+  Map calls;   /* by return address */
+  Map seen;    /* the set of (branch, function) */
   Map targets; /* by the address of a call or a jump: the functions that it was seen to reach */
   Map jumps;   /* by a function's start: its tail calls */
 } TailCalls;
@@ -23,6 +24,9 @@ void tail_calls_observe(TailCalls *calls, const Steps *steps);
 
 /* The call that returns to an address, or 0. */
 Address tail_calls_call_before(TailCalls *calls, Address return_address);
+
+/* Whether the call is known to lead straight to the function. */
+bool tail_calls_is_target(const TailCalls *calls, Address call, Address function);
 
 /* Sets the jumps between a call and the function that was found running above it, outermost first:
  * none if the call itself may have reached it. Returns false if no chain leads there, or several.
