@@ -16,7 +16,7 @@
 
 enum {
   /* These two bound the memory, however long the recording. */
-  MAX_STEPS = 1 << 20,
+  MAX_STEPS = 1 << 19,
   MAX_CONTEXTS = 200000,
   /* The samples of one burst all show one phase of the program, so their number matters. */
   ENOUGH_MOMENTS = 200,

@@ -25,11 +25,17 @@ enum {
   /* Six times the default hot-threshold. That also covers LLVM's bonus of 15,000 for the only call
    * of a static function. */
   MAX_CALLEE_COST = 18000,
-  /* See Warmth. With fewer contexts than these, the step is larger in proportion. The least step
-   * holds CPython under 3 MB when its parser has made 390,000 contexts. With twice that, 99% of the
-   * calls that its web workload inlines are the same as with all contexts. */
-  LEAST_COST_STEP = 1000,
+  /* See Warmth. This step is for this many contexts, and with fewer it is larger in proportion. At
+   * twice this step, CPython inlines 99% of the same calls as with all contexts. */
+  COST_STEP = 1000,
   MANY_CONTEXTS = 48000,
+  /* The step is halved while the contexts that remain take more room than this, which holds CPython
+   * under 3 MB. A larger program gets room for each function. At the least step, a single call must
+   * be about as hot as the inliner itself asks for its cost. */
+  ROOM_IN_CONTEXTS = 21000,
+  ROOM_OF_BASE_PROFILE = 3,
+  CONTEXTS_FOR_EACH_FUNCTION = 4,
+  LEAST_COST_STEP = 250,
   /* A function with less code has lost most of what its checksum counts. */
   MAX_CALLEE_BYTES = 8192,
 };
@@ -113,6 +119,8 @@ static void choose_lengths(const Calls *calls, uint64_t hot_count, uint64_t cost
   Chains chains = {0};
   vec_reserve(&scratch, &chains, calls->count);
   for (uint32_t i = 0; i < calls->count; i++)
+    calls->items[i].length = 0;
+  for (uint32_t i = 0; i < calls->count; i++)
     vec_push(&scratch, &chains,
              (Chain){calls->items[i].heat, i, i, calls->items[i].callee_cost, 0});
   while (chains.count)
@@ -169,7 +177,7 @@ Indexes useful_contexts_of_stacks(Arena *arena, const Binaries *binaries, Steps 
        step++)
     if (step->stack)
       calls.items[step->stack - 1].heat = count_max(calls.items[step->stack - 1].heat, step->count);
-  choose_lengths(&calls, hot_count_of(steps), LEAST_COST_STEP);
+  choose_lengths(&calls, hot_count_of(steps), COST_STEP);
 
   vec_push(arena, &shortened, 0);
   for (uint32_t i = 0; i < calls.count; i++) {
@@ -219,6 +227,40 @@ static Call call_of_context(Context context) {
                 .callee_cost = least_cost(node->checksum)};
 }
 
+/* Whether no more contexts than this remain once equal ones are merged, base profiles aside. */
+static bool lengths_fit(const Calls *calls, uint64_t room) {
+  Arena scratch = {0};
+  Map distinct = {0};
+  uint64_t *keys = NEW_ARRAY(&scratch, uint64_t, calls->count);
+  for (uint32_t i = 0; i < calls->count && distinct.count <= room; i++) {
+    Call call = calls->items[i];
+    if (!call.length)
+      continue;
+    keys[i] = key_extend(call.length > 1 ? keys[call.outer] : 0, call.key);
+    map_slot(&scratch, &distinct, keys[i]);
+  }
+  arena_free(&scratch);
+  return distinct.count <= room;
+}
+
+/* `count` is that of the contexts that are not rare. */
+static Calls judge_contexts(Arena *arena, const ContextList *list, uint32_t count,
+                            const Summary *summary) {
+  Calls calls = {0};
+  vec_reserve(arena, &calls, list->count);
+  for (uint32_t i = 0; i < list->count; i++)
+    vec_push(arena, &calls, call_of_context(list->items[i]));
+  uint64_t room =
+      count_max(count_subtract(ROOM_IN_CONTEXTS, ROOM_OF_BASE_PROFILE * summary->function_count),
+                CONTEXTS_FOR_EACH_FUNCTION * summary->function_count);
+  uint64_t step = count_max((uint64_t)COST_STEP * MANY_CONTEXTS / count, COST_STEP);
+  for (;; step = count_max(step / 2, LEAST_COST_STEP)) {
+    choose_lengths(&calls, summary_hot_count(summary), step);
+    if (step == LEAST_COST_STEP || lengths_fit(&calls, room))
+      return calls;
+  }
+}
+
 /* A node that is gone has no function, and its parent is its heir. */
 static void bequeath(Profile *profile, Node *node, Node *heir) {
   node_add_samples(&profile->arena, heir, node, 1, NULL);
@@ -260,11 +302,8 @@ static void fold(Profile *profile, uint64_t least_total, bool keeps_all_others) 
   for (uint32_t i = 0; i < list.count; i++)
     count += list.items[i].total >= least_total;
   Calls calls = {0};
-  for (uint32_t i = 0; !keeps_all_others && count > FEW_CONTEXTS && i < list.count; i++)
-    vec_push(&scratch, &calls, call_of_context(list.items[i]));
-  choose_lengths(
-      &calls, summary_hot_count(&profile->summary),
-      count_max((uint64_t)LEAST_COST_STEP * MANY_CONTEXTS / count_max(count, 1), LEAST_COST_STEP));
+  if (!keeps_all_others && count > FEW_CONTEXTS)
+    calls = judge_contexts(&scratch, &list, count, &profile->summary);
 
   for (uint32_t i = 0; i < list.count; i++)
     list.items[i].node->children.count = 0;
