@@ -86,8 +86,9 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
 }
 
 void arena_will_fill(void *memory, size_t bytes) {
+  enum { WORTH_A_CALL = 64 * 1024 };
   enum { POPULATE_WRITE = 23 }; /* from Linux 5.14; older ones refuse it */
-  if (bytes < 2 * CHUNK_BYTES)
+  if (bytes < WORTH_A_CALL)
     return;
   advise(memory, bytes, HUGE_PAGE_BYTES, MADV_HUGEPAGE);
   advise(memory, bytes, (size_t)sysconf(_SC_PAGESIZE), POPULATE_WRITE);

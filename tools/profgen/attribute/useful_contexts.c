@@ -88,6 +88,7 @@ static void lengthen(Call *calls, Chains *chains, Warmth warmth) {
   Arena scratch = {0};
   Map kinds = {0};
   VEC(uint64_t) heats = {0};
+  vec_reserve(&scratch, &heats, 1);
   for (Chain *chain = chains->items; chain < chains->items + chains->count; chain++) {
     MapValue *kind = map_slot(&scratch, &kinds, key_extend(chain->kind, calls[chain->first].key));
     if (!kind->number) {
@@ -138,6 +139,7 @@ static uint64_t hot_count_of(const Steps *steps) {
   Arena scratch = {0};
   Map numbers = {0};
   VEC(uint64_t) counts = {0};
+  vec_reserve(&scratch, &counts, 1);
   uint64_t total = 0;
   for (const Step *step = steps->steps.items; step < steps->steps.items + steps->steps.count;
        step++) {
