@@ -1,5 +1,7 @@
 #include "tools/record/governor.h"
 
+#include "profile/quality.h"
+
 #include <math.h>
 
 /* Until some have been measured, a burst is taken to use all the time that it may. */
@@ -23,7 +25,7 @@ uint32_t governor_period_us(Governor *governor, Spending now) {
   double debt = fmax(now.running_ns + now.fixed_ns - governor->share * now.program_ns, 0);
   double share =
       governor->share - debt / fmax(PAYING_OFF_NS - now.program_ns, SHORTEST_PAYING_OFF_NS);
-  share = fmax(share, governor->share * LEAST_PART);
+  share = now.bursts < ENOUGH_BURSTS ? governor->share : fmax(share, governor->share * LEAST_PART);
   /* No burst starts in the kernel, so a program that is often there can afford more of them. */
   double in_user =
       now.bursts >= MEMORY_BURSTS / 2 ? fmin(now.user_ns / fmax(now.program_ns, 1), 1) : 1;

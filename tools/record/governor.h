@@ -2,7 +2,7 @@
  *
  * All is measured: the bursts in the program, and the recorder's own CPU time. What does not grow
  * with the length of the run, such as reading the binary and writing the profile, is paid off over
- * the first half minute. A shorter run thus costs more than the share, and gets its samples. */
+ * the first half minute, once there are enough samples. So a shorter run costs more than the share. */
 #ifndef AFDO_TOOLS_RECORD_GOVERNOR_H
 #define AFDO_TOOLS_RECORD_GOVERNOR_H
 

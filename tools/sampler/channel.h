@@ -81,13 +81,16 @@ static inline CodeAddress entry_return_address(TraceEntry entry) {
 
 /* --- Bursts --- */
 
+/* The size of a burst is in these parts of a whole one. */
+enum { WHOLE_BURST = 1000 };
+
 /* What the recorder needs to weigh a burst. */
 typedef struct BurstFacts {
   uint64_t stands_for_ns;  /* of user time, if the timer started it */
   uint32_t odds;           /* otherwise: one new thread in so many starts with a burst */
   uint32_t run_ns, own_ns; /* that it spent in the copies, and in the sampler's own code */
   uint32_t dispatches, translations, system_calls;
-  /* If the thread ended first, how many thousandths of a whole burst it had made. */
+  /* If the thread ended first, the size that the burst had reached. */
   uint16_t cut_short_at;
   bool was_stopped; /* by code that cannot be followed */
 } BurstFacts;

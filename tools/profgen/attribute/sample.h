@@ -1,4 +1,4 @@
-/* What every kind of recording is turned into. */
+/* What the samples of perf's recordings are turned into. */
 #ifndef AFDO_TOOLS_PROFGEN_ATTRIBUTE_SAMPLE_H
 #define AFDO_TOOLS_PROFGEN_ATTRIBUTE_SAMPLE_H
 
@@ -15,10 +15,6 @@ typedef struct Sample {
   uint64_t *frames; /* return addresses, innermost first; may be NULL if no stack was taken */
   Branch *branches; /* newest first */
   uint32_t frame_count, branch_count;
-  /* From our own sampler, which makes no mistakes, and which knows that the thread ran from `start`
-   * to the oldest branch, and from the newest up to `ip`. */
-  bool is_trace;
-  uint64_t start;
 } Sample;
 
 #endif

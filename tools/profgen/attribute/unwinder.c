@@ -119,7 +119,7 @@ static void start_stack(Unwinder *unwinder, const Sample *sample) {
   unwinder->frames.count = 0;
   Place leaf = place_of(unwinder->binaries, sample->ip);
   /* With skid, the stack may be from after a call or a return that the branches do not have. */
-  if (!sample->is_trace && sample->branch_count &&
+  if (sample->branch_count &&
       leaf.function != place_of(unwinder->binaries, sample->branches[0].to).function)
     return;
   for (uint32_t i = sample->frame_count; i-- > 0;)
@@ -194,14 +194,8 @@ static void add(Unwinder *unwinder, Step step, bool has_probes) {
 
 static void add_leaf(Unwinder *unwinder, const Sample *sample) {
   Step step = {.start = sample->ip, .end = sample->ip, .kind = STEP_POINT, .count = 1};
-  if (sample->is_trace) {
-    Address start = sample->branch_count ? sample->branches[0].to : sample->start;
-    step = (Step){.start = start, .end = sample->ip - 1, .kind = STEP_RANGE, .count = 1};
-    if (!start || start >= sample->ip)
-      return;
-  } else if (sample->branch_count) {
+  if (sample->branch_count)
     return; /* how far the newest range went is not known */
-  }
   Place place = place_of(unwinder->binaries, step.start);
   if (place.function && (unwinder->for_layout || !is_in_thunk(place)))
     add(unwinder, step, has_contexts(place));
@@ -220,11 +214,11 @@ static uint32_t skip_thunk(Unwinder *unwinder, const Sample *sample, uint32_t i)
 
 void unwinder_add_sample(Unwinder *unwinder, const Sample *sample) {
   start_stack(unwinder, sample);
-  if (!sample->is_trace && !unwinder->for_layout)
+  if (!unwinder->for_layout)
     complete_stack(unwinder, sample);
   add_leaf(unwinder, sample);
   /* complete_stack() cannot put back a call that went through a thunk. */
-  bool may_lack_a_frame = !sample->is_trace;
+  bool may_lack_a_frame = true;
   for (uint32_t i = 0; i < sample->branch_count; i++) {
     Branch branch = sample->branches[i];
     if (!branch.from && !branch.to)
@@ -250,9 +244,8 @@ void unwinder_add_sample(Unwinder *unwinder, const Sample *sample) {
     if (!effect->from_ours || effect->undo == UNDO_BOGUS)
       continue;
 
-    Address start = i + 1 < sample->branch_count ? sample->branches[i + 1].to : sample->start;
-    bool has_range = sample->is_trace || i + 1 < sample->branch_count;
-    bool is_bogus = has_range && !sample->is_trace && !is_valid_range(unwinder, start, branch.from);
+    Address start = i + 1 < sample->branch_count ? sample->branches[i + 1].to : 0;
+    bool is_bogus = i + 1 < sample->branch_count && !is_valid_range(unwinder, start, branch.from);
     Address target = effect->to_thunk ? 0 : branch.to;
     add(unwinder, (Step){is_bogus ? 0 : start, branch.from, target, 0, STEP_BRANCH, 1},
         effect->from_has_probes);

@@ -14,14 +14,13 @@ enum { WEIGHT_SCALE = 16 };
 
 typedef struct Weighing {
   uint64_t weight;    /* at least 1 */
-  uint64_t native_ns; /* that the branches would have taken */
   uint64_t cost_ns;   /* that the burst added to the thread's time */
 } Weighing;
 
 /* A zeroed one is ready. Free its arena. */
 typedef struct Scales {
   Arena arena;
-  Map stops; /* by address: how many bursts had to end there */
+  Map short_bursts; /* how many there were, by where they had to end */
 } Scales;
 
 Weighing burst_weigh(Scales *scales, const BurstHeader *header, const volatile TraceEntry *entries);

@@ -5,13 +5,14 @@
 #include "support/count.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
   SAMPLE_ENTRIES = PERF_SAMPLE_BRANCHES,
-  /* Its tables take about 100 bytes a step. */
-  MOST_STEPS = 500000,
+  /* Its tables take up to 200 bytes a step. */
+  MOST_STEPS = 300000,
 };
 
 /* How long a slot may stay as it is: with a thread in a system call, and with one that has died. */
@@ -98,6 +99,17 @@ static void tally_samples(ChannelReader *reader, Trace trace, CodeAddress end, u
   tally_end(&reader->tally, end, last_weight);
 }
 
+/* Other tools take all samples to be of one weight. So a perf.data file has each so many times, on
+ * average, that it stands for the same: once, if the burst's code would have taken this long. */
+static double share_to_copy(ChannelReader *reader, const BurstHeader *header, uint64_t weight) {
+  enum { USUAL_NS = 30000, MOST_COPIES = 8 };
+  if (reader->is_exact)
+    return 1;
+  if (!reader->copied_weight)
+    reader->copied_weight = (double)header->facts.stands_for_ns * WEIGHT_SCALE / USUAL_NS;
+  return reader->copied_weight ? fmin((double)weight / reader->copied_weight, MOST_COPIES) : 1;
+}
+
 static void take_burst(ChannelReader *reader, const ChannelSlot *slot) {
   BurstHeader header;
   memcpy(&header, &slot->header, sizeof header);
@@ -118,14 +130,15 @@ static void take_burst(ChannelReader *reader, const ChannelSlot *slot) {
 
   uint32_t chosen = choose_samples(reader, trace);
   if (chosen && reader->copy)
-    perf_writer_add(reader->copy, &header, trace.entries, chosen, weighing.weight);
+    perf_writer_add(reader->copy, &header, trace.entries, chosen, share_to_copy(reader, &header, weighing.weight));
   if (!chosen || !is_in_binaries(reader, trace))
     return;
   totals->matched += reader->thinning ? (unsigned)__builtin_popcount(chosen) : 1;
   tally_samples(reader, without_thunks(reader, trace), header.end, chosen, weighing.weight);
-  if (reader->tally.steps.count > MOST_STEPS) {
+  reader->map.profgen->unwinder.branch_count = totals->branches;
+  if (reader->tally.key_count > MOST_STEPS) {
     code_map_settle(&reader->map, &reader->tally);
-    profgen_catch_up(reader->map.profgen);
+    profgen_empty_steps(reader->map.profgen);
   }
 }
 
@@ -188,6 +201,14 @@ void channel_reader_finish(ChannelReader *reader) {
   code_map_settle(&reader->map, &reader->tally);
   arena_free(&reader->scales.arena);
   Profgen *profgen = reader->map.profgen;
-  profgen->unwinder.branch_count += reader->totals.branches;
-  profgen->quality.bursts += reader->totals.matched;
+  const BurstTotals *totals = &reader->totals;
+  Quality *quality = &profgen->quality;
+  quality->bursts = totals->matched;
+  if (reader->is_exact || !totals->branches)
+    return;
+  profgen->unit = totals->executions / (double)totals->branches;
+  quality->lost_ns = reader->channel->lost_ns;
+  /* A process that ends has not reported the time since its last burst. */
+  quality->cpu_ns = count_max(reader->channel->cpu_ns, count_add(totals->stands_for_ns, quality->lost_ns));
+  quality->seen_ns = count_max(count_share(quality->cpu_ns, WEIGHT_SCALE / profgen->unit), 1);
 }

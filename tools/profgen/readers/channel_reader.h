@@ -23,6 +23,7 @@ typedef struct ChannelReader {
   BurstTotals totals;
   unsigned short random[3]; /* erand48's first number is then near 0, so the first is kept */
   Scales scales;
+  double copied_weight; /* of each sample in the perf.data file */
   CodeMap map;
   Tally tally;
   bool has_segment[CHANNEL_SEGMENTS];

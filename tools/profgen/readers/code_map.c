@@ -1,5 +1,6 @@
 #include "tools/profgen/readers/code_map.h"
 
+#include "tools/profgen/attribute/useful_contexts.h"
 #include "tools/profgen/binary/thunks.h"
 
 static Address address_of(const CodeMap *map, CodeAddress address) {
@@ -13,8 +14,7 @@ static Place place_at(const CodeMap *map, CodeAddress address) {
 }
 
 static bool needs_callers(void *self, CodeAddress address) {
-  Place place = place_at(self, address);
-  return !place.function || place.function->end - place.function->start < 16384;
+  return !context_starts_afresh(place_at(self, address));
 }
 
 void code_map_start(CodeMap *map, Profgen *profgen, Tally *tally) {

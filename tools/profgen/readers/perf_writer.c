@@ -153,12 +153,10 @@ static void write_frame(PerfWriter *writer, uint32_t pid, CodeAddress address) {
   write_address(writer, is_ambiguous ? 0 : address);
 }
 
-static void write_sample(PerfWriter *writer, const BurstHeader *header, uint64_t weight) {
+static void write_sample(PerfWriter *writer, const BurstHeader *header) {
   const TraceEntry *branches = writer->branches.items;
   uint32_t count = writer->branches.count,
            frame_count = (uint32_t)count_min(writer->frames.count, MOST_FRAMES);
-  if (!count)
-    return;
   const KnownSegment *last = NULL;
   ensure_mapped(writer, header->pid, entry_from(branches[0]), &last);
   for (uint32_t i = 1; i <= frame_count; i++)
@@ -173,7 +171,7 @@ static void write_sample(PerfWriter *writer, const BurstHeader *header, uint64_t
   write_address(writer, leaf);
   buffer_u64(out, (uint64_t)header->tid << 32 | header->pid);
   buffer_u64(out, writer->time += 1000);
-  buffer_u64(out, count_multiply(count, weight));
+  buffer_u64(out, count);
   buffer_u64(out, frame_count + 2);
   buffer_u64(out, (uint64_t)(writer->hides_frames ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER));
   write_frame(writer, header->pid, leaf);
@@ -186,11 +184,18 @@ static void write_sample(PerfWriter *writer, const BurstHeader *header, uint64_t
     buffer_u64(out, BRANCH_PREDICTED);
   }
   writer->data_bytes += end_record(writer, start);
-  writer->branches.count = 0;
   if (out->length >= FLUSH_BYTES) {
     writer->data_bytes += end_record(writer, begin_record(writer, RECORD_FINISHED_ROUND, 0));
     flush(writer);
   }
+}
+
+static void end_sample(PerfWriter *writer, const BurstHeader *header, double copies) {
+  if (!writer->branches.count)
+    return;
+  for (writer->owed += copies; writer->owed > 0; writer->owed--)
+    write_sample(writer, header);
+  writer->branches.count = 0;
 }
 
 /* A retpoline returns to another address than it has pushed. */
@@ -205,22 +210,22 @@ static void follow_stack(PerfWriter *writer, TraceEntry entry) {
 }
 
 void perf_writer_add(PerfWriter *writer, const BurstHeader *header,
-                     const volatile TraceEntry *entries, uint32_t chosen, uint64_t weight) {
+                     const volatile TraceEntry *entries, uint32_t chosen, double copies) {
   writer->frames.count = 0;
   for (uint32_t i = 0; i < header->entry_count; i++) {
     TraceEntry entry = entries[i];
     unsigned kind = entry_kind(entry);
     if (kind == ENTRY_START && writer->branches.count) {
       writer->branches.count--; /* that one has left the stack that its frames are of */
-      write_sample(writer, header, weight);
+      end_sample(writer, header, copies);
     } else if (i % PERF_SAMPLE_BRANCHES == 0) {
-      write_sample(writer, header, weight);
+      end_sample(writer, header, copies);
     }
     follow_stack(writer, entry);
     if (kind != ENTRY_START && kind != ENTRY_FRAME && chosen >> i / PERF_SAMPLE_BRANCHES & 1)
       vec_push(&writer->arena, &writer->branches, entry);
   }
-  write_sample(writer, header, weight);
+  end_sample(writer, header, copies);
 }
 
 static void write_build_ids(PerfWriter *writer) {

@@ -22,6 +22,7 @@ typedef struct PerfWriter {
   VEC(CodeAddress) frames; /* of the trace at hand, the outermost first */
   VEC(TraceEntry) branches;
   bool hides_frames; /* they are marked as the kernel's; perf_writer.c says why */
+  double owed; /* what rounding has left of the copies */
   bool failed;
   Error error;
 } PerfWriter;
@@ -31,8 +32,8 @@ bool perf_writer_start(PerfWriter *writer, const char *path, const CodeMap *map,
 bool perf_writer_finish(PerfWriter *writer, bool keep, Error *error);
 
 /* Cuts a burst into samples of PERF_SAMPLE_BRANCHES entries, and writes those whose bits are set in
- * `chosen`. A sample's period is its number of branches times the weight. */
+ * `chosen`, each so many times on average. */
 void perf_writer_add(PerfWriter *writer, const BurstHeader *header,
-                     const volatile TraceEntry *entries, uint32_t chosen, uint64_t weight);
+                     const volatile TraceEntry *entries, uint32_t chosen, double copies);
 
 #endif

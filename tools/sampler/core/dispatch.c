@@ -122,8 +122,8 @@ static const uint8_t *make_system_call(Engine *engine, uint64_t pc) {
       call.number == SYS_rt_sigaction && call.second && signals_is_handled_here((int)call.first);
   if (takes_our_handler && !is_last)
     timers_open_gap();
-  /* If the call does not come back, as execve does not, this stands. */
-  burst->header.facts.cut_short_at = part_done(engine, burst);
+  if (is_last || call.number == SYS_execve)
+    burst->header.facts.cut_short_at = part_done(engine, burst);
   burst->header.facts.system_calls++;
   bool resumes = !is_last && !takes_our_handler;
   close_trace(engine, pc, resumes ? SLOT_WAITING : SLOT_READY);
@@ -205,6 +205,19 @@ static void log_exit(Engine *engine, const Exit *exit, uint64_t pc) {
     trace_add_start(engine, pc);
 }
 
+/* A long one runs in place. Its time still counts, or the few branches before it would seem to have
+ * been all that the thread does. */
+static const uint8_t *repeat(Engine *engine, const Exit *exit) {
+  enum { BYTES_PER_NS = 8 };
+  uint32_t round = (uint32_t)exit->distance;
+  uint64_t count = arch_repeat_count(&engine->cache);
+  if (sampler.is_exact || count <= LONGEST_REPEAT_BYTES / round)
+    return engine->cache.code + exit->jump;
+  if (count < UINT32_MAX) /* or else it searches for an end */
+    this_thread.burst.in_copies += timers_ticks(count * round / BYTES_PER_NS);
+  return end_burst(engine, exit->pc, ENDING_DONE);
+}
+
 static const uint8_t *follow(Engine *engine, Exit *exit) {
   CodeCache *cache = &engine->cache;
   uint64_t pc = exit->kind >= EXIT_START    ? cache->state.target
@@ -219,11 +232,7 @@ static const uint8_t *follow(Engine *engine, Exit *exit) {
   if (exit->kind == EXIT_SYSTEM_CALL)
     return make_system_call(engine, pc);
   if (exit->kind == EXIT_REPEAT)
-    return sampler.is_exact ||
-                   arch_repeat_count(cache) <= LONGEST_REPEAT_BYTES / (uint32_t)exit->distance
-               ? cache->code + exit->jump
-               : end_burst(engine, pc, ENDING_DONE);
-
+    return repeat(engine, exit);
   if (exit->linked)
     return cache->code + exit->linked;
   const Block *block = exit->kind == EXIT_INDIRECT ? known_target(cache, pc) : NULL;

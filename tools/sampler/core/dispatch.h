@@ -9,9 +9,6 @@
 /* The mask of a thread that runs from a copy. */
 #define BURST_MASK (~(FAULT_SIGNALS | SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP)))
 
-/* The size of a whole burst. */
-enum { WHOLE_BURST = 1000 };
-
 /* Sets the clock of a burst that is about to enter the dispatcher for the first time. */
 void dispatch_start_clock(Burst *burst, uint64_t started);
 
