@@ -81,9 +81,7 @@ uint64_t quality_time_scale(Quality quality) {
 enum {
   /* A hot count of 20 has a relative error of about a fifth. */
   ENOUGH_HOT_COUNT = 20,
-  /* One burst gives a small program high counts, but shows one phase of it. */
-  ENOUGH_BURSTS = 200,
-  /* For a profile that does not say: the least totals measured for that many bursts, in a loop of
+  /* For a profile that does not say: the least totals measured for ENOUGH_BURSTS, in a loop of
    * calls. Duktape's total is 15 times as high. */
   ENOUGH_WITH_PROBES = 800000,
   ENOUGH_WITH_LINES = 300000,

@@ -8,6 +8,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* One burst gives a small program high counts, but shows one phase of it. */
+enum { ENOUGH_BURSTS = 200 };
+
 /* All zero: the profile does not say. */
 typedef struct Quality {
   uint64_t cpu_ns;   /* of the recorded threads; 0 if the recording does not tell */

@@ -16,6 +16,7 @@ typedef struct Recording {
   uint32_t period_us; /* if not 0, it takes the place of that */
   uint32_t thinning;  /* if not 0, an exact recording keeps one sample in so many */
   int status;         /* the command's, once it has run */
+  uint64_t added_ns;  /* what the software sampler has then added to the command's CPU time */
 } Recording;
 
 /* Each runs the command, and adds its samples. */

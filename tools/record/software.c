@@ -26,7 +26,7 @@ enum {
   LONGEST_PAUSE_MS = 400,
   EXACT_PERIOD_US = 1000,
   /* What making the profile takes for each step of the tally, as measured on CPython. */
-  FINISHING_NS_PER_STEP = 700,
+  FINISHING_NS_PER_STEP = 3000,
 };
 
 static const char *const PROBLEMS[PROBLEM_COUNT] = {
@@ -211,6 +211,7 @@ static bool run_command(Arena *arena, Recording *recording, ChannelReader *reade
   reader->channel->closed = true;
   channel_reader_finish(reader);
   recording->status = child.status;
+  recording->added_ns = reader->totals.cost_ns;
   return true;
 }
 

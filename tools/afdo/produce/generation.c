@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 /* Loads the binaries, and checks that the output can be written, before any long work. */
 static bool prepare(const Generation *generation, Profgen *profgen, Error *error) {
@@ -48,6 +49,15 @@ int generation_convert(const Generation *generation, char **recordings) {
   return done ? EXIT_DONE : console_fail(&error);
 }
 
+static void print_cost(const Recording *recording, Quality quality) {
+  double added = (double)recording->added_ns / 1e9, seconds = (double)quality.cpu_ns / 1e9;
+  fprintf(stderr,
+          "afdo: followed %.1f million branches in %.1f s of CPU time, and added about %.1f%% to "
+          "that\n",
+          (double)quality.branches / 1e6, seconds,
+          100 * (added + (double)clock() / CLOCKS_PER_SEC) / seconds);
+}
+
 int generation_record(const Generation *generation, Recording *recording) {
   Arena arena = {0};
   Profgen profgen;
@@ -64,6 +74,8 @@ int generation_record(const Generation *generation, Recording *recording) {
               profgen_check_program(&profgen, recording->program, &error) &&
               (with_perf ? record_with_perf : record_in_software)(recording, &profgen, &error) &&
               finish(generation, &profgen, &error);
+  if (done && profgen.quality.cpu_ns)
+    print_cost(recording, profgen.quality);
   profgen_free(&profgen);
   arena_free(&arena);
   if (!done)
