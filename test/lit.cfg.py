@@ -1,5 +1,6 @@
 # lit provides `config`.
 # flake8: noqa: F821
+import ctypes
 import os
 import platform
 import shlex
@@ -9,6 +10,8 @@ import sys
 from pathlib import Path
 
 import lit.formats
+
+SYS_IO_URING_SETUP = 425
 
 source = Path(__file__).resolve().parent
 build = Path(config.afdo_build)
@@ -37,6 +40,8 @@ if os.geteuid() == 0:
 trial = subprocess.run(["perf", "stat", "-e", "cpu-clock:u", "true"], capture_output=True)
 if trial.returncode == 0:
     config.available_features.add("perf-events")
+if ctypes.CDLL(None).syscall(SYS_IO_URING_SETUP, 1, ctypes.create_string_buffer(256)) >= 0:
+    config.available_features.add("io-uring")  # containers often forbid it
 if config.is_main_llvm:
     config.available_features.add("main-llvm")
 if config.sanitizers:

@@ -2,15 +2,17 @@
 
 #include <math.h>
 
-/* What a copy adds to the time of the code, in nanoseconds, on a Xeon of 2 GHz. These were fitted to
- * small loops and to the large programs of the benchmark. On another processor they are off, by up
- * to a factor that MOST_SLOWDOWN bounds. */
-static const double PER_BRANCH = 1.5, PER_RETURN = 4, PER_COLD_BRANCH = 60, PER_DISPATCH = 80,
+/* What a copy adds to the time of the code, in nanoseconds, on a Xeon of 2 GHz. These were fitted
+ * to small loops and to the large programs of the benchmark. On another processor they are off, by
+ * up to a factor that MOST_SLOWDOWN bounds. */
+static const double PER_BRANCH = 1, PER_RETURN = 3, PER_COLD_BRANCH = 60, PER_DISPATCH = 40,
                     PER_TRANSLATION = 800;
-static const double MOST_SLOWDOWN = 5, LEAST_BRANCH_NS = 0.5;
+static const double MOST_SLOWDOWN = 4, LEAST_BRANCH_NS = 0.5;
+/* A tick that comes as the kernel is entered or left counts as user time. */
+static const double SYSTEM_CALL_NS = 60;
 
-/* What a burst costs besides the time that it measures: its two signals, the masks around each system
- * call, and what the program must then fetch and predict anew. */
+/* What a burst costs besides the time that it measures: its two signals, the masks around each
+ * system call, and what the program must then fetch and predict anew. */
 static const double SIGNALS_NS = 15000, DETOUR_NS = 600, EVICTION_NS = 15;
 
 /* A burst that is shorter says little, and would have a huge weight. */
@@ -50,7 +52,8 @@ static double shortest_time(Scales *scales, const BurstHeader *header) {
   return SHORTEST_NS / (1 + times * times);
 }
 
-Weighing burst_weigh(Scales *scales, const BurstHeader *header, const volatile TraceEntry *entries) {
+Weighing burst_weigh(Scales *scales, const BurstHeader *header,
+                     const volatile TraceEntry *entries) {
   const BurstFacts *facts = &header->facts;
   uint32_t count = header->entry_count;
   double places = count_places(entries, count);
@@ -61,10 +64,13 @@ Weighing burst_weigh(Scales *scales, const BurstHeader *header, const volatile T
   double cost = (double)facts->own_ns + fmax(facts->run_ns - native, 0) + SIGNALS_NS +
                 DETOUR_NS * facts->system_calls + EVICTION_NS * places;
 
+  native += SYSTEM_CALL_NS * facts->system_calls;
   /* The bursts that new threads start with make up for the rest of one that a thread's end cut. */
-  double span = facts->cut_short_at ? native * WHOLE_BURST / fmin(facts->cut_short_at, WHOLE_BURST) : native;
+  double span =
+      facts->cut_short_at ? native * WHOLE_BURST / fmin(facts->cut_short_at, WHOLE_BURST) : native;
   if (span < SHORTEST_NS)
     span = fmax(span, shortest_time(scales, header));
   double weight = facts->odds ? facts->odds : (double)facts->stands_for_ns / span;
-  return (Weighing){(uint64_t)fmin(fmax(weight * WEIGHT_SCALE + 0.5, 1), UINT32_MAX), (uint64_t)cost};
+  return (Weighing){(uint64_t)fmin(fmax(weight * WEIGHT_SCALE + 0.5, 1), UINT32_MAX),
+                    (uint64_t)cost};
 }

@@ -190,12 +190,22 @@ static void write_sample(PerfWriter *writer, const BurstHeader *header) {
   }
 }
 
+/* llvm-profgen drops a sample that ends with a call, so such branches are left for the next. */
 static void end_sample(PerfWriter *writer, const BurstHeader *header, double copies) {
-  if (!writer->branches.count)
-    return;
-  for (writer->owed += copies; writer->owed > 0; writer->owed--)
+  enum { MOST_LEFT = 16 };
+  const TraceEntry *branches = writer->branches.items;
+  uint32_t count = writer->branches.count, left = 0;
+  while (left + 1 < count && left < count_min(MOST_LEFT, writer->frames.count) &&
+         entry_kind(branches[count - 1 - left]) >= ENTRY_CALL)
+    left++;
+  writer->branches.count -= left;
+  writer->frames.count -= left;
+  for (writer->owed += count ? copies : 0; writer->owed > 0; writer->owed--)
     write_sample(writer, header);
+  writer->frames.count += left;
   writer->branches.count = 0;
+  for (uint32_t i = count - left; i < count; i++)
+    writer->branches.items[writer->branches.count++] = branches[i];
 }
 
 /* A retpoline returns to another address than it has pushed. */
@@ -215,17 +225,19 @@ void perf_writer_add(PerfWriter *writer, const BurstHeader *header,
   for (uint32_t i = 0; i < header->entry_count; i++) {
     TraceEntry entry = entries[i];
     unsigned kind = entry_kind(entry);
-    if (kind == ENTRY_START && writer->branches.count) {
+    bool is_chosen = chosen >> i / PERF_SAMPLE_BRANCHES & 1;
+    if (kind == ENTRY_START && writer->branches.count)
       writer->branches.count--; /* that one has left the stack that its frames are of */
+    if (kind == ENTRY_START || i % PERF_SAMPLE_BRANCHES == 0)
       end_sample(writer, header, copies);
-    } else if (i % PERF_SAMPLE_BRANCHES == 0) {
-      end_sample(writer, header, copies);
-    }
+    if (kind == ENTRY_START || !is_chosen)
+      writer->branches.count = 0;
     follow_stack(writer, entry);
-    if (kind != ENTRY_START && kind != ENTRY_FRAME && chosen >> i / PERF_SAMPLE_BRANCHES & 1)
+    if (kind != ENTRY_START && kind != ENTRY_FRAME && is_chosen)
       vec_push(&writer->arena, &writer->branches, entry);
   }
   end_sample(writer, header, copies);
+  writer->branches.count = 0;
 }
 
 static void write_build_ids(PerfWriter *writer) {

@@ -8,7 +8,7 @@
 #include "support/file.h"
 #include "tools/profgen/readers/code_map.h"
 
-/* With this many, a sample fits one record. */
+/* A sample has about this many, and so fits one record. */
 enum { PERF_SAMPLE_BRANCHES = 2048 };
 
 typedef struct PerfWriter {
@@ -22,7 +22,7 @@ typedef struct PerfWriter {
   VEC(CodeAddress) frames; /* of the trace at hand, the outermost first */
   VEC(TraceEntry) branches;
   bool hides_frames; /* they are marked as the kernel's; perf_writer.c says why */
-  double owed; /* what rounding has left of the copies */
+  double owed;       /* what rounding has left of the copies */
   bool failed;
   Error error;
 } PerfWriter;

@@ -23,10 +23,10 @@ static void end_thread(void *unused) {
   signal_stack_remove();
 }
 
-void recording_start_thread(void) {
+void recording_start_thread(void *signal_stack) {
   int saved_errno = errno;
   this_thread.tid = (int)SYSTEM_CALL(gettid, 0);
-  if (signal_stack_add()) {
+  if (signal_stack_add(signal_stack)) {
     pthread_setspecific(thread_key, &this_thread);
     this_thread.is_recorded = true;
     signals_unblock_ours();
@@ -69,5 +69,5 @@ void recording_start(const char *channel_path, SamplerProblem obstacle) {
   modules_start();
   signals_start();
   pthread_atfork(NULL, timers_fire_if_exact, continue_in_child);
-  recording_start_thread();
+  recording_start_thread(signal_stack_new());
 }

@@ -9,7 +9,7 @@
  * PROBLEM_NONE. `sampler.original` must be set. */
 void recording_start(const char *channel_path, SamplerProblem obstacle);
 
-/* Gives the calling thread its signal stack and its timer, which last until the thread ends. */
-void recording_start_thread(void);
+/* Gives the calling thread this signal stack and a timer, which last until the thread ends. */
+void recording_start_thread(void *signal_stack);
 
 #endif

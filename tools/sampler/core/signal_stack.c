@@ -53,7 +53,7 @@ int signal_stack_set(const stack_t *stack, stack_t *old) {
   return result;
 }
 
-static void *new_stack(void) {
+void *signal_stack_new(void) {
   for (int i = 0; i < SPARE_STACKS; i++) {
     void *stack = spare[i] ? atomic_exchange(&spare[i], NULL) : NULL;
     if (stack)
@@ -68,7 +68,7 @@ static void *new_stack(void) {
   return memory_at((uint64_t)memory + page);
 }
 
-static void free_stack(void *stack) {
+void signal_stack_free(void *stack) {
   for (int i = 0; i < SPARE_STACKS; i++) {
     void *none = NULL;
     if (atomic_compare_exchange_strong(&spare[i], &none, stack))
@@ -77,8 +77,7 @@ static void free_stack(void *stack) {
   SYSTEM_CALL(munmap, (char *)stack - system_page_bytes(), system_page_bytes() + our_bytes);
 }
 
-bool signal_stack_add(void) {
-  void *stack = new_stack();
+bool signal_stack_add(void *stack) {
   if (!stack)
     return false;
   this_thread.our_stack = (stack_t){.ss_sp = stack, .ss_size = our_bytes};
@@ -98,7 +97,7 @@ void signal_stack_remove(void) {
   void *stack = thread->our_stack.ss_sp;
   thread->uses_our_stack = false;
   thread->our_stack = (stack_t){0};
-  free_stack(stack);
+  signal_stack_free(stack);
 }
 
 void signal_stack_note_wanted(void) {

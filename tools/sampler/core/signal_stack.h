@@ -9,8 +9,12 @@
 
 void signal_stack_start(void);
 
-/* For the calling thread. */
-bool signal_stack_add(void);
+/* Returns NULL if there is no memory. */
+void *signal_stack_new(void);
+void signal_stack_free(void *stack);
+
+/* For the calling thread. The first takes the stack over, even if it fails. */
+bool signal_stack_add(void *stack);
 void signal_stack_remove(void);
 
 /* Does for the program what sigaltstack does. */

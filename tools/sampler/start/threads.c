@@ -1,10 +1,9 @@
 /* The functions of the C library that start and cancel threads. */
 #include "tools/sampler/core/recording.h"
+#include "tools/sampler/core/signal_stack.h"
 #include "tools/sampler/core/signals.h"
 #include "tools/sampler/core/timers.h"
 #include "tools/sampler/start/preload.h"
-
-#include <stdlib.h>
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
 
@@ -15,11 +14,12 @@ typedef struct Launch {
   bool blocks_our_signal;
 } Launch;
 
+/* It travels on the new thread's signal stack. A call of free would give the thread a heap. */
 static Launch *new_launch(Launch launch) {
   if (!preload_is_active())
     return NULL;
   signals_before_new_thread();
-  Launch *copy = malloc(sizeof *copy);
+  Launch *copy = signal_stack_new();
   launch.blocks_our_signal = this_thread.blocks_our_signal;
   if (copy)
     *copy = launch;
@@ -28,9 +28,8 @@ static Launch *new_launch(Launch launch) {
 
 static Launch begin_thread(Launch *copy) {
   Launch launch = *copy;
-  free(copy);
   this_thread.blocks_our_signal = launch.blocks_our_signal;
-  recording_start_thread();
+  recording_start_thread(copy);
   return launch;
 }
 
@@ -51,7 +50,7 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return preload_original.pthread_create(thread, attributes, routine, argument);
   int error = preload_original.pthread_create(thread, attributes, run_posix_thread, launch);
   if (error)
-    free(launch);
+    signal_stack_free(launch);
   timers_fire_if_exact();
   return error;
 }
@@ -62,7 +61,7 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
     return preload_original.thrd_create(thread, routine, argument);
   int result = preload_original.thrd_create(thread, run_c11_thread, launch);
   if (result != thrd_success)
-    free(launch);
+    signal_stack_free(launch);
   timers_fire_if_exact();
   return result;
 }
