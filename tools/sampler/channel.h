@@ -17,6 +17,13 @@
  * option if the recorded program were a compiler. */
 #define CHANNEL_VARIABLE "_AFDO_CHANNEL"
 
+/* A sampler that sleeps looks for an *invitation*: a channel in one of these folders, whose name is
+ * this and the id of its process. It must belong to the process's user, and be closed to all others.
+ * The names and the first three fields of a Channel are the same in every version. */
+#define INVITATION_FOLDERS "/dev/shm", "/tmp"
+#define INVITATION_PREFIX "afdo-window-"
+#define CHANNEL_MAGIC 0x6e6168636f646661 /* "afdochan" */
+
 enum {
   CHANNEL_VERSION = 2,
   CHANNEL_SEGMENTS = 4096,
@@ -137,9 +144,16 @@ typedef enum SamplerProblem {
 } SamplerProblem;
 
 typedef struct Channel {
-  /* Set by the recorder. */
+  uint64_t magic;
   uint32_t version;
+  _Atomic uint32_t other_version; /* of a sampler that had to turn the channel down */
+
+  /* Set by the recorder. */
   int32_t recorder_pid;
+  /* By the real-time clock, which all namespaces share. The recorder keeps moving this on, so if it is
+   * killed or stopped, the samplers go back to sleep. With 0, they do so once its process is gone. */
+  _Atomic uint64_t expiry_ns;
+  uint64_t pid_namespace; /* the inode of the one whose process ids are meant; 0 if it is not known */
   bool exact; /* each burst is followed at once by the next */
   _Atomic bool closed;
   _Atomic uint32_t period_us;  /* of a thread's user time, between bursts */

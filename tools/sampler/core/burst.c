@@ -45,8 +45,6 @@ void burst_begin(ucontext_t *context) {
       arch_can_start_burst(context);
   Channel *channel = can_start ? session_enter() : NULL;
   if (channel) {
-    if (channel->closed)
-      timers_stop();
     can_start = !channel->closed && take_engine_and_slot(channel, started);
     session_leave();
   }
@@ -71,8 +69,10 @@ bool burst_leave_detour(ucontext_t *context) {
 
 bool burst_on_signal(const siginfo_t *info, ucontext_t *context) {
   Thread *thread = &this_thread;
-  if (info->si_code == SI_TIMER)
+  if (info->si_code == SI_TIMER) {
+    session_tend(false);
     timers_on_expiry();
+  }
   if (arch_detour_part(context) == DETOUR_RAISING)
     return burst_leave_detour(context) && thread->goes_on && thread->is_recorded;
   if (thread->engine || thread->detour.is_under_way || !thread->is_recorded ||

@@ -12,7 +12,8 @@ void memory_note_locking(void) {
   may_be_locked = true;
 }
 
-void *memory_grow_unlocked(void *page, size_t size) {
+/* A mapping that grows stays as locked, or unlocked, as it was. */
+static void *grow_unlocked(void *page, size_t size) {
   size_t page_bytes = system_page_bytes();
   void *grown = SYSTEM_CALL(munlock, page, page_bytes) == 0
                     ? mapping_or_null(SYSTEM_CALL(mremap, page, page_bytes, size, MREMAP_MAYMOVE))
@@ -26,5 +27,5 @@ void *memory_map(uint64_t address, size_t size, int protection, int flags, long 
   bool starts_small = may_be_locked;
   void *memory = mapping_or_null(SYSTEM_CALL(
       mmap, address, starts_small ? system_page_bytes() : size, protection, flags, descriptor, 0));
-  return memory && starts_small ? memory_grow_unlocked(memory, size) : memory;
+  return memory && starts_small ? grow_unlocked(memory, size) : memory;
 }

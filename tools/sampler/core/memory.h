@@ -11,7 +11,4 @@ void *memory_map(uint64_t address, size_t size, int protection, int flags, long 
 /* From now on, a new mapping may be locked. */
 void memory_note_locking(void);
 
-/* Unlocks a mapping of one page, and makes it larger. It may move, and is gone after a failure. */
-void *memory_grow_unlocked(void *page, size_t size);
-
 #endif

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 
 static pthread_key_t thread_key;
 
@@ -53,9 +54,8 @@ static void continue_in_child(void) {
 void recording_start(const char *channel_path, SamplerProblem obstacle) {
   system_start();
   timers_calibrate();
-  if (!session_open(channel_path))
-    return;
-  session.channel->process_count++;
+  sampler.pid = (int)SYSTEM_CALL(getpid, 0);
+  session_start(getauxval(AT_SECURE) ? NULL : channel_path);
   SamplerProblem problem = obstacle ? obstacle : arch_start();
   if (problem) {
     session_report(problem);
@@ -63,8 +63,6 @@ void recording_start(const char *channel_path, SamplerProblem obstacle) {
   }
   if (pthread_key_create(&thread_key, end_thread) != 0)
     return;
-  sampler.is_exact = session.channel->exact;
-  sampler.pid = (int)SYSTEM_CALL(getpid, 0);
   this_thread.timer.reported_ns = sampler_clock_ns(CLOCK_THREAD_CPUTIME_ID); /* from before exec */
   modules_start();
   signals_start();

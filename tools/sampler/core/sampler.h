@@ -35,7 +35,7 @@ typedef struct Sampler {
 /* It outlasts the thread's hold on an engine, which ends at each system call. */
 typedef struct Burst {
   BurstHeader header;
-  uint32_t slot;
+  uint32_t session, slot;
   uint64_t slot_state; /* as the thread last set it; 0 if it has no slot */
   uint32_t size;       /* in thousandths of a whole burst */
   uint64_t cpu_ns;     /* the thread's, at the start */

@@ -1,5 +1,8 @@
 /* The process's link to a recorder: the channel, and the memory that the sampler takes for it.
  *
+ * Without one the sampler sleeps. It then has no engine, and only looks for an invitation whenever a
+ * thread has used DORMANT_PERIOD_NS.
+ *
  * The channel stays where it is while a thread is between session_enter() and session_leave(), or
  * has an engine. */
 #ifndef AFDO_TOOLS_SAMPLER_CORE_SESSION_H
@@ -7,15 +10,25 @@
 
 #include "tools/sampler/core/sampler.h"
 
+enum { DORMANT_PERIOD_NS = 50000000 };
+
 typedef struct Session {
   Channel *channel;
   uint32_t slot_count;
+  uint32_t number; /* tells this one from those before it */
 } Session;
 
 extern Session session;
 
-/* Returns false if the file is not the channel of a recorder of this version. */
-bool session_open(const char *path);
+/* A recorder that has started the program names its channel. The path may be NULL. */
+void session_start(const char *path);
+
+/* Ends a session whose recorder has gone, and starts one if there is an invitation. A new process may
+ * take its parent's too. The calling thread must have no engine. */
+void session_tend(bool is_new_process);
+
+/* Whether the recorder has closed the channel, or has gone. */
+bool session_is_over(const Channel *channel);
 
 /* Returns NULL, and then needs no session_leave(), if the channel cannot be used now. */
 Channel *session_enter(void);

@@ -39,8 +39,8 @@ static void arm(const Timer *timer) {
 }
 
 static uint64_t current_period(const Channel *channel) {
-  const uint64_t shortest = 1000000, period = channel ? channel->period_us * 1000UL : LATEST_NS;
-  return period > shortest ? period : shortest;
+  const uint64_t shortest = 1000000, longest = 60UL * SECOND, period = channel ? channel->period_us * 1000UL : DORMANT_PERIOD_NS;
+  return period < shortest ? shortest : period > longest ? longest : period;
 }
 
 void timers_start(void) {
@@ -90,6 +90,9 @@ void timers_on_expiry(void) {
   if (channel) {
     channel->lost_ns += lost;
     session_leave();
+  } else {
+    timer->owed_ns = 0;
+    timer->reported_ns = sampler_clock_ns(CLOCK_THREAD_CPUTIME_ID);
   }
   arm(timer);
 }

@@ -3,12 +3,6 @@
 #include "tools/sampler/core/session.h"
 #include "tools/sampler/core/unwind.h"
 
-#include <errno.h>
-
-static bool recorder_is_waiting(const Channel *channel) {
-  return !channel->closed && SYSTEM_CALL(kill, channel->recorder_pid, 0) != -ESRCH;
-}
-
 /* The lowest slots are preferred, so that few pages are ever touched. */
 static bool take_slot(Burst *burst) {
   Channel *channel = session.channel;
@@ -28,10 +22,11 @@ bool trace_open(void) {
   Burst *burst = &this_thread.burst;
   burst->slot_state = 0;
   while (!take_slot(burst)) {
-    if (!sampler.is_exact || !recorder_is_waiting(session.channel))
+    if (!sampler.is_exact || session_is_over(session.channel))
       return false;
     SYSTEM_CALL(nanosleep, &(struct timespec){.tv_nsec = 1000000}, 0);
   }
+  burst->session = session.number;
   burst->header.pid = (uint32_t)sampler.pid;
   burst->header.tid = (uint32_t)this_thread.tid;
   burst->header.entry_count = burst->header.end = 0;
@@ -79,6 +74,8 @@ void trace_close(Engine *engine, CodeAddress end, SlotPhase phase) {
 
 bool trace_reopen(void) {
   Burst *burst = &this_thread.burst;
+  if (burst->session != session.number)
+    burst->slot_state = 0;
   if (!burst->slot_state || !change_phase(burst, SLOT_FILLING))
     return false;
   session.channel->slots[burst->slot].header.end = 0;

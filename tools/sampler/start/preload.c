@@ -21,9 +21,7 @@ static SamplerProblem find_obstacle(void) {
 }
 
 static void start_recording(void) {
-  const char *path = getenv(CHANNEL_VARIABLE);
-  if (path)
-    recording_start(path, find_obstacle());
+  recording_start(getenv(CHANNEL_VARIABLE), find_obstacle());
 }
 
 __attribute__((constructor)) void preload_start(void) {
