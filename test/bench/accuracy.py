@@ -23,7 +23,7 @@ class Subject(Columns):
         return self.clang.afdo(self.shop.afdo, None, "--option=probes=all").plus(*NAMED_LINES)
 
     def truth(self) -> Path:
-        flags = ["-fprofile-generate", "-mllvm", "-disable-preinline"]
+        flags = ["-fprofile-generate", "-mllvm", "-disable-preinline", "-Wl,--lto-O0,--lto-CGO0"]
         return self.counts(self.with_all_probes().plus(*flags))
 
     def all_probes(self, *options: str, share: float = 1) -> Recording:
