@@ -46,18 +46,22 @@ static Str source_path(Arena *arena, LLVMModuleRef module) {
 }
 
 /* Recursive Make compiles many a util.c under that one name, but no two of them define the same
- * external function. C++ goes without this, to keep the very names that clang would give. */
-static Str module_identity(Arena *arena, LLVMModuleRef module, const StaticFunctions *statics) {
+ * external function. */
+static Str c_module_identity(Arena *arena, LLVMModuleRef module) {
   Str path = source_path(arena, module), least = {0};
-  for (uint32_t i = 0; i < statics->count; i++)
-    if (str_starts_with(statics->items[i].stem, "_Z"))
-      return path;
   FOR_EACH_DEFINITION (function, module)
     if (LLVMGetLinkage(function) == LLVMExternalLinkage &&
         (!least.length || str_compare(ir_name(function), least) < 0))
       least = ir_name(function);
   return least.length ? str_from(arena_printf(arena, "%.*s:%.*s", STR_ARG(path), STR_ARG(least)))
                       : path;
+}
+
+static bool has_mangled_name(const StaticFunctions *statics) {
+  for (uint32_t i = 0; i < statics->count; i++)
+    if (str_starts_with(statics->items[i].stem, "_Z"))
+      return true;
+  return false;
 }
 
 /* Returns their suffix if the front end has given one. The others are then left as they are. */
@@ -114,13 +118,16 @@ void static_names_make_unique(Session *session) {
   Arena arena = {0};
   StaticFunctions statics = {0};
   Str suffix = find_statics(&arena, module, &statics);
+  Str clang_suffix = name_unique_suffix(&arena, source_path(&arena, module));
+  Str c_suffix = name_unique_suffix(&arena, c_module_identity(&arena, module));
+  /* C++ keeps the very names that clang would give. */
   if (!suffix.length)
-    suffix = name_unique_suffix(&arena, module_identity(&arena, module, &statics));
+    suffix = has_mangled_name(&statics) ? clang_suffix : c_suffix;
   for (uint32_t i = 0; i < statics.count; i++)
     statics.items[i].name = name_with_suffix(&arena, statics.items[i].stem, suffix);
   if (session->path && statics.count)
     unique_name_match(&arena, &statics, suffix,
-                      name_unique_suffix(&arena, source_path(&arena, module)), session);
+                      str_equal(suffix, c_suffix) ? clang_suffix : c_suffix, session);
   for (uint32_t i = 0; i < statics.count; i++)
     if (!str_equal(statics.items[i].name, ir_name(statics.items[i].function)))
       rename_static(&statics.items[i]);

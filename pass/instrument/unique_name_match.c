@@ -26,6 +26,7 @@ typedef struct Search {
   Arena *arena;
   Session *session;
   Map by_stem;         /* StaticFunction, by hash */
+  Map by_plugin_stem;  /* likewise, by the stem that it has in C if the plugin names it */
   Map by_guid;         /* StaticFunction, by its stem and by its name */
   Map heard;           /* a set of hashes */
   Map group_by_suffix; /* by hash */
@@ -46,6 +47,8 @@ static void add_to_group(Search *search, Str name, Str stem, Str suffix) {
   StaticFunction *ours = map_pointer(&search->by_stem, name_hash(stem));
   if (!ours)
     ours = map_pointer(&search->by_stem, name_hash(name_in_c(stem)));
+  if (!ours)
+    ours = map_pointer(&search->by_plugin_stem, name_hash(stem));
   if (ours)
     vec_push(search->arena, &group->matches, (Match){ours, str_copy(search->arena, name)});
 }
@@ -217,13 +220,25 @@ static const SuffixGroup *most_alike(const Search *search) {
   return best;
 }
 
-void unique_name_match(Arena *arena, StaticFunctions *statics, Str suffix, Str clang_suffix,
+/* clang mangles the parameters of a C function into its unique name, and the plugin does not.
+ * Overloads are C++, where the two agree. */
+static void index_plugin_stem(Search *search, StaticFunction *ours) {
+  Str plain = name_in_c(ours->stem);
+  if (!plain.length)
+    return;
+  uint64_t key = name_hash(name_with_suffix(search->arena, plain, str_from("")));
+  bool is_overload = map_find(&search->by_plugin_stem, key);
+  map_slot(search->arena, &search->by_plugin_stem, key)->pointer = is_overload ? NULL : ours;
+}
+
+void unique_name_match(Arena *arena, StaticFunctions *statics, Str suffix, Str other_suffix,
                        Session *session) {
   Search search = {.arena = arena, .session = session};
   for (StaticFunction *ours = statics->items; ours < statics->items + statics->count; ours++) {
     map_slot(arena, &search.by_stem, name_hash(ours->stem))->pointer = ours;
     map_slot(arena, &search.by_guid, name_guid(ours->stem))->pointer = ours;
     map_slot(arena, &search.by_guid, name_guid(ours->name))->pointer = ours;
+    index_plugin_stem(&search, ours);
   }
   Profile profile = {0};
   session_peek(session, &(Selection){.listener = {&search, hear}}, &profile);
@@ -236,11 +251,15 @@ void unique_name_match(Arena *arena, StaticFunctions *statics, Str suffix, Str c
     search.plain.items[i]->name = search.plain.items[i]->stem;
   const SuffixGroup *group = map_pointer(&search.group_by_suffix, name_hash(suffix));
   if (!group)
-    group = map_pointer(&search.group_by_suffix, name_hash(clang_suffix));
+    group = map_pointer(&search.group_by_suffix, name_hash(other_suffix));
   if (!group)
     group = most_alike(&search);
   for (uint32_t i = 0; group && i < statics->count; i++)
     statics->items[i].name = name_with_suffix(arena, statics->items[i].stem, group->suffix);
-  for (uint32_t i = 0; group && i < group->matches.count; i++)
-    group->matches.items[i].ours->name = group->matches.items[i].theirs;
+  for (uint32_t i = 0; group && i < group->matches.count; i++) {
+    Match match = group->matches.items[i];
+    /* Its own stem comes before that of an overload which has since been removed. */
+    if (!map_find(&search.heard, name_hash(match.ours->name)))
+      match.ours->name = match.theirs;
+  }
 }

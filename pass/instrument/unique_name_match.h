@@ -16,9 +16,9 @@ typedef struct StaticFunction {
 
 typedef VEC(StaticFunction) StaticFunctions;
 
-/* Changes the names to be given to one or more statics, which have `suffix` so far. `clang_suffix`
- * is the one that -funique-internal-linkage-names would give. */
-void unique_name_match(Arena *arena, StaticFunctions *statics, Str suffix, Str clang_suffix,
+/* Changes the names to be given to one or more statics, which have `suffix` so far. `other_suffix`
+ * is the one that C would have with -funique-internal-linkage-names turned the other way. */
+void unique_name_match(Arena *arena, StaticFunctions *statics, Str suffix, Str other_suffix,
                        Session *session);
 
 #endif
