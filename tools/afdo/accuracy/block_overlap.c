@@ -1,6 +1,7 @@
 #include "tools/afdo/accuracy/block_overlap.h"
 
 #include "support/count.h"
+#include "support/name.h"
 
 /* Below this, a difference is the arithmetic's own. */
 static const double NEGLIGIBLE = 1e-12;
@@ -28,13 +29,30 @@ static Map counts_by_probe(Arena *arena, const ModuleCounts *module) {
 static bool knows_more(const PairedFunction *copy, const PairedFunction *other) {
   if (copy->has_truth != other->has_truth)
     return copy->has_truth;
-  return copy->total[SIDE_TRUE] > other->total[SIDE_TRUE];
+  if (copy->total[SIDE_TRUE] != other->total[SIDE_TRUE])
+    return copy->total[SIDE_TRUE] > other->total[SIDE_TRUE];
+  return copy->total[SIDE_INFERRED] > 0 && other->total[SIDE_INFERRED] == 0;
+}
+
+/* A static function has copies if its file is compiled twice, and they have one unique name. So
+ * have the functions of two files with one path, but those have true counts of their own. */
+static MapValue *place_of(Pairing *pairing, const PairedFunction *function, bool local) {
+  if (local && !name_is_uniqued(function->symbol.name))
+    return NULL;
+  for (uint64_t key = function->symbol.guid;; key = key_extend(key, 1)) {
+    MapValue *place = map_slot(pairing->arena, &pairing->shared, key);
+    if (!place->number || !local || !function->has_truth)
+      return place;
+    const PairedFunction *kept = &pairing->functions.items[place->number - 1];
+    if (!kept->has_truth || kept->total[SIDE_TRUE] == function->total[SIDE_TRUE])
+      return place;
+  }
 }
 
 /* Every module that uses an inline function has a copy, and each is given all the counts. A copy
  * that the linker dropped may have another CFG, and so none. */
 static void keep(Pairing *pairing, PairedFunction function, bool local) {
-  MapValue *place = local ? NULL : map_slot(pairing->arena, &pairing->shared, function.symbol.guid);
+  MapValue *place = place_of(pairing, &function, local);
   if (place && place->number) {
     PairedFunction *kept = &pairing->functions.items[place->number - 1];
     function.symbol.number = kept->symbol.number;
