@@ -154,19 +154,25 @@ bool prof_has_counts(LLVMValueRef instruction) {
   return LLVMGetMetadata(instruction, prof_kind(instruction)) != NULL;
 }
 
-bool prof_hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor) {
+bool prof_read_hint(Arena *arena, LLVMValueRef terminator, BranchHint *hint) {
   enum { FIRST_WEIGHT = 2 }; /* after "branch_weights" and "expected" */
   Values fields = ir_operands(arena, LLVMGetMetadata(terminator, prof_kind(terminator)));
-  uint64_t favoured, other;
-  if (fields.count <= FIRST_WEIGHT + successor ||
-      !str_is(ir_operand_text(fields.items[1]), "expected") ||
-      !ir_operand_number(fields.items[FIRST_WEIGHT + successor], &favoured))
+  if (fields.count != FIRST_WEIGHT + LLVMGetNumSuccessors(terminator) ||
+      !str_is(ir_operand_text(fields.items[1]), "expected"))
     return false;
-  for (uint32_t i = FIRST_WEIGHT; i < fields.count; i++)
-    if (i != FIRST_WEIGHT + successor && ir_operand_number(fields.items[i], &other) &&
-        other >= favoured)
-      return false;
-  return true;
+  *hint = (BranchHint){0};
+  bool is_tied = true;
+  for (uint32_t i = FIRST_WEIGHT; i < fields.count; i++) {
+    uint64_t weight = 0;
+    ir_operand_number(fields.items[i], &weight);
+    hint->total_weight += weight;
+    if (weight < hint->favoured_weight)
+      continue;
+    is_tied = weight == hint->favoured_weight;
+    hint->successor = i - FIRST_WEIGHT;
+    hint->favoured_weight = weight;
+  }
+  return !is_tied;
 }
 
 bool prof_branch_is_biased(Arena *arena, LLVMValueRef branch, unsigned percent) {

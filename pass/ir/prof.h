@@ -28,8 +28,14 @@ LLVMMetadataRef prof_branch_weights(Arena *arena, LLVMContextRef context, const 
 
 bool prof_has_counts(LLVMValueRef instruction);
 
-/* Whether a branch's weights come from __builtin_expect, and favour this successor. */
-bool prof_hint_favours(Arena *arena, LLVMValueRef terminator, uint32_t successor);
+/* The weights that __builtin_expect has given a branch. */
+typedef struct BranchHint {
+  uint32_t successor; /* the one that it favours */
+  uint64_t favoured_weight, total_weight;
+} BranchHint;
+
+/* Returns false if the branch has no hint, or one that favours no single successor. */
+bool prof_read_hint(Arena *arena, LLVMValueRef terminator, BranchHint *hint);
 
 /* Whether a two-way branch has weights, of which one is below this share. */
 bool prof_branch_is_biased(Arena *arena, LLVMValueRef branch, unsigned percent);

@@ -26,6 +26,9 @@ static BlockSample *sample_blocks(FunctionProfile *profiled, const IrCfg *cfg,
     uint64_t hits = map_number(&profiled->fixed_counts, key_of(cfg->blocks[block]));
     if (hits)
       add_evidence(&samples[block], hits);
+    BranchHint hint;
+    if (prof_read_hint(&profiled->arena, LLVMGetBasicBlockTerminator(cfg->blocks[block]), &hint))
+      samples[block].expected = hint.successor + 1;
     FOR_EACH_IN_BLOCK (instruction, cfg->blocks[block]) {
       LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
       samples[block].rare |= opcode == LLVMUnreachable || opcode == LLVMLandingPad ||
@@ -50,6 +53,33 @@ static bool is_settled(const FunctionProfile *profiled, LLVMValueRef instruction
   return profiled->index->already_annotated && !frame.is_new && prof_has_counts(instruction);
 }
 
+static bool is_decided(const Graph *graph, const Graph *reversed, const BlockSample *samples,
+                       uint32_t block) {
+  for (uint32_t e = graph->first[block]; e < graph->first[block + 1]; e++) {
+    uint32_t next = graph->edges[e].to;
+    if (samples[next].known && (graph_degree(reversed, next) == 1 || !samples[next].count))
+      return true;
+  }
+  return false;
+}
+
+/* A hint says more than samples that could not have shown its unlikely ways: no flow goes there,
+ * and either the branch was not measured, or the hint expects less than one run of them. */
+static bool hint_stands(Arena *arena, const FunctionCounts *counts, const Graph *reversed,
+                        uint32_t block) {
+  const Graph *graph = &counts->cfg.graph;
+  BranchHint hint;
+  if (!prof_read_hint(arena, LLVMGetBasicBlockTerminator(counts->cfg.blocks[block]), &hint))
+    return false;
+  uint32_t favoured = graph->first[block] + hint.successor;
+  for (uint32_t e = graph->first[block]; e < graph->first[block + 1]; e++)
+    if (e != favoured && counts->flow.edges[e])
+      return false;
+  uint64_t unlikely_weight = hint.total_weight - hint.favoured_weight;
+  return count_multiply(counts->flow.edges[favoured], unlikely_weight) < hint.total_weight ||
+         !is_decided(graph, reversed, counts->samples, block);
+}
+
 static void annotate_branch(FunctionProfile *profiled, LLVMValueRef terminator,
                             const uint64_t *counts, uint32_t count) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(terminator);
@@ -58,11 +88,10 @@ static void annotate_branch(FunctionProfile *profiled, LLVMValueRef terminator,
   /* A guard has its target's calls, even if the target's own samples were lost. */
   if (map_number(&profiled->fixed_counts, key_of(LLVMGetSuccessor(terminator, 0))))
     return;
-  uint32_t hottest = 0;
-  for (uint32_t i = 1; i < count; i++)
-    hottest = counts[i] > counts[hottest] ? i : hottest;
-  /* A hint that the samples bear out stands, as all hints do with LLVM's loader. */
-  if (!counts[hottest] || prof_hint_favours(&profiled->arena, terminator, hottest))
+  bool has_run = false;
+  for (uint32_t i = 0; i < count; i++)
+    has_run |= counts[i] > 0;
+  if (!has_run)
     return;
   Frame frame = inline_stack_frame(profiled, terminator);
   /* Weights that came with an inlinee are better than an even split. */
@@ -111,16 +140,6 @@ void counts_annotate_indirect_calls(FunctionProfile *profiled) {
 /* The call heuristic of Ball and Larus: of two arms, one that alone makes a call is the rare one.
  */
 enum { CALLING_ARM_PERCENT = 22 };
-
-static bool is_decided(const Graph *graph, const Graph *reversed, const BlockSample *samples,
-                       uint32_t block) {
-  for (uint32_t e = graph->first[block]; e < graph->first[block + 1]; e++) {
-    uint32_t next = graph->edges[e].to;
-    if (samples[next].known && (graph_degree(reversed, next) == 1 || !samples[next].count))
-      return true;
-  }
-  return false;
-}
 
 /* An edit may have added those branches of matched code of which the samples say nothing. */
 static bool *find_new_branches(FunctionProfile *profiled, const IrCfg *cfg,
@@ -190,9 +209,11 @@ FunctionCounts counts_infer(FunctionProfile *profiled) {
 
 void counts_annotate(FunctionProfile *profiled, const FunctionCounts *counts) {
   const IrCfg *cfg = &counts->cfg;
+  Graph reversed = graph_reverse(&profiled->arena, &cfg->graph);
   for (uint32_t block = 0; block < cfg->graph.node_count; block++) {
     /* For new code LLVM's own guess, as of a loop, is better than an even split. */
-    if (!counts->is_new || !counts->is_new[block])
+    if (!(counts->is_new && counts->is_new[block]) &&
+        !hint_stands(&profiled->arena, counts, &reversed, block))
       annotate_branch(profiled, LLVMGetBasicBlockTerminator(cfg->blocks[block]),
                       &counts->flow.edges[cfg->graph.first[block]],
                       graph_degree(&cfg->graph, block));

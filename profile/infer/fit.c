@@ -8,9 +8,11 @@
 /* The price of one unit. Optimisation loses a probe's samples more often than it adds to them, so
  * raising a count is cheaper than lowering it. The entry is the reverse: its count scales the whole
  * function. A return is cheaper still, as every tail call leaves without passing its probe. An edge
- * costs a little, so that no flow circles for free. */
+ * costs a little, so that no flow circles for free. A hint outweighs the length of a path, but no
+ * sample. */
 enum {
   COST_EDGE = 1,
+  COST_AGAINST_HINT = 50,
   COST_RAISE = 1000,
   COST_RAISE_ZERO = 1100,
   COST_RAISE_RETURN = 500,
@@ -50,7 +52,9 @@ int64_t lower_cost(uint32_t block) {
 }
 
 int64_t edge_cost(const Problem *problem, uint32_t edge) {
-  return problem->unlikely[edge] ? COST_UNLIKELY_EDGE : COST_EDGE;
+  if (problem->unlikely[edge])
+    return COST_UNLIKELY_EDGE;
+  return is_against_hint(problem, edge) ? COST_AGAINST_HINT : COST_EDGE;
 }
 
 static void add_arc(const Problem *problem, Network *network, uint32_t from, uint32_t to,

@@ -3,7 +3,7 @@
  * In the result, a block's count equals the sum of its incoming edges (but for the entry) and of
  * its outgoing edges (but for exits, and the blocks of endless loops). Each block with a count is
  * reached from the entry by edges with counts. Among such flows it is close to the samples, and
- * where no sample decides between paths it treats them alike. */
+ * where no sample decides between paths it follows a hint, or else treats them alike. */
 #ifndef AFDO_PROFILE_INFER_INFER_H
 #define AFDO_PROFILE_INFER_INFER_H
 
@@ -12,7 +12,8 @@
 typedef struct BlockSample {
   uint64_t count;
   bool known;
-  bool rare; /* unless sampled: it handles an exception, or never returns */
+  bool rare;         /* unless sampled: it handles an exception, or never returns */
+  uint32_t expected; /* 1 + the index of the successor that a hint favours, or 0 */
 } BlockSample;
 
 typedef struct Flow {

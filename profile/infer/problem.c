@@ -68,6 +68,12 @@ Problem problem_from_cfg(Arena *arena, const Graph *cfg, const BlockSample *samp
   return problem;
 }
 
+bool is_against_hint(const Problem *problem, uint32_t edge) {
+  const Graph *graph = &problem->graph;
+  uint32_t from = graph->edges[edge].from, expected = problem->samples[from].expected;
+  return expected && graph->edges[edge].to != graph->edges[graph->first[from] + expected - 1].to;
+}
+
 uint64_t outflow(const Problem *problem, uint32_t node) {
   uint64_t sum = 0;
   for (uint32_t e = problem->graph.first[node]; e < problem->graph.first[node + 1]; e++)

@@ -17,6 +17,9 @@ typedef struct Problem {
 
 Problem problem_from_cfg(Arena *arena, const Graph *cfg, const BlockSample *samples);
 
+/* Whether a hint favours another way out of the edge's source. */
+bool is_against_hint(const Problem *problem, uint32_t edge);
+
 /* The price of a unit more or less than a block's sample, and of a unit on an edge. */
 int64_t raise_cost(const Problem *problem, uint32_t block);
 int64_t lower_cost(uint32_t block);

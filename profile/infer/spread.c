@@ -28,7 +28,8 @@ static bool is_unknown(const Problem *problem, uint32_t node) {
   return node != problem->exit && !problem->samples[node].known;
 }
 
-/* An edge without flow stays so if it is unlikely, or leads only to blocks measured as zero. */
+/* An edge without flow stays so if it is unlikely, goes against a hint, or leads only to blocks
+ * measured as zero. */
 static void find_open_edges(Spreader *spreader) {
   const Problem *problem = spreader->problem;
   const Graph *graph = &problem->graph;
@@ -37,8 +38,8 @@ static void find_open_edges(Spreader *spreader) {
     uint32_t to = graph->edges[e].to;
     bool is_cold = to != problem->exit && problem->samples[to].known && !problem->samples[to].count;
     bool leaves_endless_loop = to == problem->exit && graph_degree(graph, graph->edges[e].from) > 1;
-    spreader->open[e] =
-        problem->flow[e] || !(problem->unlikely[e] || is_cold || leaves_endless_loop);
+    bool is_unlikely = problem->unlikely[e] || is_against_hint(problem, e);
+    spreader->open[e] = problem->flow[e] || !(is_unlikely || is_cold || leaves_endless_loop);
     if (spreader->open[e])
       vec_push(problem->arena, &backward, (Edge){to, graph->edges[e].from});
   }

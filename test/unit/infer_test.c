@@ -25,6 +25,7 @@ static BlockSample *random_samples(Arena *arena, const Graph *cfg, uint32_t limi
     samples[block].known = random_below(100) < known_percent;
     samples[block].count = random_below(4) ? random_below(limit) : 0;
     samples[block].rare = !random_below(10);
+    samples[block].expected = random_below(5) ? 0 : random_below(graph_degree(cfg, block) + 1);
   }
   return samples;
 }
@@ -150,7 +151,7 @@ TEST(exact_samples_stay_as_they_are) {
 TEST(a_diamond_is_even_though_the_blocks_after_it_differ) {
   Edge edges[] = {{0, 1}, {0, 2}, {1, 3}, {2, 3}, {3, 4}, {3, 5}};
   const BlockSample samples[] = {
-      [0] = {100, true, false}, [4] = {90, true, false}, [5] = {10, true, false}};
+      [0] = {100, true, false, 0}, [4] = {90, true, false, 0}, [5] = {10, true, false, 0}};
   Arena arena = {0};
   Graph cfg = graph_build(&arena, 6, &(Edges){edges, 6, 6});
   const uint64_t expected[] = {50, 50, 50, 50, 90, 10};
@@ -160,7 +161,7 @@ TEST(a_diamond_is_even_though_the_blocks_after_it_differ) {
 
 TEST(an_unknown_loop_is_not_called_dead) {
   Edge edges[] = {{0, 1}, {1, 2}, {1, 3}, {2, 1}};
-  const BlockSample samples[4] = {[0] = {1024, true, false}};
+  const BlockSample samples[4] = {[0] = {1024, true, false, 0}};
   Arena arena = {0};
   Graph cfg = graph_build(&arena, 4, &(Edges){edges, 4, 4});
   Flow flow = infer_flow(&arena, &cfg, samples);
@@ -178,7 +179,7 @@ static Graph ladder(Arena *arena, uint32_t checks, BlockSample **samples) {
     vec_push(arena, &edges, (Edge){i, end - 1 - i});
     vec_push(arena, &edges, (Edge){i, i + 1 < checks ? i + 1 : end});
     vec_push(arena, &edges, (Edge){checks + i, checks + i + 1});
-    (*samples)[i] = (BlockSample){1000000 - 3 * i, true, false};
+    (*samples)[i] = (BlockSample){1000000 - 3 * i, true, false, 0};
   }
   (*samples)[end] = (*samples)[0];
   return graph_build(arena, end + 1, &edges);
