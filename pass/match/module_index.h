@@ -22,6 +22,7 @@ typedef struct ModuleIndex {
   Edits edits;
   SampleLookup lookup;
   Contexts contexts;
+  Map call_counts; /* by function: the sum of the counts that this load has given its calls */
 } ModuleIndex;
 
 /* Lists the module's functions, and selects them for reading. The index must then stay where it is.

@@ -44,6 +44,10 @@ static BlockSample *sample_blocks(FunctionProfile *profiled, const IrCfg *cfg,
   }
   if (profiled->base->head)
     add_evidence(&samples[0], profiled->base->head);
+  /* A small function can lose every probe where it was inlined, and its callers still know. */
+  uint64_t calls = map_number(&profiled->index->call_counts, key_of(profiled->function));
+  if (calls && samples[0].known)
+    add_evidence(&samples[0], calls);
   return samples;
 }
 
@@ -103,11 +107,16 @@ static void annotate_branch(FunctionProfile *profiled, LLVMValueRef terminator,
 
 static void annotate_direct_calls(FunctionProfile *profiled, LLVMBasicBlockRef block,
                                   uint64_t count) {
-  FOR_EACH_IN_BLOCK (call, block)
-    if (ir_is_call(call) && LLVMIsAConstant(LLVMGetCalledValue(call)) &&
-        LLVMGetInstructionOpcode(call) != LLVMCallBr &&
-        !is_settled(profiled, call, inline_stack_frame(profiled, call)))
-      prof_set_call_count(call, count);
+  ModuleIndex *index = profiled->index;
+  FOR_EACH_IN_BLOCK (call, block) {
+    if (!ir_is_call(call) || !LLVMIsAConstant(LLVMGetCalledValue(call)) ||
+        LLVMGetInstructionOpcode(call) == LLVMCallBr ||
+        is_settled(profiled, call, inline_stack_frame(profiled, call)))
+      continue;
+    prof_set_call_count(call, count);
+    MapValue *sum = map_slot(&index->arena, &index->call_counts, key_of(LLVMGetCalledValue(call)));
+    sum->number = count_add(sum->number, count);
+  }
 }
 
 static CallSites shared_sites(FunctionProfile *profiled) {
@@ -195,10 +204,64 @@ static bool guess_new_arms(FunctionProfile *profiled, const IrCfg *cfg, Flow flo
   return has_guessed;
 }
 
+/* Whether `body` starts a straight path back to `header` that has lost all its probes, though it
+ * writes or calls, and so was not pruned. */
+static bool is_vanished_body(const FunctionCounts *counts, uint32_t header, uint32_t body) {
+  enum { MAX_BLOCKS = 8 }; /* also ends the walk round an endless loop */
+  const Graph *graph = &counts->cfg.graph;
+  bool has_effect = false;
+  for (unsigned length = 0; body != header; length++) {
+    if (length == MAX_BLOCKS || counts->samples[body].known || graph_degree(graph, body) != 1)
+      return false;
+    FOR_EACH_IN_BLOCK (instruction, counts->cfg.blocks[body])
+      has_effect |= LLVMIsAStoreInst(instruction) || ir_is_call(instruction);
+    body = graph->edges[graph->first[body]].to;
+  }
+  return has_effect;
+}
+
+/* The edges from a sampled header into such a body. */
+static Indexes find_vanished_bodies(FunctionProfile *profiled, const FunctionCounts *counts) {
+  const Graph *graph = &counts->cfg.graph;
+  Indexes edges = {0};
+  for (uint32_t e = 0; profiled->index->lookup.by_probes && e < graph->edge_count; e++) {
+    Edge edge = graph->edges[e];
+    if (graph_degree(graph, edge.from) == 2 && counts->samples[edge.from].count &&
+        is_vanished_body(counts, edge.from, edge.to))
+      vec_push(&profiled->arena, &edges, e);
+  }
+  return edges;
+}
+
+/* Of a loop that became a memset or a memcpy only the first test is left, so the header's samples
+ * count the loop's entries. That shows if the flow can bring them all without the body. The loop
+ * then gets the usual trip count: by Ball and Larus, it goes on 7 times out of 8. */
+static void guess_vanished_loops(FunctionProfile *profiled, FunctionCounts *counts) {
+  enum { TESTS_PER_ENTRY = 8, NOISE_DIVISOR = 4 };
+  const Graph *graph = &counts->cfg.graph;
+  Indexes edges = find_vanished_bodies(profiled, counts);
+  if (!edges.count)
+    return;
+  for (uint32_t i = 0; i < edges.count; i++)
+    counts->samples[graph->edges[edges.items[i]].to].known = true; /* as zero */
+  Flow flow = infer_flow(&profiled->arena, graph, counts->samples);
+  for (uint32_t i = 0; i < edges.count; i++) {
+    Edge edge = graph->edges[edges.items[i]];
+    uint64_t tests = flow.blocks[edge.from], rounds = flow.edges[edges.items[i]];
+    counts->samples[edge.to].known = false;
+    if (rounds >= tests / NOISE_DIVISOR)
+      continue;
+    BlockSample *body = &counts->samples[edge.to];
+    add_evidence(body, count_multiply(tests - rounds, TESTS_PER_ENTRY - 1));
+    counts->samples[edge.from].count = count_add(body->count, tests - rounds);
+  }
+}
+
 FunctionCounts counts_infer(FunctionProfile *profiled) {
   FunctionCounts counts = {.sites = shared_sites(profiled),
                            .cfg = ir_cfg(&profiled->arena, profiled->function)};
   counts.samples = sample_blocks(profiled, &counts.cfg, &counts.sites);
+  guess_vanished_loops(profiled, &counts);
   counts.flow = infer_flow(&profiled->arena, &counts.cfg.graph, counts.samples);
   counts.is_new = find_new_branches(profiled, &counts.cfg, counts.samples);
   if (counts.is_new &&
