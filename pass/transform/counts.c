@@ -17,6 +17,19 @@ static void add_instruction_weight(FunctionProfile *profiled, LLVMValueRef instr
     add_evidence(sample, count);
 }
 
+static bool ends_in_unreachable(LLVMBasicBlockRef block) {
+  return LLVMIsAUnreachableInst(LLVMGetBasicBlockTerminator(block));
+}
+
+static bool is_impossible(LLVMBasicBlockRef block) {
+  if (!ends_in_unreachable(block))
+    return false;
+  FOR_EACH_IN_BLOCK (instruction, block)
+    if (ir_is_call(instruction))
+      return false;
+  return true;
+}
+
 /* `sites` are in layout order, as the blocks are. */
 static BlockSample *sample_blocks(FunctionProfile *profiled, const IrCfg *cfg,
                                   const CallSites *sites) {
@@ -26,6 +39,7 @@ static BlockSample *sample_blocks(FunctionProfile *profiled, const IrCfg *cfg,
     uint64_t hits = map_number(&profiled->fixed_counts, key_of(cfg->blocks[block]));
     if (hits)
       add_evidence(&samples[block], hits);
+    samples[block].impossible = is_impossible(cfg->blocks[block]);
     BranchHint hint;
     if (prof_read_hint(&profiled->arena, LLVMGetBasicBlockTerminator(cfg->blocks[block]), &hint))
       samples[block].expected = hint.successor + 1;
@@ -117,6 +131,18 @@ static void annotate_direct_calls(FunctionProfile *profiled, LLVMBasicBlockRef b
     MapValue *sum = map_slot(&index->arena, &index->call_counts, key_of(LLVMGetCalledValue(call)));
     sum->number = count_add(sum->number, count);
   }
+}
+
+/* LLVM ignores the weight of an edge to `unreachable`, unless a noreturn call comes first. A loop
+ * that is left that way would seem to run 2^31 times. */
+static void mark_way_out(LLVMBasicBlockRef block) {
+  if (!ends_in_unreachable(block))
+    return;
+  LLVMValueRef last = LLVMGetPreviousInstruction(LLVMGetBasicBlockTerminator(block));
+  while (last && (ir_is_block_probe(last) || ir_is_intrinsic(last, "llvm.lifetime.")))
+    last = LLVMGetPreviousInstruction(last);
+  if (last && ir_is_call(last))
+    ir_add_call_attribute(last, ATTR_NORETURN);
 }
 
 static CallSites shared_sites(FunctionProfile *profiled) {
@@ -281,6 +307,8 @@ void counts_annotate(FunctionProfile *profiled, const FunctionCounts *counts) {
                       &counts->flow.edges[cfg->graph.first[block]],
                       graph_degree(&cfg->graph, block));
     annotate_direct_calls(profiled, cfg->blocks[block], counts->flow.blocks[block]);
+    if (counts->flow.blocks[block])
+      mark_way_out(cfg->blocks[block]);
   }
   write_value_profiles(profiled, &counts->sites);
 }

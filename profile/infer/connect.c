@@ -4,6 +4,14 @@
 
 #include "support/heap.h"
 
+static uint64_t edge_length(const Problem *problem, uint32_t e) {
+  if (problem->flow[e])
+    return 1;
+  if (problem->samples[problem->graph.edges[e].to].impossible)
+    return 1ULL << 48;
+  return problem->unlikely[e] ? 1ULL << 32 : 1 << 16;
+}
+
 /* For each node, the edge that ends its best path from the entry or, `backward`, the edge that
  * starts its best path to the exit. Good paths use edges that have flow already. */
 static uint32_t *best_paths(const Problem *problem, bool backward) {
@@ -26,9 +34,8 @@ static uint32_t *best_paths(const Problem *problem, bool backward) {
     via[nearest.item] = nearest.tie_break;
     for (uint32_t i = follow.first[nearest.item]; i < follow.first[nearest.item + 1]; i++) {
       uint32_t e = follow.edges[i].to;
-      uint64_t length = problem->flow[e] ? 1 : problem->unlikely[e] ? 1ULL << 32 : 1 << 16;
       heap_push(arena, &heap,
-                (HeapEntry){nearest.key + length, e,
+                (HeapEntry){nearest.key + edge_length(problem, e), e,
                             backward ? graph->edges[e].from : graph->edges[e].to});
     }
   }

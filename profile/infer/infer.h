@@ -13,6 +13,7 @@ typedef struct BlockSample {
   uint64_t count;
   bool known;
   bool rare;         /* unless sampled: it handles an exception, or never returns */
+  bool impossible;   /* it makes no call, and to reach its end is undefined */
   uint32_t expected; /* 1 + the index of the successor that a hint favours, or 0 */
 } BlockSample;
 

@@ -29,17 +29,20 @@ static bool is_unknown(const Problem *problem, uint32_t node) {
 }
 
 /* An edge without flow stays so if it is unlikely, goes against a hint, or leads only to blocks
- * measured as zero. */
+ * that were measured as zero and that the fit has left so, but for a connecting unit. */
 static void find_open_edges(Spreader *spreader) {
   const Problem *problem = spreader->problem;
   const Graph *graph = &problem->graph;
+  bool *is_cold = NEW_ARRAY(problem->arena, bool, graph->node_count);
+  for (uint32_t block = 0; block < problem->exit; block++)
+    is_cold[block] = problem->samples[block].known && !problem->samples[block].count &&
+                     outflow(problem, block) <= 1;
   Edges backward = {0};
   for (uint32_t e = 0; e < graph->edge_count; e++) {
     uint32_t to = graph->edges[e].to;
-    bool is_cold = to != problem->exit && problem->samples[to].known && !problem->samples[to].count;
     bool leaves_endless_loop = to == problem->exit && graph_degree(graph, graph->edges[e].from) > 1;
     bool is_unlikely = problem->unlikely[e] || is_against_hint(problem, e);
-    spreader->open[e] = problem->flow[e] || !(is_unlikely || is_cold || leaves_endless_loop);
+    spreader->open[e] = problem->flow[e] || !(is_unlikely || is_cold[to] || leaves_endless_loop);
     if (spreader->open[e])
       vec_push(problem->arena, &backward, (Edge){to, graph->edges[e].from});
   }

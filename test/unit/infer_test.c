@@ -150,8 +150,9 @@ TEST(exact_samples_stay_as_they_are) {
 
 TEST(a_diamond_is_even_though_the_blocks_after_it_differ) {
   Edge edges[] = {{0, 1}, {0, 2}, {1, 3}, {2, 3}, {3, 4}, {3, 5}};
-  const BlockSample samples[] = {
-      [0] = {100, true, false, 0}, [4] = {90, true, false, 0}, [5] = {10, true, false, 0}};
+  const BlockSample samples[] = {[0] = {.count = 100, .known = true},
+                                 [4] = {.count = 90, .known = true},
+                                 [5] = {.count = 10, .known = true}};
   Arena arena = {0};
   Graph cfg = graph_build(&arena, 6, &(Edges){edges, 6, 6});
   const uint64_t expected[] = {50, 50, 50, 50, 90, 10};
@@ -159,9 +160,19 @@ TEST(a_diamond_is_even_though_the_blocks_after_it_differ) {
   arena_free(&arena);
 }
 
+TEST(a_diamond_is_even_though_its_join_has_lost_its_samples) {
+  Edge edges[] = {{0, 1}, {0, 2}, {1, 3}, {2, 3}};
+  const BlockSample samples[] = {[0] = {.count = 100, .known = true}, [3] = {.known = true}};
+  Arena arena = {0};
+  Graph cfg = graph_build(&arena, 4, &(Edges){edges, 4, 4});
+  const uint64_t expected[] = {50, 50, 50, 50};
+  assert_memory_equal(infer_flow(&arena, &cfg, samples).edges, expected, sizeof expected);
+  arena_free(&arena);
+}
+
 TEST(an_unknown_loop_is_not_called_dead) {
   Edge edges[] = {{0, 1}, {1, 2}, {1, 3}, {2, 1}};
-  const BlockSample samples[4] = {[0] = {1024, true, false, 0}};
+  const BlockSample samples[4] = {[0] = {.count = 1024, .known = true}};
   Arena arena = {0};
   Graph cfg = graph_build(&arena, 4, &(Edges){edges, 4, 4});
   Flow flow = infer_flow(&arena, &cfg, samples);
@@ -179,7 +190,7 @@ static Graph ladder(Arena *arena, uint32_t checks, BlockSample **samples) {
     vec_push(arena, &edges, (Edge){i, end - 1 - i});
     vec_push(arena, &edges, (Edge){i, i + 1 < checks ? i + 1 : end});
     vec_push(arena, &edges, (Edge){checks + i, checks + i + 1});
-    (*samples)[i] = (BlockSample){1000000 - 3 * i, true, false, 0};
+    (*samples)[i] = (BlockSample){.count = 1000000 - 3 * i, .known = true};
   }
   (*samples)[end] = (*samples)[0];
   return graph_build(arena, end + 1, &edges);
@@ -229,6 +240,7 @@ int main(void) {
       cmocka_unit_test(no_flow_is_closer_to_the_samples_than_the_fitted_one),
       cmocka_unit_test(exact_samples_stay_as_they_are),
       cmocka_unit_test(a_diamond_is_even_though_the_blocks_after_it_differ),
+      cmocka_unit_test(a_diamond_is_even_though_its_join_has_lost_its_samples),
       cmocka_unit_test(an_unknown_loop_is_not_called_dead),
       cmocka_unit_test(thousands_of_checks_are_fitted_together),
       cmocka_unit_test(one_region_is_not_spread_for_each_of_its_thousands_of_feeders),
