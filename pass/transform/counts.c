@@ -17,6 +17,19 @@ static void add_instruction_weight(FunctionProfile *profiled, LLVMValueRef instr
     add_evidence(sample, count);
 }
 
+static bool ends_in_unreachable(LLVMBasicBlockRef block) {
+  return LLVMIsAUnreachableInst(LLVMGetBasicBlockTerminator(block));
+}
+
+static bool is_impossible(LLVMBasicBlockRef block) {
+  if (!ends_in_unreachable(block))
+    return false;
+  FOR_EACH_IN_BLOCK (instruction, block)
+    if (ir_is_call(instruction))
+      return false;
+  return true;
+}
+
 /* `sites` are in layout order, as the blocks are. */
 static BlockSample *sample_blocks(FunctionProfile *profiled, const IrCfg *cfg,
                                   const CallSites *sites) {
@@ -26,6 +39,10 @@ static BlockSample *sample_blocks(FunctionProfile *profiled, const IrCfg *cfg,
     uint64_t hits = map_number(&profiled->fixed_counts, key_of(cfg->blocks[block]));
     if (hits)
       add_evidence(&samples[block], hits);
+    samples[block].impossible = is_impossible(cfg->blocks[block]);
+    BranchHint hint;
+    if (prof_read_hint(&profiled->arena, LLVMGetBasicBlockTerminator(cfg->blocks[block]), &hint))
+      samples[block].expected = hint.successor + 1;
     FOR_EACH_IN_BLOCK (instruction, cfg->blocks[block]) {
       LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
       samples[block].rare |= opcode == LLVMUnreachable || opcode == LLVMLandingPad ||
@@ -41,6 +58,10 @@ static BlockSample *sample_blocks(FunctionProfile *profiled, const IrCfg *cfg,
   }
   if (profiled->base->head)
     add_evidence(&samples[0], profiled->base->head);
+  /* A small function can lose every probe where it was inlined, and its callers still know. */
+  uint64_t calls = map_number(&profiled->index->call_counts, key_of(profiled->function));
+  if (calls && samples[0].known)
+    add_evidence(&samples[0], calls);
   return samples;
 }
 
@@ -48,6 +69,33 @@ static BlockSample *sample_blocks(FunctionProfile *profiled, const IrCfg *cfg,
  * stand, but for code that has only now been put in its context. */
 static bool is_settled(const FunctionProfile *profiled, LLVMValueRef instruction, Frame frame) {
   return profiled->index->already_annotated && !frame.is_new && prof_has_counts(instruction);
+}
+
+static bool is_decided(const Graph *graph, const Graph *reversed, const BlockSample *samples,
+                       uint32_t block) {
+  for (uint32_t e = graph->first[block]; e < graph->first[block + 1]; e++) {
+    uint32_t next = graph->edges[e].to;
+    if (samples[next].known && (graph_degree(reversed, next) == 1 || !samples[next].count))
+      return true;
+  }
+  return false;
+}
+
+/* A hint says more than samples that could not have shown its unlikely ways: no flow goes there,
+ * and either the branch was not measured, or the hint expects less than one run of them. */
+static bool hint_stands(Arena *arena, const FunctionCounts *counts, const Graph *reversed,
+                        uint32_t block) {
+  const Graph *graph = &counts->cfg.graph;
+  BranchHint hint;
+  if (!prof_read_hint(arena, LLVMGetBasicBlockTerminator(counts->cfg.blocks[block]), &hint))
+    return false;
+  uint32_t favoured = graph->first[block] + hint.successor;
+  for (uint32_t e = graph->first[block]; e < graph->first[block + 1]; e++)
+    if (e != favoured && counts->flow.edges[e])
+      return false;
+  uint64_t unlikely_weight = hint.total_weight - hint.favoured_weight;
+  return count_multiply(counts->flow.edges[favoured], unlikely_weight) < hint.total_weight ||
+         !is_decided(graph, reversed, counts->samples, block);
 }
 
 static void annotate_branch(FunctionProfile *profiled, LLVMValueRef terminator,
@@ -58,11 +106,10 @@ static void annotate_branch(FunctionProfile *profiled, LLVMValueRef terminator,
   /* A guard has its target's calls, even if the target's own samples were lost. */
   if (map_number(&profiled->fixed_counts, key_of(LLVMGetSuccessor(terminator, 0))))
     return;
-  uint32_t hottest = 0;
-  for (uint32_t i = 1; i < count; i++)
-    hottest = counts[i] > counts[hottest] ? i : hottest;
-  /* A hint that the samples bear out stands, as all hints do with LLVM's loader. */
-  if (!counts[hottest] || prof_hint_favours(&profiled->arena, terminator, hottest))
+  bool has_run = false;
+  for (uint32_t i = 0; i < count; i++)
+    has_run |= counts[i] > 0;
+  if (!has_run)
     return;
   Frame frame = inline_stack_frame(profiled, terminator);
   /* Weights that came with an inlinee are better than an even split. */
@@ -74,11 +121,28 @@ static void annotate_branch(FunctionProfile *profiled, LLVMValueRef terminator,
 
 static void annotate_direct_calls(FunctionProfile *profiled, LLVMBasicBlockRef block,
                                   uint64_t count) {
-  FOR_EACH_IN_BLOCK (call, block)
-    if (ir_is_call(call) && LLVMIsAConstant(LLVMGetCalledValue(call)) &&
-        LLVMGetInstructionOpcode(call) != LLVMCallBr &&
-        !is_settled(profiled, call, inline_stack_frame(profiled, call)))
-      prof_set_call_count(call, count);
+  ModuleIndex *index = profiled->index;
+  FOR_EACH_IN_BLOCK (call, block) {
+    if (!ir_is_call(call) || !LLVMIsAConstant(LLVMGetCalledValue(call)) ||
+        LLVMGetInstructionOpcode(call) == LLVMCallBr ||
+        is_settled(profiled, call, inline_stack_frame(profiled, call)))
+      continue;
+    prof_set_call_count(call, count);
+    MapValue *sum = map_slot(&index->arena, &index->call_counts, key_of(LLVMGetCalledValue(call)));
+    sum->number = count_add(sum->number, count);
+  }
+}
+
+/* LLVM ignores the weight of an edge to `unreachable`, unless a noreturn call comes first. A loop
+ * that is left that way would seem to run 2^31 times. */
+static void mark_way_out(LLVMBasicBlockRef block) {
+  if (!ends_in_unreachable(block))
+    return;
+  LLVMValueRef last = LLVMGetPreviousInstruction(LLVMGetBasicBlockTerminator(block));
+  while (last && (ir_is_block_probe(last) || ir_is_intrinsic(last, "llvm.lifetime.")))
+    last = LLVMGetPreviousInstruction(last);
+  if (last && ir_is_call(last))
+    ir_add_call_attribute(last, ATTR_NORETURN);
 }
 
 static CallSites shared_sites(FunctionProfile *profiled) {
@@ -111,16 +175,6 @@ void counts_annotate_indirect_calls(FunctionProfile *profiled) {
 /* The call heuristic of Ball and Larus: of two arms, one that alone makes a call is the rare one.
  */
 enum { CALLING_ARM_PERCENT = 22 };
-
-static bool is_decided(const Graph *graph, const Graph *reversed, const BlockSample *samples,
-                       uint32_t block) {
-  for (uint32_t e = graph->first[block]; e < graph->first[block + 1]; e++) {
-    uint32_t next = graph->edges[e].to;
-    if (samples[next].known && (graph_degree(reversed, next) == 1 || !samples[next].count))
-      return true;
-  }
-  return false;
-}
 
 /* An edit may have added those branches of matched code of which the samples say nothing. */
 static bool *find_new_branches(FunctionProfile *profiled, const IrCfg *cfg,
@@ -176,10 +230,64 @@ static bool guess_new_arms(FunctionProfile *profiled, const IrCfg *cfg, Flow flo
   return has_guessed;
 }
 
+/* Whether `body` starts a straight path back to `header` that has lost all its probes, though it
+ * writes or calls, and so was not pruned. */
+static bool is_vanished_body(const FunctionCounts *counts, uint32_t header, uint32_t body) {
+  enum { MAX_BLOCKS = 8 }; /* also ends the walk round an endless loop */
+  const Graph *graph = &counts->cfg.graph;
+  bool has_effect = false;
+  for (unsigned length = 0; body != header; length++) {
+    if (length == MAX_BLOCKS || counts->samples[body].known || graph_degree(graph, body) != 1)
+      return false;
+    FOR_EACH_IN_BLOCK (instruction, counts->cfg.blocks[body])
+      has_effect |= LLVMIsAStoreInst(instruction) || ir_is_call(instruction);
+    body = graph->edges[graph->first[body]].to;
+  }
+  return has_effect;
+}
+
+/* The edges from a sampled header into such a body. */
+static Indexes find_vanished_bodies(FunctionProfile *profiled, const FunctionCounts *counts) {
+  const Graph *graph = &counts->cfg.graph;
+  Indexes edges = {0};
+  for (uint32_t e = 0; profiled->index->lookup.by_probes && e < graph->edge_count; e++) {
+    Edge edge = graph->edges[e];
+    if (graph_degree(graph, edge.from) == 2 && counts->samples[edge.from].count &&
+        is_vanished_body(counts, edge.from, edge.to))
+      vec_push(&profiled->arena, &edges, e);
+  }
+  return edges;
+}
+
+/* Of a loop that became a memset or a memcpy only the first test is left, so the header's samples
+ * count the loop's entries. That shows if the flow can bring them all without the body. The loop
+ * then gets the usual trip count: by Ball and Larus, it goes on 7 times out of 8. */
+static void guess_vanished_loops(FunctionProfile *profiled, FunctionCounts *counts) {
+  enum { TESTS_PER_ENTRY = 8, NOISE_DIVISOR = 4 };
+  const Graph *graph = &counts->cfg.graph;
+  Indexes edges = find_vanished_bodies(profiled, counts);
+  if (!edges.count)
+    return;
+  for (uint32_t i = 0; i < edges.count; i++)
+    counts->samples[graph->edges[edges.items[i]].to].known = true; /* as zero */
+  Flow flow = infer_flow(&profiled->arena, graph, counts->samples);
+  for (uint32_t i = 0; i < edges.count; i++) {
+    Edge edge = graph->edges[edges.items[i]];
+    uint64_t tests = flow.blocks[edge.from], rounds = flow.edges[edges.items[i]];
+    counts->samples[edge.to].known = false;
+    if (rounds >= tests / NOISE_DIVISOR)
+      continue;
+    BlockSample *body = &counts->samples[edge.to];
+    add_evidence(body, count_multiply(tests - rounds, TESTS_PER_ENTRY - 1));
+    counts->samples[edge.from].count = count_add(body->count, tests - rounds);
+  }
+}
+
 FunctionCounts counts_infer(FunctionProfile *profiled) {
   FunctionCounts counts = {.sites = shared_sites(profiled),
                            .cfg = ir_cfg(&profiled->arena, profiled->function)};
   counts.samples = sample_blocks(profiled, &counts.cfg, &counts.sites);
+  guess_vanished_loops(profiled, &counts);
   counts.flow = infer_flow(&profiled->arena, &counts.cfg.graph, counts.samples);
   counts.is_new = find_new_branches(profiled, &counts.cfg, counts.samples);
   if (counts.is_new &&
@@ -190,13 +298,17 @@ FunctionCounts counts_infer(FunctionProfile *profiled) {
 
 void counts_annotate(FunctionProfile *profiled, const FunctionCounts *counts) {
   const IrCfg *cfg = &counts->cfg;
+  Graph reversed = graph_reverse(&profiled->arena, &cfg->graph);
   for (uint32_t block = 0; block < cfg->graph.node_count; block++) {
     /* For new code LLVM's own guess, as of a loop, is better than an even split. */
-    if (!counts->is_new || !counts->is_new[block])
+    if (!(counts->is_new && counts->is_new[block]) &&
+        !hint_stands(&profiled->arena, counts, &reversed, block))
       annotate_branch(profiled, LLVMGetBasicBlockTerminator(cfg->blocks[block]),
                       &counts->flow.edges[cfg->graph.first[block]],
                       graph_degree(&cfg->graph, block));
     annotate_direct_calls(profiled, cfg->blocks[block], counts->flow.blocks[block]);
+    if (counts->flow.blocks[block])
+      mark_way_out(cfg->blocks[block]);
   }
   write_value_profiles(profiled, &counts->sites);
 }
