@@ -110,13 +110,20 @@ bool profgen_add_binary(Profgen *profgen, const char *path, const char *debug_pa
   return loaded;
 }
 
+static bool open_seen(const Profgen *profgen, const SeenFile *file, Binary *binary, Error *error) {
+  if (!profgen->open_file)
+    return binary_open(binary, file->path.data, NULL, error);
+  int descriptor = profgen->open_file(profgen->self, file->path, file->build_id);
+  return binary_open_descriptor(binary, descriptor, file->path.data, error);
+}
+
 /* A library is taken only if it has probes. Those of the system often have debug information, and
  * are not what anybody is rebuilding. */
 static void adopt(Profgen *profgen, SeenFile *file) {
   Binary binary;
   Error error;
   errno = 0;
-  bool opened = binary_open(&binary, file->path.data, NULL, &error);
+  bool opened = open_seen(profgen, file, &binary, &error);
   if (!opened && (errno == EMFILE || errno == ENFILE))
     profgen_warn(profgen, "%s, so it is left out; see 'ulimit -n'", error.message);
   if (opened && (binary_file_with(&binary, ".pseudo_probe") ||

@@ -23,6 +23,11 @@ typedef struct Profgen {
   SampleObserver observer; /* may be zero */
   Quality quality;         /* the readers and the recorder fill it in */
   double unit; /* if above 1, the steps' counts are weighted, and this much is 1 in the profile */
+  double executions; /* the branches of our own sampler times their weights, which gives `unit` */
+  /* If set, it opens each file that is to be adopted. It returns a descriptor, which is taken over,
+   * or -1 with errno set. The path ends in a NUL. */
+  int (*open_file)(void *self, Str path, BuildId id);
+  void *self;
   /* Take each file with probes, and each program with debug information, as it is met. */
   bool adopts_binaries;
   bool for_gcc; /* the profile must be line-based, so binaries with probes are not taken */

@@ -20,14 +20,15 @@ static bool prepare(const Generation *generation, Profgen *profgen, Error *error
   return console_check_output(generation->output, error);
 }
 
-static bool finish(const Generation *generation, Profgen *profgen, Error *error) {
+static bool finish(const Generation *generation, Profgen *profgen, const char *output,
+                   Error *error) {
   Profile profile = {0};
   bool done = profgen_finish(profgen, &profile, error) &&
-              console_save_profile(&profile, generation->output, generation->write, error);
+              console_save_profile(&profile, output, generation->write, error);
   for (uint32_t i = 0; i < profgen->warnings.count; i++)
     console_warn("%s", profgen->warnings.items[i]);
-  if (done && strcmp(generation->output, "-") != 0)
-    fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", generation->output,
+  if (done && strcmp(output, "-") != 0)
+    fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", output,
             profile.kind.flow_sensitive ? "a flow-sensitive profile"
             : profile.kind.probes       ? "a context-sensitive profile"
             : profgen->for_gcc          ? "a line-based profile for GCC"
@@ -44,7 +45,7 @@ int generation_convert(const Generation *generation, char **recordings) {
   bool done = prepare(generation, &profgen, &error);
   for (int i = 0; done && recordings[i]; i++)
     done = recording_read(&profgen, recordings[i], &error);
-  done = done && finish(generation, &profgen, &error);
+  done = done && finish(generation, &profgen, generation->output, &error);
   profgen_free(&profgen);
   return done ? EXIT_DONE : console_fail(&error);
 }
@@ -73,7 +74,7 @@ int generation_record(const Generation *generation, Recording *recording) {
               prepare(generation, &profgen, &error) &&
               profgen_check_program(&profgen, recording->program, &error) &&
               (with_perf ? record_with_perf : record_in_software)(recording, &profgen, &error) &&
-              finish(generation, &profgen, &error);
+              finish(generation, &profgen, generation->output, &error);
   if (done && profgen.quality.cpu_ns)
     print_cost(recording, profgen.quality);
   profgen_free(&profgen);

@@ -110,12 +110,10 @@ static bool read_segments(Binary *binary, Error *error) {
   return binary->segments.count || fail_without_code(binary, error);
 }
 
-bool binary_open(Binary *binary, const char *path, const char *debug_path, Error *error) {
-  *binary = (Binary){0};
-  binary->path = arena_printf(&binary->arena, "%s", path);
+static bool read_headers(Binary *binary, const char *debug_path, Error *error) {
+  const char *path = binary->path = binary->file.path =
+      arena_printf(&binary->arena, "%s", binary->file.path);
   GElf_Ehdr header;
-  if (!elf_file_open(&binary->file, binary->path, error))
-    return false;
   if (!gelf_getehdr(binary->file.elf, &header))
     return fail(error, "%s: %s", path, elf_errmsg(-1));
   binary->machine = header.e_machine;
@@ -133,6 +131,16 @@ bool binary_open(Binary *binary, const char *path, const char *debug_path, Error
   if (!binary_file_with(binary, ".debug_info"))
     find_debug_file(binary);
   return true;
+}
+
+bool binary_open(Binary *binary, const char *path, const char *debug_path, Error *error) {
+  *binary = (Binary){0};
+  return elf_file_open(&binary->file, path, error) && read_headers(binary, debug_path, error);
+}
+
+bool binary_open_descriptor(Binary *binary, int descriptor, const char *path, Error *error) {
+  *binary = (Binary){0};
+  return elf_file_take(&binary->file, descriptor, path, error) && read_headers(binary, NULL, error);
 }
 
 /* f for f.cold, f.cold.1, f.eh or f.__part.1; empty for any other name. */

@@ -44,6 +44,10 @@ typedef struct Binary {
  * where debuggers look. The caller closes the binary, after a failure too. */
 bool binary_open(Binary *binary, const char *path, const char *debug_path, Error *error);
 
+/* The same for a descriptor, as elf_file_take() has it. A debug file is looked for beside `path`.
+ */
+bool binary_open_descriptor(Binary *binary, int descriptor, const char *path, Error *error);
+
 /* Reads the functions and the probes. */
 bool binary_load(Binary *binary, Error *error);
 void binary_close(Binary *binary);

@@ -6,8 +6,10 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Deeper entries are left out, so that a damaged file cannot exhaust the stack. */
 enum { MAX_NESTING = 1024 };
@@ -107,12 +109,43 @@ static void index_functions(DebugInfo *info, Dwarf_Die *parent, Unit *unit, int 
   }
 }
 
-static void index_units(DebugInfo *info) {
+/* Where libdw takes a file to be. */
+static const char *real_path_of(Arena *arena, const ElfFile *file) {
+  char resolved[PATH_MAX];
+  const char *link = arena_printf(arena, "/proc/self/fd/%d", file->descriptor);
+  return realpath(link, resolved) ? arena_printf(arena, "%s", resolved) : file->path;
+}
+
+/* libdw opens the files that debug information names, and would wait for ever at a pipe. `name` is
+ * absolute, or else from the folder of `origin`. */
+static bool is_special_file(Arena *arena, const char *origin, const char *name) {
+  Str folder = {".", 1}, last;
+  str_split_last(str_from(origin), '/', &folder, &last);
+  const char *path = *name == '/' ? name : arena_printf(arena, "%.*s/%s", STR_ARG(folder), name);
+  struct stat status;
+  return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+static bool can_open_split_unit(Arena *arena, const char *origin, Dwarf_Die *skeleton) {
+  Dwarf_Attribute attribute;
+  const char *folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
+  const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute));
+  if (!name)
+    name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+  return !is_special_file(arena, origin, arena_printf(arena, "%s.dwp", origin)) &&
+         !(name && is_special_file(arena, origin, name)) &&
+         !(name && folder &&
+           is_special_file(arena, origin, arena_printf(arena, "%s/%s", folder, name)));
+}
+
+static void index_units(DebugInfo *info, const char *origin) {
   uint8_t type;
   Dwarf_Die die, split;
   for (Dwarf_CU *handle = NULL;
-       dwarf_get_units(info->dwarf, handle, &handle, NULL, &type, &die, &split) == 0;) {
-    bool has_split = type == DW_UT_skeleton && dwarf_tag(&split) == DW_TAG_compile_unit;
+       dwarf_get_units(info->dwarf, handle, &handle, NULL, &type, &die, NULL) == 0;) {
+    bool has_split = type == DW_UT_skeleton && can_open_split_unit(&info->arena, origin, &die) &&
+                     dwarf_cu_info(handle, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
+                     dwarf_tag(&split) == DW_TAG_compile_unit;
     info->lacks_split_units |= type == DW_UT_skeleton && !has_split;
     Dwarf_Die *top = has_split ? &split : &die;
     const char *producer = text_attribute(top, DW_AT_producer);
@@ -126,12 +159,13 @@ static void index_units(DebugInfo *info) {
 }
 
 /* dwz moves what several binaries share, such as names, to a file of its own. */
-static bool check_shared_file(const DebugInfo *info, const ElfFile *file, Error *error) {
+static bool check_shared_file(DebugInfo *info, const ElfFile *file, const char *origin,
+                              Error *error) {
   const char *name = "the file that .debug_sup names";
   const void *id;
   bool has_one = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id) > 0 ||
                  elf_file_find(file, ".debug_sup");
-  return !has_one || dwarf_getalt(info->dwarf) ||
+  return !has_one || (!is_special_file(&info->arena, origin, name) && dwarf_getalt(info->dwarf)) ||
          fail(error,
               "%s: dwz has moved a part of its debug information to %s, which is missing or which "
               "libdw cannot read; use the file as it was before dwz",
@@ -149,9 +183,10 @@ bool debug_info_open(DebugInfo *info, Binary *binary, Error *error) {
   info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
   if (!info->dwarf)
     return fail(error, "%s: cannot read its debug information: %s", file->path, dwarf_errmsg(-1));
-  if (!check_shared_file(info, file, error))
+  const char *origin = real_path_of(&info->arena, file);
+  if (!check_shared_file(info, file, origin, error))
     return false;
-  index_units(info);
+  index_units(info, origin);
   return true;
 }
 

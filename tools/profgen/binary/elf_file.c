@@ -5,8 +5,10 @@
 #include "support/cursor.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -24,11 +26,31 @@ static bool is_cut(const ElfFile *file, const GElf_Ehdr *header) {
              file->bytes.length;
 }
 
+/* Just opening a device can set it off. What is not a regular file gets a descriptor that names it
+ * and no more. */
+static int open_if_regular(const char *path) {
+  const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+  int place = open(path, O_PATH | O_CLOEXEC);
+  struct stat status;
+  if (place < 0 || fstat(place, &status) != 0 || !S_ISREG(status.st_mode))
+    return place;
+  char link[32];
+  snprintf(link, sizeof link, "/proc/self/fd/%d", place);
+  int descriptor = open(link, flags), cause = errno;
+  close(place);
+  errno = cause;
+  return descriptor < 0 && cause == ENOENT ? open(path, flags) : descriptor; /* without /proc */
+}
+
 bool elf_file_open(ElfFile *file, const char *path, Error *error) {
-  elf_version(EV_CURRENT);
-  *file = (ElfFile){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  return elf_file_take(file, open_if_regular(path), path, error);
+}
+
+bool elf_file_take(ElfFile *file, int descriptor, const char *path, Error *error) {
+  *file = (ElfFile){.path = path, .descriptor = descriptor};
   if (file->descriptor < 0)
     return fail_errno(error, path, "open");
+  elf_version(EV_CURRENT);
   struct stat status;
   if (fstat(file->descriptor, &status) == 0 && S_ISREG(status.st_mode))
     file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);

@@ -15,8 +15,11 @@ typedef struct ElfFile {
   Str bytes; /* all of the file */
 } ElfFile;
 
-/* After a failure the file is closed. */
+/* After a failure the file is closed. Only a regular file is opened, so any path is safe. */
 bool elf_file_open(ElfFile *file, const char *path, Error *error);
+
+/* Takes over a descriptor, or fails by errno if that is negative. `path` is only for messages. */
+bool elf_file_take(ElfFile *file, int descriptor, const char *path, Error *error);
 void elf_file_close(ElfFile *file);
 
 BuildId elf_file_build_id(const ElfFile *file);

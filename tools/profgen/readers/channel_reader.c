@@ -130,12 +130,14 @@ static void take_burst(ChannelReader *reader, const ChannelSlot *slot) {
 
   uint32_t chosen = choose_samples(reader, trace);
   if (chosen && reader->copy)
-    perf_writer_add(reader->copy, &header, trace.entries, chosen, share_to_copy(reader, &header, weighing.weight));
+    perf_writer_add(reader->copy, &header, trace.entries, chosen,
+                    share_to_copy(reader, &header, weighing.weight));
   if (!chosen || !is_in_binaries(reader, trace))
     return;
   totals->matched += reader->thinning ? (unsigned)__builtin_popcount(chosen) : 1;
+  uint64_t before = totals->branches;
   tally_samples(reader, without_thunks(reader, trace), header.end, chosen, weighing.weight);
-  reader->map.profgen->unwinder.branch_count = totals->branches;
+  reader->map.profgen->unwinder.branch_count += totals->branches - before;
   if (reader->tally.key_count > MOST_STEPS) {
     code_map_settle(&reader->map, &reader->tally);
     profgen_empty_steps(reader->map.profgen);
@@ -203,12 +205,18 @@ void channel_reader_finish(ChannelReader *reader) {
   Profgen *profgen = reader->map.profgen;
   const BurstTotals *totals = &reader->totals;
   Quality *quality = &profgen->quality;
-  quality->bursts = totals->matched;
-  if (reader->is_exact || !totals->branches)
+  quality->bursts += totals->matched;
+  if (reader->is_exact)
     return;
-  profgen->unit = totals->executions / (double)totals->branches;
-  quality->lost_ns = reader->channel->lost_ns;
+  uint64_t lost_ns = reader->channel->lost_ns;
+  quality->lost_ns = count_add(quality->lost_ns, lost_ns);
   /* A process that ends has not reported the time since its last burst. */
-  quality->cpu_ns = count_max(reader->channel->cpu_ns, count_add(totals->stands_for_ns, quality->lost_ns));
+  quality->cpu_ns =
+      count_add(quality->cpu_ns,
+                count_max(reader->channel->cpu_ns, count_add(totals->stands_for_ns, lost_ns)));
+  profgen->executions += totals->executions;
+  if (!profgen->executions)
+    return;
+  profgen->unit = profgen->executions / (double)profgen->unwinder.branch_count;
   quality->seen_ns = count_max(count_share(quality->cpu_ns, WEIGHT_SCALE / profgen->unit), 1);
 }

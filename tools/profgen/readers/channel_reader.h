@@ -42,7 +42,8 @@ void channel_reader_meet_files(ChannelReader *reader);
  * from any steady clock. Returns how many they were. */
 uint32_t channel_reader_drain(ChannelReader *reader, uint64_t now_ns);
 
-/* Takes every burst, finished or not, and hands all that was read to the profile in the making. */
+/* Takes every burst, finished or not, and adds all that was read to the profile in the making,
+ * which several readers may share. */
 void channel_reader_finish(ChannelReader *reader);
 
 #endif
