@@ -1,274 +1,236 @@
-/* Recording with our own sampler. */
-#include "tools/record/record.h"
+#include "tools/record/software.h"
 
+#include "support/clock.h"
 #include "support/count.h"
-#include "support/parallel.h"
-#include "tools/profgen/readers/channel_reader.h"
-#include "tools/record/child.h"
-#include "tools/record/governor.h"
+#include "tools/record/program.h"
 #include "tools/toolchain/installation.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <time.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-  /* Each time that the recorder wakes, it may push the program out of the processor's caches. */
-  FIRST_PAUSE_MS = 50,
-  LONGEST_PAUSE_MS = 400,
-  EXACT_PERIOD_US = 1000,
-  /* What making the profile takes for each step of the tally, as measured on CPython. */
-  FINISHING_NS_PER_STEP = 3000,
+  /* A command that ends with fewer samples than this, and leaves processes behind, is taken to have
+   * started a daemon. That is then recorded for a while. */
+  LAUNCHER_BURSTS = 10,
+  DAEMON_SECONDS = 30,
+  MOST_NAMED = 5,
+  IDLE_MS = 500,
 };
 
-static const char *const PROBLEMS[PROBLEM_COUNT] = {
-    [PROBLEM_NO_XSAVE] = "the processor has no XSAVE instruction",
-    [PROBLEM_SHADOW_STACK] = "the program runs with a shadow stack",
-    [PROBLEM_SANITIZER] = "it is built with ThreadSanitizer or MemorySanitizer",
-    [PROBLEM_NO_TIMER] = "no timer could be created; see 'ulimit -i', and any seccomp filter",
-    [PROBLEM_NO_MEMORY] = "no memory could be mapped for the sampler; see 'ulimit -v'",
-    [PROBLEM_NO_WRITABLE_CODE] = "it may not have memory that is both writable and executable, as "
-                                 "under PR_SET_MDWE, systemd's MemoryDenyWriteExecute or SELinux",
-    [PROBLEM_FOREIGN_HANDLER] =
-        "it has set a handler for faults by a system call of its own, or may not call sigaction",
-    [PROBLEM_TOO_MUCH_CODE] =
-        "its programs and libraries have more than 4,096 segments or 1 GB of code",
-};
+static const uint64_t MILLISECOND = 1000000, NEVER = UINT64_MAX;
 
-/* The dynamic linker, run as a program, has no interpreter. Unlike a static PIE, it has a name. */
-static bool has_library_name(Elf *elf, const GElf_Phdr *dynamic) {
-  Elf_Data *entries =
-      elf_getdata_rawchunk(elf, (int64_t)dynamic->p_offset, dynamic->p_filesz, ELF_T_DYN);
-  GElf_Dyn entry;
-  for (int i = 0; gelf_getdyn(entries, i, &entry); i++)
-    if (entry.d_tag == DT_SONAME)
-      return true;
-  return false;
-}
-
-/* Returns why the dynamic linker would not load the sampler into this ELF program, or NULL. */
-static const char *elf_obstacle(Elf *elf) {
-  GElf_Ehdr header;
-  if (!gelf_getehdr(elf, &header))
-    return NULL; /* a script, whose interpreter will do */
-  if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
-    return "it is not an x86-64 program, and only those can be recorded without branch-record "
-           "hardware";
-  GElf_Phdr segment;
-  for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-    if (segment.p_type == PT_INTERP ||
-        (segment.p_type == PT_DYNAMIC && has_library_name(elf, &segment)))
-      return NULL;
-  return "it is statically linked, so the sampler cannot be loaded into it; record a dynamically "
-         "linked build, whose profile fits the static one too";
-}
-
-static bool check_program(const char *path, Error *error) {
-  struct stat status;
-  if (stat(path, &status) == 0 && ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
-                                   (status.st_mode & S_ISGID && status.st_gid != getgid())))
-    return fail(error,
-                "%s: it is setuid or setgid, so the sampler cannot be loaded into it; record "
-                "a copy without those bits",
-                path);
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
-    return true;
-  elf_version(EV_CURRENT);
-  Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-  const char *obstacle = elf_obstacle(elf);
-  elf_end(elf);
-  close(descriptor);
-  return !obstacle || fail(error, "%s: %s", path, obstacle);
-}
-
-/* Our descriptors, by a name that the program's processes can open. */
-static const char *path_of_descriptor(Arena *arena, int descriptor) {
-  return arena_printf(arena, "/proc/%d/fd/%d", getpid(), descriptor);
-}
+/* --- The sampler's library --- */
 
 static bool find_sampler(Arena *arena, const char **sampler, Error *error) {
-  if (!installation_part(arena, NULL, "afdo-sampler.so", sampler, error))
-    return false;
-  int descriptor = open(*sampler, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
-    return fail_errno(error, *sampler, "open");
-  if (strpbrk(*sampler, " :")) /* LD_PRELOAD has no way to quote those */
-    *sampler = path_of_descriptor(arena, descriptor);
-  else
-    close(descriptor);
-  return true;
+  return installation_part(arena, NULL, "afdo-sampler.so", sampler, error) ||
+         fail_within(error, "the sampler is built only for x86-64");
 }
 
-bool record_check_software(const Recording *recording, Error *error) {
+/* LD_PRELOAD has no way to quote these. */
+static bool can_be_preloaded(const char *path) {
+  return !strpbrk(path, " :");
+}
+
+static char *preloading(Arena *arena, const char *sampler) {
+  const char *others = getenv("LD_PRELOAD");
+  if (others && strstr(others, sampler))
+    return arena_printf(arena, "LD_PRELOAD=%s", others);
+  return arena_printf(arena, "LD_PRELOAD=%s%s%s", others ? others : "", others ? ":" : "", sampler);
+}
+
+bool software_check(const Recording *recording, Error *error) {
   Arena arena = {0};
   const char *sampler;
-  bool can = (installation_part(&arena, NULL, "afdo-sampler.so", &sampler, error) ||
-              fail_within(error, "the sampler is built only for x86-64")) &&
-             check_program(recording->program, error);
+  bool can = find_sampler(&arena, &sampler, error) && program_check_sampler(recording->program, error);
   arena_free(&arena);
   return can;
 }
 
-/* Its pages take memory only once they are used, and it vanishes with its last user. */
-static bool create_channel(ChannelReader *reader, int *descriptor, Error *error) {
-  reader->slot_count = (uint32_t)count_min(56 + 4UL * parallel_cores(), MOST_SLOTS);
-  size_t size = channel_bytes(reader->slot_count);
-  *descriptor = memfd_create("afdo", MFD_CLOEXEC);
-  if (*descriptor < 0 || ftruncate(*descriptor, (off_t)size) != 0)
-    return fail_errno(error, "shared memory", "create");
-  Channel *channel = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *descriptor, 0);
-  if (channel == MAP_FAILED)
-    return fail_errno(error, "shared memory", "map");
-  channel->version = CHANNEL_VERSION;
-  channel->recorder_pid = getpid();
-  channel->exact = reader->is_exact;
-  reader->channel = channel;
-  return true;
-}
-
-static uint64_t clock_ns(clockid_t clock) {
-  struct timespec now;
-  clock_gettime(clock, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-/* Reads the channel while the program runs, and sets the pace of its bursts. */
-typedef struct Listener {
-  const Recording *recording;
-  ChannelReader *reader;
-  Governor governor;
-  uint64_t reading_ns;
-  long pause_ms;
-} Listener;
-
-static void set_pace(Listener *listener) {
-  enum { FIRST_BIRTH_ODDS = 256 };
-  const ChannelReader *reader = listener->reader;
-  const BurstTotals *totals = &reader->totals;
-  Channel *channel = reader->channel;
-  uint64_t own_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) +
-                    (uint64_t)reader->tally.steps.count * FINISHING_NS_PER_STEP;
-  Spending spending = {(double)channel->cpu_ns, (double)totals->stands_for_ns,
-                       (double)totals->bursts,
-                       (double)totals->cost_ns + (double)listener->reading_ns,
-                       (double)(own_ns - listener->reading_ns)};
-  uint32_t fixed = reader->is_exact ? EXACT_PERIOD_US : listener->recording->period_us;
-  channel->period_us = fixed ? fixed : governor_period_us(&listener->governor, spending);
-  channel->birth_odds =
-      totals->branches
-          ? (uint32_t)fmin(totals->executions / (double)totals->branches / WEIGHT_SCALE + 1,
-                           UINT32_MAX)
-          : FIRST_BIRTH_ODDS;
-  if (getenv("DUMP"))
-    fprintf(stderr,
-            "PACE cpu %.0f user %.0f bursts %.0f branches %lu cost %.1f reading %.1f fixed %.1f "
-            "steps %u period %u\n",
-            spending.program_ns / 1e6, spending.user_ns / 1e6, spending.bursts, totals->branches,
-            totals->cost_ns / 1e6, listener->reading_ns / 1e6, spending.fixed_ns / 1e6,
-            reader->tally.steps.count, channel->period_us);
-}
-
-/* The pause is what lets about a third of the slots fill. */
-static void listen_once(Listener *listener) {
-  ChannelReader *reader = listener->reader;
-  channel_reader_meet_files(reader);
-  uint64_t before = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-  uint32_t taken = channel_reader_drain(reader, clock_ns(CLOCK_MONOTONIC));
-  listener->reading_ns += clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before;
-  set_pace(listener);
-  long fitting = (listener->pause_ms + 1) * reader->slot_count / 3 / (taken + 1L);
-  listener->pause_ms =
-      (long)count_min(count_min((uint64_t)fitting, 2 * (uint64_t)listener->pause_ms + 1),
-                      reader->is_exact ? 1 : LONGEST_PAUSE_MS);
-}
-
-static bool run_command(Arena *arena, Recording *recording, ChannelReader *reader, int descriptor,
-                        Error *error) {
-  const char *sampler = NULL, *preloaded = getenv("LD_PRELOAD");
-  if (!find_sampler(arena, &sampler, error))
-    return false;
-  char *variables[] = {
-      arena_printf(arena, "LD_PRELOAD=%s%s%s", preloaded ? preloaded : "", preloaded ? ":" : "",
-                   sampler),
-      arena_printf(arena, CHANNEL_VARIABLE "=%s", path_of_descriptor(arena, descriptor)), NULL};
-  Listener listener = {
-      recording, reader, {.share = recording->overhead}, 0, reader->is_exact ? 1 : FIRST_PAUSE_MS};
-  set_pace(&listener);
-  Child child;
-  if (!child_start(&child, recording->command, variables, error))
-    return false;
-  while (!child_wait(&child, listener.pause_ms))
-    listen_once(&listener);
-  reader->channel->closed = true;
-  channel_reader_finish(reader);
-  recording->status = child.status;
-  recording->added_ns = reader->totals.cost_ns;
-  return true;
-}
-
-static bool judge(const Recording *recording, const ChannelReader *reader, Error *error) {
-  const Channel *channel = reader->channel;
-  Profgen *profgen = reader->map.profgen;
-  uint32_t number = channel->problem;
-  const char *problem = number < PROBLEM_COUNT ? PROBLEMS[number] : NULL;
-  if (recording->status == 128 + SIGSYS)
-    profgen_warn(profgen, "the command was ended by SIGSYS; a seccomp filter must allow the "
-                          "sampler's system calls, or answer them with an error");
-  if (!channel->process_count)
-    return fail(error,
-                "%s: the sampler was not loaded into it; it needs a dynamically linked "
-                "program with glibc 2.35 or later, and no added privileges",
-                recording->program);
-  if (!reader->totals.bursts && recording->status == 128 + SIGSYS)
-    return fail(error,
-                "%s: SIGSYS ended it before the first sample; its seccomp filter must allow the "
-                "sampler's system calls, or answer them with an error",
-                recording->program);
-  if (!reader->totals.bursts && problem)
-    return fail(error, "%s: it could not be sampled: %s", recording->program, problem);
-  if (!reader->totals.bursts)
-    return fail(error,
-                "%s: it ended before the first sample; record a run with a few seconds of "
-                "CPU time, or use --exact",
-                recording->program);
-  if (problem)
-    profgen_warn(profgen, "some threads could not be sampled: %s", problem);
-  if (recording->exact && channel->gaps)
-    profgen_warn(profgen,
-                 "the recording has %" PRIu64 " gaps of a few milliseconds at most, "
-                 "where following the program was not safe",
-                 (uint64_t)channel->gaps);
-  return true;
-}
-
-bool record_in_software(Recording *recording, Profgen *profgen, Error *error) {
+void software_become(char **command, Error *error) {
   Arena arena = {0};
-  ChannelReader *reader = NEW(&arena, ChannelReader);
-  reader->copy = recording->perf_data ? NEW(&arena, PerfWriter) : NULL;
-  reader->thinning = recording->thinning;
-  channel_reader_start(reader, profgen, recording->exact);
-  profgen->quality.is_exact = recording->exact && recording->thinning <= 1;
-  int descriptor;
-  bool done =
-      record_check_software(recording, error) && create_channel(reader, &descriptor, error) &&
-      (!reader->copy || perf_writer_start(reader->copy, recording->perf_data, &reader->map, error));
-  if (done) {
-    fprintf(stderr, "afdo: recording with the software sampler%s\n",
-            recording->exact ? ", every branch" : "");
-    done = run_command(&arena, recording, reader, descriptor, error) &&
-           judge(recording, reader, error);
-    if (reader->copy && !perf_writer_finish(reader->copy, done, error))
-      done = false;
+  const char *sampler;
+  int cause = EINVAL;
+  if (find_sampler(&arena, &sampler, error) &&
+      (can_be_preloaded(sampler) || fail(error, "%s: LD_PRELOAD cannot name a path with a space or a colon; install afdo elsewhere", sampler))) {
+    putenv(preloading(&arena, sampler));
+    execvp(command[0], command);
+    cause = errno;
+    fail_errno(error, command[0], "run");
+    unsetenv("LD_PRELOAD");
   }
   arena_free(&arena);
-  return done;
+  errno = cause;
+}
+
+/* --- Waiting --- */
+
+static sigset_t stopping_signals(void) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, SIGINT);
+  sigaddset(&set, SIGTERM);
+  sigaddset(&set, SIGHUP);
+  return set;
+}
+
+/* With no command to pass them on to, these end the recording in good order. */
+static void take_stopping_signals(void) {
+  sigset_t set = stopping_signals();
+  sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+/* A daemon becomes our child, so that we do not lose sight of it. */
+static void reap_orphans(const Recorder *recorder) {
+  for (siginfo_t info = {0}; waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid; info.si_pid = 0) {
+    if (recorder->has_child && (info.si_pid == recorder->child.pid || info.si_pid == recorder->child.witness))
+      return;
+    waitpid(info.si_pid, NULL, 0);
+  }
+}
+
+/* Returns early if the command ends, or we are told to stop. */
+static void wait_until(Recorder *recorder, uint64_t time) {
+  uint64_t now = clock_ns(CLOCK_MONOTONIC);
+  do {
+    long milliseconds = (long)((count_subtract(time, now) + MILLISECOND - 1) / MILLISECOND);
+    sigset_t set = stopping_signals();
+    if (!recorder->has_child) {
+      struct timespec limit = {milliseconds / 1000, milliseconds % 1000 * (long)MILLISECOND};
+      recorder->is_over |= sigtimedwait(&set, NULL, &limit) > 0;
+    } else if (child_wait(&recorder->child, milliseconds)) {
+      recorder->has_child = false;
+      recorder->recording->status = recorder->child.status;
+      take_stopping_signals();
+      time = 0;
+    }
+    reap_orphans(recorder);
+    now = clock_ns(CLOCK_MONOTONIC);
+  } while (now < time && !recorder->is_over);
+}
+
+/* --- Starting --- */
+
+static bool start_command(Recorder *recorder, Error *error) {
+  Recording *recording = recorder->recording;
+  Window *window = &recorder->window;
+  const char *sampler, *channel;
+  if (!software_check(recording, error) || !find_sampler(&window->arena, &sampler, error) ||
+      !window_open_direct(window, &channel, error))
+    return false;
+  if (!can_be_preloaded(sampler)) {
+    int file = open(sampler, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+      return fail_errno(error, sampler, "open");
+    sampler = arena_printf(&window->arena, "/proc/%d/fd/%d", getpid(), file);
+  }
+  char *variables[] = {preloading(&window->arena, sampler), arena_printf(&window->arena, CHANNEL_VARIABLE "=%s", channel), NULL};
+  fprintf(stderr, "afdo: recording with the software sampler%s\n", recording->exact ? ", every branch" : "");
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  recorder->has_child = child_start(&recorder->child, recording->command, variables, error);
+  recorder->family.parent = getpid();
+  recorder->family.excluded = recorder->child.witness;
+  return recorder->has_child;
+}
+
+static bool attach(Recorder *recorder, Error *error) {
+  Family *family = &recorder->family;
+  Window *window = &recorder->window;
+  take_stopping_signals();
+  if (!family_start_with(family, recorder->recording->pid, error))
+    return false;
+  family_renew(family);
+  window_attend(window);
+  if (!family->alive_count)
+    return fail(error, "process %d has ended", recorder->recording->pid);
+  const Member *first = &family->members.items[0];
+  if (first->obstacle && !window->attended_count)
+    return fail(error, "%s cannot be recorded: %s", member_label(&window->arena, first), first->obstacle);
+  fprintf(stderr, "afdo: recording %s and its descendants\n", member_label(&window->arena, first));
+  for (uint32_t i = 0, named = 0; i < family->members.count && named < MOST_NAMED; i++) {
+    const Member *member = &family->members.items[i];
+    if (!member->obstacle)
+      continue;
+    named++;
+    fprintf(stderr, "afdo: warning: %s cannot be recorded: %s\n", member_label(&window->arena, member), member->obstacle);
+  }
+  return true;
+}
+
+/* --- Windows --- */
+
+static const Member *first_survivor(const Family *family) {
+  for (uint32_t i = 0; i < family->members.count; i++)
+    if (family->members.items[i].is_alive)
+      return &family->members.items[i];
+  return NULL;
+}
+
+/* Returns when the window ends, now that the command has. */
+static uint64_t after_command(Recorder *recorder, uint64_t end) {
+  const Recording *recording = recorder->recording;
+  Window *window = &recorder->window;
+  window_attend(window);
+  const Member *left = first_survivor(&recorder->family);
+  if (!left || recording->duration_ns)
+    return end;
+  const char *label = member_label(&window->arena, left);
+  if (window_burst_count(window) < LAUNCHER_BURSTS && !recording->exact && !recording->status) {
+    fprintf(stderr, "afdo: the command has left %s in the background; recording that for up to %d s, or until Ctrl-C\n", label, DAEMON_SECONDS);
+    return clock_ns(CLOCK_MONOTONIC) + MILLISECOND * 1000 * DAEMON_SECONDS;
+  }
+  profgen_warn(window->profgen, "the command has left %s running in the background; to record that, use 'afdo record --pid %d --duration %d'", label, left->pid, DAEMON_SECONDS);
+  return 0;
+}
+
+bool recorder_take_window(Recorder *recorder, Profgen *profgen, Error *error) {
+  Recording *recording = recorder->recording;
+  Window *window = &recorder->window;
+  *window = (Window){.recording = recording, .family = &recorder->family, .profgen = profgen};
+  window_open(window);
+  if (!recorder->has_started && !(recording->pid ? attach : start_command)(recorder, error)) {
+    recorder->is_over = true;
+    return false;
+  }
+  recorder->has_started = true;
+  uint64_t end = recording->duration_ns ? window->started_ns + recording->duration_ns : NEVER;
+  for (uint64_t now = 0; now < end && !recorder->is_over; now = clock_ns(CLOCK_MONOTONIC)) {
+    bool had_child = recorder->has_child;
+    uint64_t pause = (uint64_t)window_listen(window) * MILLISECOND;
+    if (had_child || recorder->family.alive_count)
+      wait_until(recorder, count_min(clock_ns(CLOCK_MONOTONIC) + pause, end));
+    if (had_child && !recorder->has_child) {
+      window_listen(window);
+      end = after_command(recorder, end);
+    }
+    recorder->is_over |= !recorder->has_child && !recorder->family.alive_count;
+  }
+  return window_finish(window, error);
+}
+
+bool recorder_end_window(Recorder *recorder, bool keeps_copy, Error *error) {
+  return window_close(&recorder->window, keeps_copy, error);
+}
+
+bool recorder_await_next(Recorder *recorder) {
+  uint64_t every = recorder->recording->every_ns, next = recorder->window.started_ns + every;
+  do {
+    if (!every || recorder->is_over)
+      return false;
+    wait_until(recorder, count_min(next, clock_ns(CLOCK_MONOTONIC) + 2UL * IDLE_MS * MILLISECOND));
+    family_scan(&recorder->family);
+    recorder->is_over |= !recorder->has_child && !recorder->family.alive_count;
+  } while (clock_ns(CLOCK_MONOTONIC) < next);
+  return !recorder->is_over;
+}
+
+void recorder_stop(Recorder *recorder) {
+  while (recorder->has_child)
+    wait_until(recorder, clock_ns(CLOCK_MONOTONIC) + IDLE_MS * MILLISECOND);
+  family_free(&recorder->family);
 }
