@@ -91,6 +91,7 @@ config.substitutions += [
     ("%sanitizers", config.sanitizers),
     ("%scratch", "rm -rf %t && mkdir -p %t && cd %t"),
     ("%spin", "%cc -D_GNU_SOURCE -I%S/../sampler"),
+    ("%recordable", quoted(source / "tools/recordable")),
     ("%transparent", quoted(source / "tools/transparent")),
     ("%source", quoted(source.parent)),
     ("%tree", quoted(build)),

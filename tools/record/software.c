@@ -6,17 +6,16 @@
 #include "tools/profgen/readers/channel_reader.h"
 #include "tools/record/child.h"
 #include "tools/record/governor.h"
+#include "tools/record/program.h"
 #include "tools/toolchain/installation.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -43,53 +42,6 @@ static const char *const PROBLEMS[PROBLEM_COUNT] = {
         "its programs and libraries have more than 4,096 segments or 1 GB of code",
 };
 
-/* The dynamic linker, run as a program, has no interpreter. Unlike a static PIE, it has a name. */
-static bool has_library_name(Elf *elf, const GElf_Phdr *dynamic) {
-  Elf_Data *entries =
-      elf_getdata_rawchunk(elf, (int64_t)dynamic->p_offset, dynamic->p_filesz, ELF_T_DYN);
-  GElf_Dyn entry;
-  for (int i = 0; gelf_getdyn(entries, i, &entry); i++)
-    if (entry.d_tag == DT_SONAME)
-      return true;
-  return false;
-}
-
-/* Returns why the dynamic linker would not load the sampler into this ELF program, or NULL. */
-static const char *elf_obstacle(Elf *elf) {
-  GElf_Ehdr header;
-  if (!gelf_getehdr(elf, &header))
-    return NULL; /* a script, whose interpreter will do */
-  if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
-    return "it is not an x86-64 program, and only those can be recorded without branch-record "
-           "hardware";
-  GElf_Phdr segment;
-  for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-    if (segment.p_type == PT_INTERP ||
-        (segment.p_type == PT_DYNAMIC && has_library_name(elf, &segment)))
-      return NULL;
-  return "it is statically linked, so the sampler cannot be loaded into it; record a dynamically "
-         "linked build, whose profile fits the static one too";
-}
-
-static bool check_program(const char *path, Error *error) {
-  struct stat status;
-  if (stat(path, &status) == 0 && ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
-                                   (status.st_mode & S_ISGID && status.st_gid != getgid())))
-    return fail(error,
-                "%s: it is setuid or setgid, so the sampler cannot be loaded into it; record "
-                "a copy without those bits",
-                path);
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
-    return true;
-  elf_version(EV_CURRENT);
-  Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-  const char *obstacle = elf_obstacle(elf);
-  elf_end(elf);
-  close(descriptor);
-  return !obstacle || fail(error, "%s: %s", path, obstacle);
-}
-
 /* Our descriptors, by a name that the program's processes can open. */
 static const char *path_of_descriptor(Arena *arena, int descriptor) {
   return arena_printf(arena, "/proc/%d/fd/%d", getpid(), descriptor);
@@ -113,7 +65,7 @@ bool record_check_software(const Recording *recording, Error *error) {
   const char *sampler;
   bool can = (installation_part(&arena, NULL, "afdo-sampler.so", &sampler, error) ||
               fail_within(error, "the sampler is built only for x86-64")) &&
-             check_program(recording->program, error);
+             program_check_sampler(recording->program, error);
   arena_free(&arena);
   return can;
 }

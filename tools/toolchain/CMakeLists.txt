@@ -1,4 +1,4 @@
-afdo_layer(afdo_toolchain USES afdo_formats)
+afdo_layer(afdo_toolchain USES afdo_formats afdo_channel)
 
 foreach(major tools IN ZIP_LISTS AFDO_LLVM_MAJORS AFDO_LLVM_BINDIRS)
   string(APPEND llvms "{${major},\"${tools}\"},")

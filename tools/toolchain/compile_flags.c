@@ -4,6 +4,7 @@
 #include "profile/formats/formats.h"
 #include "support/file.h"
 #include "support/json.h"
+#include "tools/sampler/recordable.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -18,6 +19,7 @@ typedef struct FlagBuilder {
   uint64_t stamp;
   uint64_t layout_stamp; /* the same, with what only code generation and the linker read */
   uint64_t order_stamp;  /* of that file alone, since no cached object depends on it */
+  Words sampler; /* the linker's own arguments for it, if it is to be linked in */
   ProfileKind kind;
   bool fits_back_end; /* LLVM's own loaders can read the profile */
 } FlagBuilder;
@@ -43,6 +45,18 @@ static void add_linker_flag(const FlagBuilder *builder, const char *prefix, cons
   if (strchr(value, ','))
     LINK("-Xlinker");
   LINK("%s%s%s", strchr(value, ',') ? "" : "-Wl,", prefix, value);
+}
+
+/* One -Wl, which libtool and other wrappers neither reorder nor record as a dependency. */
+static void link_sampler(const FlagBuilder *builder) {
+  const char *joined = "";
+  for (uint32_t i = 0; i < builder->sampler.count; i++)
+    if (strchr(builder->sampler.items[i], ','))
+      add_linker_flag(builder, "", builder->sampler.items[i]);
+    else
+      joined = arena_printf(builder->arena, "%s,%s", joined, builder->sampler.items[i]);
+  if (*joined)
+    LINK("-Wl%s", joined);
 }
 
 static void compile_flow_sensitively(const FlagBuilder *builder) {
@@ -125,6 +139,7 @@ static void for_clang(const FlagBuilder *builder) {
   }
   if (request->flow_sensitive)
     compile_flow_sensitively(builder);
+  link_sampler(builder);
   if (request->lto == LTO_NONE) {
     lay_out_in_compile(builder);
     return;
@@ -147,6 +162,8 @@ static bool for_ldc(const FlagBuilder *builder, Error *error) {
     COMPILE("--sample-profile-file=%s", builder->profile);
   if (builder->profile && request->splits)
     COMPILE("-" SPLIT_FLAG);
+  for (uint32_t i = 0; i < builder->sampler.count; i++)
+    LINK("-L=%s", builder->sampler.items[i]);
   if (request->lto == LTO_NONE)
     return true;
   const Llvm *llvm = request->compiler.llvm;
@@ -182,6 +199,11 @@ static bool for_rustc(const FlagBuilder *builder, Error *error) {
     COMPILE("-Cllvm-args=" SPLIT_FLAG);
   if (builder->request->lto != LTO_NONE)
     COMPILE("-Clto=%s", builder->request->lto == LTO_THIN ? "thin" : "fat");
+  /* -Clink-arg would come after the C library, and after a -Bdynamic even in a static link. */
+  link_sampler(builder);
+  Words *link = &builder->flags->link;
+  for (uint32_t i = 0; i < link->count; i++)
+    link->items[i] = arena_printf(builder->arena, "-Zpre-link-arg=%s", link->items[i]);
   return true;
 }
 
@@ -230,12 +252,30 @@ static bool take_clusters(FlagBuilder *builder, const char *path, Error *error) 
          fail(error, "%s:1: this is not a cluster file; 'afdo layout --clusters' writes one", path);
 }
 
+/* The unwinder needs the table of frames, which gcc leaves out of a static program. A recording
+ * without symbols finds its binary by the build id. */
+static bool take_sampler(FlagBuilder *builder, Error *error) {
+  Arena *arena = builder->arena;
+  const char *folder;
+  if (!installation_part(arena, NULL, "recordable", &folder, error))
+    return fail_within(error, "the sampler is built only for x86-64");
+  words_add(arena, &builder->sampler, "-L%s", folder);
+  words_add(arena, &builder->sampler, "--undefined=" RECORDABLE_SYMBOL);
+  words_add(arena, &builder->sampler, "-lafdo-recordable");
+  words_add(arena, &builder->sampler, "--eh-frame-hdr");
+  words_add(arena, &builder->sampler, "--build-id");
+#define WRAP(name) words_add(arena, &builder->sampler, "--wrap=" #name);
+  FOR_EACH_REPLACED(WRAP)
+  return true;
+}
+
 bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
                         Error *error) {
   *flags = (CompileFlags){0};
   FlagBuilder builder = {.arena = arena, .request = request, .flags = flags};
   if (!installation_part(arena, request->compiler.llvm, "afdo.so", &flags->plugin, error) ||
       !stamp_file(&builder.stamp, flags->plugin, error) ||
+      (request->recordable && !take_sampler(&builder, error)) ||
       (request->profile && !take_profile(&builder, error)))
     return false;
   for (uint32_t i = 0; i < request->options.count; i++) {
@@ -268,37 +308,54 @@ static void add_word(Buffer *out, const char *word, char separator) {
   }
 }
 
+bool compile_flags_for_sampler(Arena *arena, Str *text, Error *error) {
+  CompileFlags flags = {0};
+  FlagBuilder builder = {.arena = arena, .flags = &flags};
+  if (!take_sampler(&builder, error))
+    return false;
+  link_sampler(&builder);
+  Buffer out = {.arena = arena};
+  for (uint32_t i = 0; i < flags.link.count; i++)
+    add_word(&out, flags.link.items[i], ' ');
+  *text = buffer_contents(&out);
+  return true;
+}
+
 /* clang takes -Wl for an input, so a step without -c that should only precompile a header would
  * link as well. Behind -Xarch_host it is no input, and from clang 22 still reaches the linker.
  *
  * ccache moves -Wl and Meson's checks drop it, which leaves -Xarch_host with the word after it. So
- * there is only one -Wl, and what follows can be spared: -fuse-ld, a second time. */
+ * there is only one -Wl, and what follows can be spared: -fuse-ld or, without LTO,
+ * -ffunction-sections, a second time. */
 static Words hide_linker_inputs(Arena *arena, const Words *link) {
-  const char *joined = "", *linker = NULL;
+  const char *joined = "", *spare = "-ffunction-sections";
   Words words = {0};
   for (uint32_t i = 0; i < link->count; i++) {
     Str word = str_from(link->items[i]);
     if (str_starts_with(word, "-fuse-ld="))
-      linker = word.data;
+      spare = word.data;
     if (str_take_prefix(&word, "-Wl,"))
       joined = arena_printf(arena, "%s,%s", joined, word.data);
     else
       vec_push(arena, &words, word.data);
   }
-  if (!*joined || !linker)
+  if (!*joined)
     return *link;
   words_add(arena, &words, "-Xarch_host");
   words_add(arena, &words, "-Wl%s", joined);
-  words_add(arena, &words, "%s", linker);
+  words_add(arena, &words, "%s", spare);
   return words;
 }
 
 static void write_words(Buffer *out, const CompileFlags *flags, const Compiler *compiler,
                         FlagForm form) {
   CompilerKind kind = compiler->kind;
-  Words link = kind == COMPILER_CLANG && compiler->llvm->major >= 22 && form != FORM_LINK
-                   ? hide_linker_inputs(out->arena, &flags->link)
-                   : flags->link;
+  Words link = {0};
+  for (uint32_t i = 0; i < flags->link.count; i++)
+    if (form == FORM_LINK || !words_have(&flags->compile, flags->link.items[i]))
+      vec_push(out->arena, &link, flags->link.items[i]);
+  if (kind == COMPILER_CLANG && compiler->llvm->major >= 22 && form != FORM_LINK)
+    link = hide_linker_inputs(out->arena, &link);
   char separator = form == FORM_CONFIG ? '\n' : ' ';
   if (form == FORM_CONFIG)
     buffer_text(out, "# Written by 'afdo flags'. Use it as: clang --config=./FILE\n");
@@ -309,8 +366,7 @@ static void write_words(Buffer *out, const CompileFlags *flags, const Compiler *
   for (uint32_t i = 0; form != FORM_LINK && i < flags->compile.count; i++)
     add_word(out, flags->compile.items[i], separator);
   for (uint32_t i = 0; form != FORM_COMPILE && i < link.count; i++)
-    if (form == FORM_LINK || !words_have(&flags->compile, link.items[i]))
-      add_word(out, link.items[i], separator);
+    add_word(out, link.items[i], separator);
 }
 
 static void write_list(Json *json, const char *key, const Words *words) {

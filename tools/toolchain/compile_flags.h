@@ -13,6 +13,7 @@ typedef struct FlagRequest {
   const char *profile;   /* may be NULL */
   bool profile_as_typed; /* a relative path stays so */
   Lto lto;
+  bool recordable; /* the sampler is linked in */
   bool line_tables;
   bool splits;         /* cold blocks leave their functions */
   bool flow_sensitive; /* only clang takes this, and the next three */
@@ -28,6 +29,9 @@ typedef struct CompileFlags {
 
 bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
                         Error *error);
+
+/* Only what links the sampler in, for gcc or any other driver, as words for a shell. */
+bool compile_flags_for_sampler(Arena *arena, Str *text, Error *error);
 
 /* Words for a shell (of both steps, or of one), a configuration file for clang, or JSON. */
 typedef enum FlagForm { FORM_ALL, FORM_COMPILE, FORM_LINK, FORM_CONFIG, FORM_JSON } FlagForm;

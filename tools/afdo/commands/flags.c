@@ -62,6 +62,7 @@ static const Option OPTIONS[] = {
     {"profile", "P", "apply this profile; without one, only insert probes", STORES(flags.profile)},
     {"thinlto", NULL, "use ThinLTO", LTO(LTO_THIN)},
     {"full-lto", NULL, "use full LTO", LTO(LTO_FULL)},
+    {"recordable", NULL, "link the sampler in, asleep; static programs too", SETS(flags.recordable)},
     {"option", "NAME=VALUE", "set an option of the plugin (clang only)", .take = add_plugin_option,
      .offset = FIELD(FlagRequest, flags)},
     {"no-line-tables", NULL, "leave the level of debug information alone",
@@ -102,10 +103,29 @@ static int print_flags(Invocation *call, const FlagRequest *request, FlagForm fo
   return EXIT_DONE;
 }
 
+static int print_sampler_flags(Invocation *call) {
+  Str text;
+  Error error;
+  if (!compile_flags_for_sampler(&call->arena, &text, &error))
+    return console_fail(&error);
+  printf("%.*s\n", STR_ARG(text));
+  return EXIT_DONE;
+}
+
+/* Any other option needs a compiler, and would be ignored. */
+static bool asks_only_for_sampler(const Request *request) {
+  const FlagRequest *flags = &request->flags;
+  return flags->recordable && (request->form == FORM_ALL || request->form == FORM_LINK) &&
+         !flags->profile && flags->lto == LTO_NONE && !flags->options.count && !flags->block_map &&
+         !flags->clusters && !flags->order && !flags->flow_sensitive;
+}
+
 static int run(Invocation *call) {
   Request request = {.flags = {.line_tables = true, .splits = true}};
   if (!command_parse(call, &request))
     return call->status;
+  if (!call->operand_count && asks_only_for_sampler(&request))
+    return print_sampler_flags(call);
   if (call->operand_count != 1)
     return command_refuse(call, "name one compiler: clang, ldc, rustc, or a program");
   const char *compiler = call->operands[0];
@@ -120,11 +140,12 @@ static int run(Invocation *call) {
 const Command FLAGS_COMMAND = {
     .name = "flags",
     .summary = "print the flags that make a compiler use the plugin",
-    .usages = WORDS("[OPTION]... COMPILER"),
+    .usages = WORDS("[OPTION]... COMPILER", "--recordable"),
     .description =
         "Prints the flags for compiling and linking with the plugin. COMPILER is `clang`, `ldc`, "
         "`rustc`, or a program such as `clang-19`. Put the flags before your own, so that your "
-        "`-g` counts. A stable rustc also needs `RUSTC_BOOTSTRAP=1` in its environment.",
+        "`-g` counts. A stable rustc also needs `RUSTC_BOOTSTRAP=1` in its environment. "
+ "`--recordable` alone prints just the flags that link the sampler in, for gcc too.",
     .example = WORDS("clang-22 $(afdo flags --profile app.afdo --thinlto clang-22) -O2 *.c -o app"),
     .options = OPTIONS,
     .operand_suggestions = WORDS("clang", "ldc", "rustc"),

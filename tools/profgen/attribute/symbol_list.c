@@ -46,7 +46,8 @@ static void hide_folded(Lister *lister, const Binary *binary) {
 static void list_functions(Lister *lister, const Binary *binary) {
   hide_folded(lister, binary);
   for (uint32_t i = 0; i < binary->function_names.count; i++)
-    list(lister, name_canonical(binary->function_names.items[i]));
+    if (!str_starts_with(binary->function_names.items[i], "afdo.")) /* the linked sampler's */
+      list(lister, name_canonical(binary->function_names.items[i]));
   for (uint32_t i = 0; i < binary->probes.bodies.count; i++)
     if (binary->probes.bodies.items[i]->has_probes)
       list(lister, binary->probes.bodies.items[i]->name);

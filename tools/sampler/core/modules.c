@@ -10,51 +10,138 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-enum { MAX_PATCHED = 64, PATH_BYTES = PATH_MAX };
+#pragma weak _dl_find_object
+
+enum { MAX_PATCHED = 64, MAX_FIRST_OBJECTS = 128, PATH_BYTES = PATH_MAX };
 
 _Atomic uint64_t modules_epoch;
 
 static _Atomic int changes_under_way;
 static char program_path[PATH_BYTES];
-static uint64_t program_headers, program_header_count;
 
 /* The starts of the code segments that the program has made writable. If they overflow, no code is
  * followed. */
 static _Atomic uint64_t patched[MAX_PATCHED];
 static _Atomic uint32_t patched_count;
 
+/* A loaded ELF file. */
 typedef struct Object {
-  struct dl_find_object found;
+  const char *name;
+  const void *link_map; /* NULL for one of `first_objects` */
   const Elf64_Phdr *headers;
   size_t header_count;
   uint64_t bias;
   bool is_program;
 } Object;
 
-void modules_start(void) {
-  program_headers = getauxval(AT_PHDR);
-  program_header_count = getauxval(AT_PHNUM);
+/* Files that stay loaded, the program first. musl cannot be asked for the others without a lock, so
+ * there these are all that were loaded at the start. */
+static Object first_objects[MAX_FIRST_OBJECTS];
+static uint32_t first_object_count;
+
+static const Elf64_Phdr *find_segment(const Object *object, uint32_t type) {
+  for (size_t i = 0; i < object->header_count; i++)
+    if (object->headers[i].p_type == type)
+      return &object->headers[i];
+  return NULL;
+}
+
+static Object object_of_info(const struct dl_phdr_info *info) {
+  return (Object){.name = info->dlpi_name,
+                  .headers = info->dlpi_phdr,
+                  .header_count = info->dlpi_phnum,
+                  .bias = info->dlpi_addr,
+                  .is_program = (uint64_t)info->dlpi_phdr == getauxval(AT_PHDR)};
+}
+
+static bool read_elf_header(const Elf64_Ehdr *header, Object *object) {
+  object->headers = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
+  object->header_count = header->e_phnum;
+  return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0;
+}
+
+static int take_program(struct dl_phdr_info *info, size_t size, void *program) {
+  (void)size;
+  Object first = object_of_info(info);
+  if (first.is_program) /* it is not, for a caller that dlmopen has loaded */
+    *(Object *)program = first;
+  return 1;
+}
+
+static int add_library(struct dl_phdr_info *info, size_t size, void *unused) {
+  (void)size, (void)unused;
+  Object object = object_of_info(info);
+  if (!object.is_program)
+    first_objects[first_object_count++] = object;
+  return first_object_count == MAX_FIRST_OBJECTS;
+}
+
+static void add_vdso(void) {
+  uint64_t start = getauxval(AT_SYSINFO_EHDR);
+  Object vdso = {.name = "linux-vdso.so.1"};
+  const Elf64_Phdr *first =
+      start && read_elf_header(memory_at(start), &vdso) ? find_segment(&vdso, PT_LOAD) : NULL;
+  if (!first)
+    return;
+  vdso.bias = start - first->p_vaddr;
+  first_objects[first_object_count++] = vdso;
+}
+
+static void read_program_path(const Object *program) {
   /* If the kernel has loaded no dynamic linker, it has run that itself as the program. */
-  if (!getauxval(AT_BASE) && realpath(memory_at(getauxval(AT_EXECFN)), program_path))
+  if (find_segment(program, PT_INTERP) && !getauxval(AT_BASE) &&
+      realpath(memory_at(getauxval(AT_EXECFN)), program_path))
     return;
   long length = SYSTEM_CALL(readlinkat, AT_FDCWD, "/proc/self/exe", program_path, PATH_BYTES - 1);
   program_path[length > 0 ? length : 0] = '\0';
 }
 
-static bool find_object(uint64_t address, Object *object) {
-  if (_dl_find_object(memory_at(address), &object->found) != 0 || !object->found.dlfo_link_map)
-    return false;
-  object->bias = object->found.dlfo_link_map->l_addr;
-  object->is_program = !*object->found.dlfo_link_map->l_name;
-  if (object->is_program) { /* it may have gaps, and then the found range is only a part */
-    object->headers = memory_at(program_headers);
-    object->header_count = program_header_count;
-    return true;
+bool modules_have_glibc(void) {
+  return _dl_find_object != NULL;
+}
+
+void modules_start(void) {
+  Object *program = &first_objects[0];
+  dl_iterate_phdr(take_program, program);
+  read_program_path(program);
+  program->name = program_path;
+  first_object_count = 1;
+  add_vdso();
+  if (!modules_have_glibc())
+    dl_iterate_phdr(add_library, NULL);
+}
+
+static bool holds(const Object *object, uint64_t address) {
+  for (size_t i = 0; i < object->header_count; i++) {
+    const Elf64_Phdr *segment = &object->headers[i];
+    uint64_t start = object->bias + segment->p_vaddr;
+    AddressRange pages = {start & -system_page_bytes(),
+                          system_round_to_pages(start + segment->p_memsz)};
+    if (segment->p_type == PT_LOAD && range_holds(pages, address))
+      return true;
   }
-  const Elf64_Ehdr *header = object->found.dlfo_map_start;
-  object->headers = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
-  object->header_count = header->e_phnum;
-  return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0;
+  return false;
+}
+
+static bool find_object(uint64_t address, Object *object) {
+  for (uint32_t i = 0; i < first_object_count; i++)
+    if (holds(&first_objects[i], address)) {
+      *object = first_objects[i];
+      return true;
+    }
+  struct dl_find_object found;
+  if (!modules_have_glibc() || _dl_find_object(memory_at(address), &found) != 0)
+    return false;
+  const struct link_map *map = found.dlfo_link_map;
+  if (!map || !*map->l_name) /* a gap in the program */
+    return false;
+  *object = (Object){.name = map->l_name, .link_map = map, .bias = map->l_addr};
+  return read_elf_header(found.dlfo_map_start, object);
+}
+
+static const void *unwind_table_of(const Object *object) {
+  const Elf64_Phdr *table = find_segment(object, PT_GNU_EH_FRAME);
+  return table ? memory_at(object->bias + table->p_vaddr) : NULL;
 }
 
 static AddressRange range_of(const Object *object, const Elf64_Phdr *segment) {
@@ -76,7 +163,7 @@ static const Elf64_Phdr *code_at(const Object *object, uint64_t address) {
 }
 
 uint64_t modules_program_start(void) {
-  return program_headers;
+  return (uint64_t)first_objects[0].headers;
 }
 
 static int read_unload_count(struct dl_phdr_info *info, size_t size, void *count) {
@@ -136,14 +223,16 @@ bool modules_are_still_loaded(const Modules *modules) {
   for (uint32_t i = 0; i < modules->count; i++) {
     const Module *module = &modules->items[i];
     struct dl_find_object found;
-    if (_dl_find_object(memory_at(module->source.code.start), &found) != 0 ||
-        found.dlfo_link_map != module->link_map || found.dlfo_eh_frame != module->unwind_table)
+    if (module->link_map &&
+        (_dl_find_object(memory_at(module->source.code.start), &found) != 0 ||
+         found.dlfo_link_map != module->link_map || found.dlfo_eh_frame != module->unwind_table))
       return false;
   }
   return true;
 }
 
-static void read_build_id(const Object *object, ChannelSegment *segment) {
+static const Elf64_Nhdr *find_note(const Object *object, const char *name, uint32_t type) {
+  size_t name_bytes = strlen(name) + 1;
   for (size_t i = 0; i < object->header_count; i++) {
     if (object->headers[i].p_type != PT_NOTE)
       continue;
@@ -152,19 +241,31 @@ static void read_build_id(const Object *object, ChannelSegment *segment) {
     for (uint64_t at = notes.start; at + sizeof(Elf64_Nhdr) <= notes.end;) {
       const Elf64_Nhdr *note = memory_at(at);
       uint64_t content = (at + sizeof *note + note->n_namesz + pad) & ~pad;
-      if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof ELF_NOTE_GNU &&
-          memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0 &&
-          note->n_descsz <= sizeof segment->build_id) {
-        segment->build_id_length = (uint8_t)note->n_descsz;
-        memcpy(segment->build_id, memory_at(content), note->n_descsz);
-      }
+      if (note->n_type == type && note->n_namesz == name_bytes &&
+          memcmp(note + 1, name, name_bytes) == 0)
+        return note;
       at = (content + note->n_descsz + pad) & ~pad;
     }
   }
+  return NULL;
+}
+
+const void *modules_find_programs_note(const char *name, uint32_t type) {
+  Object program = {0};
+  dl_iterate_phdr(take_program, &program);
+  return find_note(&program, name, type);
+}
+
+static void read_build_id(const Object *object, ChannelSegment *segment) {
+  const Elf64_Nhdr *note = find_note(object, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+  if (!note || note->n_descsz > sizeof segment->build_id)
+    return;
+  segment->build_id_length = (uint8_t)note->n_descsz;
+  memcpy(segment->build_id, (const char *)(note + 1) + sizeof ELF_NOTE_GNU, note->n_descsz);
 }
 
 static void read_path(const Object *object, char *path) {
-  const char *name = object->is_program ? program_path : object->found.dlfo_link_map->l_name;
+  const char *name = object->name;
   long used = 0;
   if (name[0] != '/' && strchr(name, '/')) {
     used = SYSTEM_CALL(getcwd, path, PATH_BYTES / 2);
@@ -247,8 +348,8 @@ const Module *modules_find(Modules *modules, uint64_t address) {
   AddressRange code = range_of(&object, segment);
   Module *module = &modules->items[modules->count];
   *module = (Module){{.code = code, .first = first},
-                     object.found.dlfo_link_map,
-                     object.found.dlfo_eh_frame,
+                     object.link_map,
+                     unwind_table_of(&object),
                      !(segment->p_flags & PF_W) && !was_patched(code.start)};
   list_data(&object, &module->source);
   modules->count++;

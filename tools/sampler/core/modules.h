@@ -24,6 +24,12 @@ extern _Atomic uint64_t modules_epoch;
 
 void modules_start(void);
 
+/* Whether the C library is glibc, and recent enough to find modules for us. */
+bool modules_have_glibc(void);
+
+/* The header of an ELF note in the program's own file, or NULL. It needs no modules_start. */
+const void *modules_find_programs_note(const char *name, uint32_t type);
+
 /* An address near the start of the program's own file. */
 uint64_t modules_program_start(void);
 

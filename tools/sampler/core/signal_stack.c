@@ -1,5 +1,6 @@
 #include "tools/sampler/core/signal_stack.h"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -16,8 +17,16 @@ static void *_Atomic spare[SPARE_STACKS];
 /* Whether the program has ever had a handler that asks for a signal stack. */
 static _Atomic bool is_wanted;
 
+/* musl may not know, and a kernel before 5.14 does not say. Those have no AMX either, and the
+ * largest frame without it is under a page. */
+static size_t kernel_frame_bytes(void) {
+  long known = sysconf(_SC_MINSIGSTKSZ);
+  size_t bytes = known > 0 ? (size_t)known : getauxval(AT_MINSIGSTKSZ);
+  return bytes ? bytes : system_page_bytes();
+}
+
 void signal_stack_start(void) {
-  least_bytes = (size_t)sysconf(_SC_MINSIGSTKSZ) + HANDLER_BYTES;
+  least_bytes = kernel_frame_bytes() + HANDLER_BYTES;
   our_bytes = system_round_to_pages(2 * least_bytes); /* a fault signal may come on top */
 }
 

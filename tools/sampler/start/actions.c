@@ -1,7 +1,8 @@
 /* The functions of the C library that set a signal's action, the mask or the signal stack. */
+#include "tools/sampler/core/modules.h"
 #include "tools/sampler/core/signal_stack.h"
 #include "tools/sampler/core/signals.h"
-#include "tools/sampler/start/preload.h"
+#include "tools/sampler/start/start.h"
 
 #include <errno.h>
 
@@ -9,13 +10,25 @@
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
 
+/* musl notes the handlers that pass through it: sem_wait fails with EINTR only once it has seen one
+ * without SA_RESTART, and posix_spawn resets only those that it has seen. */
+static void show_to_library(int number) {
+  struct sigaction installed;
+  if (!modules_have_glibc() && sampler.original.sigaction(number, NULL, &installed) == 0)
+    sampler.original.sigaction(number, &installed, NULL);
+}
+
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
-  return preload_is_active() ? signals_set_action(number, action, old)
-                             : sampler.original.sigaction(number, action, old);
+  if (!start_is_active())
+    return sampler.original.sigaction(number, action, old);
+  int result = signals_set_action(number, action, old);
+  if (result == 0 && action)
+    show_to_library(number);
+  return result;
 }
 
 EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
-  preload_start();
+  start_once();
   return signals_set_mask(how, set, old);
 }
 
@@ -27,7 +40,7 @@ EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
 }
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
-  return preload_is_active() ? signal_stack_set(stack, old)
+  return start_is_active() ? signal_stack_set(stack, old)
                              : sampler.original.sigaltstack(stack, old);
 }
 
@@ -45,7 +58,7 @@ static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags
 EXPORT sighandler_t signal(int number, sighandler_t handler) {
   DECLARE_ORIGINAL(signal);
   struct sigaction old;
-  if (!preload_is_active())
+  if (!start_is_active())
     return original(number, handler);
   if (signals_is_handled_here(number))
     return set_handler(number, handler, SA_RESTART);

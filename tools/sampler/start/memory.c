@@ -6,8 +6,9 @@
 #include "tools/sampler/core/session.h"
 #include "tools/sampler/core/signals.h"
 #include "tools/sampler/core/timers.h"
-#include "tools/sampler/start/preload.h"
+#include "tools/sampler/start/start.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -24,10 +25,10 @@ static long with_errno(long result) {
 }
 
 EXPORT int dlclose(void *library) {
-  preload_start();
+  start_once();
   uint64_t unloaded = modules_begin_change();
   engines_interrupt();
-  int result = preload_original.dlclose(library);
+  int result = start_original.dlclose(library);
   modules_end_change(unloaded);
   timers_fire_if_exact();
   return result;

@@ -3,7 +3,7 @@
 #include "tools/sampler/core/signal_stack.h"
 #include "tools/sampler/core/signals.h"
 #include "tools/sampler/core/timers.h"
-#include "tools/sampler/start/preload.h"
+#include "tools/sampler/start/start.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
 
@@ -16,7 +16,7 @@ typedef struct Launch {
 
 /* It travels on the new thread's signal stack. A call of free would give the thread a heap. */
 static Launch *new_launch(Launch launch) {
-  if (!preload_is_active())
+  if (!start_is_active())
     return NULL;
   signals_before_new_thread();
   Launch *copy = signal_stack_new();
@@ -47,8 +47,8 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*routine)(void *), void *argument) {
   Launch *launch = new_launch((Launch){.posix_routine = routine, .argument = argument});
   if (!launch)
-    return preload_original.pthread_create(thread, attributes, routine, argument);
-  int error = preload_original.pthread_create(thread, attributes, run_posix_thread, launch);
+    return start_original.pthread_create(thread, attributes, routine, argument);
+  int error = start_original.pthread_create(thread, attributes, run_posix_thread, launch);
   if (error)
     signal_stack_free(launch);
   timers_fire_if_exact();
@@ -58,8 +58,8 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
   Launch *launch = new_launch((Launch){.c11_routine = routine, .argument = argument});
   if (!launch)
-    return preload_original.thrd_create(thread, routine, argument);
-  int result = preload_original.thrd_create(thread, run_c11_thread, launch);
+    return start_original.thrd_create(thread, routine, argument);
+  int result = start_original.thrd_create(thread, run_c11_thread, launch);
   if (result != thrd_success)
     signal_stack_free(launch);
   timers_fire_if_exact();
@@ -68,7 +68,7 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
 
 static void *cancel_self(void *unused) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-  preload_original.pthread_cancel(pthread_self());
+  start_original.pthread_cancel(pthread_self());
   return unused;
 }
 
@@ -78,7 +78,7 @@ static void *cancel_self(void *unused) {
 static void adopt_cancellation(void) {
   enum { FIRST_REAL_TIME_SIGNAL = 32 };
   pthread_t helper;
-  if (preload_original.pthread_create(&helper, NULL, cancel_self, NULL) == 0)
+  if (start_original.pthread_create(&helper, NULL, cancel_self, NULL) == 0)
     pthread_join(helper, NULL);
   for (int number = FIRST_REAL_TIME_SIGNAL; number < SIGRTMIN; number++)
     signals_adopt(number);
@@ -86,13 +86,13 @@ static void adopt_cancellation(void) {
 
 EXPORT int pthread_cancel(pthread_t thread) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (preload_is_active()) {
+  if (start_is_active()) {
     int state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
     pthread_once(&once, adopt_cancellation);
     pthread_setcancelstate(state, NULL);
   }
-  return preload_original.pthread_cancel(thread);
+  return start_original.pthread_cancel(thread);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -3,12 +3,13 @@
  * Our signal can be pending, if it came during a handler that blocks all. It must neither end such
  * a wait nor be taken by one. */
 #include "tools/sampler/core/signals.h"
-#include "tools/sampler/start/preload.h"
+#include "tools/sampler/start/start.h"
 
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
+#include <unistd.h>
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
 
@@ -49,14 +50,25 @@ WRAP(pselect, with_ours,
 WRAP(epoll_pwait, with_ours,
      (int queue, struct epoll_event *events, int count, int limit, const sigset_t *given),
      (queue, events, count, limit, set))
-WRAP(epoll_pwait2, with_ours,
-     (int queue, struct epoll_event *events, int count, const struct timespec *limit,
-      const sigset_t *given),
-     (queue, events, count, limit, set))
 WRAP(sigwait, without_ours, (const sigset_t *given, int *number), (set, number))
 WRAP(sigwaitinfo, without_ours, (const sigset_t *given, siginfo_t *info), (set, info))
 WRAP(sigtimedwait, without_ours,
      (const sigset_t *given, siginfo_t *info, const struct timespec *limit), (set, info, limit))
 WRAP(signalfd, without_ours, (int file, const sigset_t *given, int flags), (file, set, flags))
+
+/* musl has none, but a build's probe for it will have found ours. */
+EXPORT int epoll_pwait2(int queue, struct epoll_event *events, int count,
+                        const struct timespec *limit, const sigset_t *given) {
+  DECLARE_ORIGINAL(epoll_pwait2);
+  sigset_t changed;
+  const sigset_t *set = with_ours(given, &changed);
+  if (original)
+    return original(queue, events, count, limit, set);
+  int type; /* it is a cancellation point */
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type); // NOLINT(cert-pos47-c,concurrency-*)
+  long result = syscall(SYS_epoll_pwait2, queue, events, count, limit, set, sizeof(uint64_t));
+  pthread_setcanceltype(type, NULL);
+  return (int)result;
+}
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

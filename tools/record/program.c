@@ -1,0 +1,79 @@
+#include "tools/record/program.h"
+
+#include "tools/sampler/recordable.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The dynamic linker, run as a program, has no interpreter. Unlike a static PIE, it has a name. */
+static bool has_library_name(Elf *elf, const GElf_Phdr *dynamic) {
+  Elf_Data *entries =
+      elf_getdata_rawchunk(elf, (int64_t)dynamic->p_offset, dynamic->p_filesz, ELF_T_DYN);
+  GElf_Dyn entry;
+  for (int i = 0; gelf_getdyn(entries, i, &entry); i++)
+    if (entry.d_tag == DT_SONAME)
+      return true;
+  return false;
+}
+
+/* Returns the channel version of the sampler that is linked in, or 0 if the note is not here. */
+static uint32_t read_note(Elf *elf, const GElf_Phdr *segment) {
+  Elf_Data *notes = elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, segment->p_filesz,
+                                         segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+  GElf_Nhdr note;
+  uint32_t version = 0;
+  for (size_t at = 0, name, content; (at = gelf_getnote(notes, at, &note, &name, &content));)
+    if (note.n_type == RECORDABLE_NOTE_TYPE && note.n_namesz == sizeof RECORDABLE_NOTE_NAME &&
+        memcmp((char *)notes->d_buf + name, RECORDABLE_NOTE_NAME, note.n_namesz) == 0 &&
+        note.n_descsz >= sizeof version)
+      memcpy(&version, (char *)notes->d_buf + content, sizeof version);
+  return version;
+}
+
+/* Returns why the sampler would not run in this ELF program, or NULL. */
+static const char *elf_obstacle(Elf *elf) {
+  GElf_Ehdr header;
+  if (!gelf_getehdr(elf, &header))
+    return NULL; /* a script, whose interpreter will do */
+  if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
+    return "it is not an x86-64 program, and only those can be recorded without branch-record "
+           "hardware";
+  GElf_Phdr segment;
+  bool is_dynamic = false;
+  uint32_t version = 0;
+  for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+    is_dynamic |= segment.p_type == PT_INTERP ||
+                  (segment.p_type == PT_DYNAMIC && has_library_name(elf, &segment));
+    if (segment.p_type == PT_NOTE && !version)
+      version = read_note(elf, &segment);
+  }
+  if (version && version != CHANNEL_VERSION)
+    return "its sampler is from another version of afdo; record it with that version, or link it "
+           "again with this one's 'afdo flags --recordable'";
+  if (version || is_dynamic)
+    return NULL;
+  return "it is statically linked, so the sampler cannot be loaded into it; link it with the flags "
+         "of 'afdo flags --recordable'";
+}
+
+bool program_check_sampler(const char *path, Error *error) {
+  struct stat status;
+  if (stat(path, &status) == 0 && ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+                                   (status.st_mode & S_ISGID && status.st_gid != getgid())))
+    return fail(error,
+                "%s: it is setuid or setgid, so the sampler cannot run in it; record "
+                "a copy without those bits",
+                path);
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    return true;
+  elf_version(EV_CURRENT);
+  Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+  const char *obstacle = elf_obstacle(elf);
+  elf_end(elf);
+  close(descriptor);
+  return !obstacle || fail(error, "%s: %s", path, obstacle);
+}
