@@ -1,5 +1,6 @@
 #include "tools/compare/jobs.h"
 
+#include "support/clock.h"
 #include "support/text.h"
 
 #include <dirent.h>
@@ -22,9 +23,7 @@ enum { SHUTDOWN_SECONDS = 60, HASTY_SECONDS = 3 };
 enum { SHOWN_BYTES = 800 };
 
 double jobs_clock(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+  return (double)clock_ns(CLOCK_MONOTONIC) / 1e9;
 }
 
 void jobs_open(Jobs *jobs) {

@@ -1,8 +1,8 @@
 #include "tools/record/program.h"
 
+#include "tools/profgen/binary/elf_file.h"
 #include "tools/sampler/recordable.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -33,23 +33,28 @@ static uint32_t read_note(Elf *elf, const GElf_Phdr *segment) {
   return version;
 }
 
+static uint32_t linked_version(Elf *elf) {
+  GElf_Phdr segment;
+  uint32_t version = 0;
+  for (int i = 0; !version && gelf_getphdr(elf, i, &segment); i++)
+    version = segment.p_type == PT_NOTE ? read_note(elf, &segment) : 0;
+  return version;
+}
+
 /* Returns why the sampler would not run in this ELF program, or NULL. */
 static const char *elf_obstacle(Elf *elf) {
   GElf_Ehdr header;
   if (!gelf_getehdr(elf, &header))
-    return NULL; /* a script, whose interpreter will do */
+    return NULL;
   if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
     return "it is not an x86-64 program, and only those can be recorded without branch-record "
            "hardware";
   GElf_Phdr segment;
   bool is_dynamic = false;
-  uint32_t version = 0;
-  for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+  uint32_t version = linked_version(elf);
+  for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
     is_dynamic |= segment.p_type == PT_INTERP ||
                   (segment.p_type == PT_DYNAMIC && has_library_name(elf, &segment));
-    if (segment.p_type == PT_NOTE && !version)
-      version = read_note(elf, &segment);
-  }
   if (version && version != CHANNEL_VERSION)
     return "its sampler is from another version of afdo; record it with that version, or link it "
            "again with this one's 'afdo flags --recordable'";
@@ -67,13 +72,21 @@ bool program_check_sampler(const char *path, Error *error) {
                 "%s: it is setuid or setgid, so the sampler cannot run in it; record "
                 "a copy without those bits",
                 path);
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
-    return true;
-  elf_version(EV_CURRENT);
-  Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-  const char *obstacle = elf_obstacle(elf);
-  elf_end(elf);
-  close(descriptor);
+  ElfFile file;
+  Error ignored;
+  if (!elf_file_open(&file, path, &ignored))
+    return true; /* a script, whose interpreter will do */
+  const char *obstacle = elf_obstacle(file.elf);
+  elf_file_close(&file);
   return !obstacle || fail(error, "%s: %s", path, obstacle);
+}
+
+bool program_has_sampler(const char *path) {
+  ElfFile file;
+  Error ignored;
+  if (!elf_file_open(&file, path, &ignored))
+    return false;
+  bool has_it = linked_version(file.elf) != 0;
+  elf_file_close(&file);
+  return has_it;
 }

@@ -47,7 +47,8 @@ static char *preloading(Arena *arena, const char *sampler) {
 bool software_check(const Recording *recording, Error *error) {
   Arena arena = {0};
   const char *sampler;
-  bool can = find_sampler(&arena, &sampler, error) && program_check_sampler(recording->program, error);
+  bool can =
+      find_sampler(&arena, &sampler, error) && program_check_sampler(recording->program, error);
   arena_free(&arena);
   return can;
 }
@@ -57,7 +58,10 @@ void software_become(char **command, Error *error) {
   const char *sampler;
   int cause = EINVAL;
   if (find_sampler(&arena, &sampler, error) &&
-      (can_be_preloaded(sampler) || fail(error, "%s: LD_PRELOAD cannot name a path with a space or a colon; install afdo elsewhere", sampler))) {
+      (can_be_preloaded(sampler) ||
+       fail(error,
+            "%s: LD_PRELOAD cannot name a path with a space or a colon; install afdo elsewhere",
+            sampler))) {
     putenv(preloading(&arena, sampler));
     execvp(command[0], command);
     cause = errno;
@@ -87,8 +91,10 @@ static void take_stopping_signals(void) {
 
 /* A daemon becomes our child, so that we do not lose sight of it. */
 static void reap_orphans(const Recorder *recorder) {
-  for (siginfo_t info = {0}; waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid; info.si_pid = 0) {
-    if (recorder->has_child && (info.si_pid == recorder->child.pid || info.si_pid == recorder->child.witness))
+  for (siginfo_t info = {0};
+       waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid; info.si_pid = 0) {
+    if (recorder->has_child &&
+        (info.si_pid == recorder->child.pid || info.si_pid == recorder->child.witness))
       return;
     waitpid(info.si_pid, NULL, 0);
   }
@@ -129,8 +135,10 @@ static bool start_command(Recorder *recorder, Error *error) {
       return fail_errno(error, sampler, "open");
     sampler = arena_printf(&window->arena, "/proc/%d/fd/%d", getpid(), file);
   }
-  char *variables[] = {preloading(&window->arena, sampler), arena_printf(&window->arena, CHANNEL_VARIABLE "=%s", channel), NULL};
-  fprintf(stderr, "afdo: recording with the software sampler%s\n", recording->exact ? ", every branch" : "");
+  char *variables[] = {preloading(&window->arena, sampler),
+                       arena_printf(&window->arena, CHANNEL_VARIABLE "=%s", channel), NULL};
+  fprintf(stderr, "afdo: recording with the software sampler%s\n",
+          recording->exact ? ", every branch" : "");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   recorder->has_child = child_start(&recorder->child, recording->command, variables, error);
   recorder->family.parent = getpid();
@@ -150,14 +158,16 @@ static bool attach(Recorder *recorder, Error *error) {
     return fail(error, "process %d has ended", recorder->recording->pid);
   const Member *first = &family->members.items[0];
   if (first->obstacle && !window->attended_count)
-    return fail(error, "%s cannot be recorded: %s", member_label(&window->arena, first), first->obstacle);
+    return fail(error, "%s cannot be recorded: %s", member_label(&window->arena, first),
+                first->obstacle);
   fprintf(stderr, "afdo: recording %s and its descendants\n", member_label(&window->arena, first));
   for (uint32_t i = 0, named = 0; i < family->members.count && named < MOST_NAMED; i++) {
     const Member *member = &family->members.items[i];
     if (!member->obstacle)
       continue;
     named++;
-    fprintf(stderr, "afdo: warning: %s cannot be recorded: %s\n", member_label(&window->arena, member), member->obstacle);
+    fprintf(stderr, "afdo: warning: %s cannot be recorded: %s\n",
+            member_label(&window->arena, member), member->obstacle);
   }
   return true;
 }
@@ -181,10 +191,16 @@ static uint64_t after_command(Recorder *recorder, uint64_t end) {
     return end;
   const char *label = member_label(&window->arena, left);
   if (window_burst_count(window) < LAUNCHER_BURSTS && !recording->exact && !recording->status) {
-    fprintf(stderr, "afdo: the command has left %s in the background; recording that for up to %d s, or until Ctrl-C\n", label, DAEMON_SECONDS);
+    fprintf(stderr,
+            "afdo: the command has left %s in the background; recording that for up to %d s, or "
+            "until Ctrl-C\n",
+            label, DAEMON_SECONDS);
     return clock_ns(CLOCK_MONOTONIC) + MILLISECOND * 1000 * DAEMON_SECONDS;
   }
-  profgen_warn(window->profgen, "the command has left %s running in the background; to record that, use 'afdo record --pid %d --duration %d'", label, left->pid, DAEMON_SECONDS);
+  profgen_warn(window->profgen,
+               "the command has left %s running in the background; to record that, use 'afdo "
+               "record --pid %d --duration %d'",
+               label, left->pid, DAEMON_SECONDS);
   return 0;
 }
 
@@ -198,6 +214,7 @@ bool recorder_take_window(Recorder *recorder, Profgen *profgen, Error *error) {
     return false;
   }
   recorder->has_started = true;
+  recorder->next_window_ns = window->started_ns + recording->every_ns;
   uint64_t end = recording->duration_ns ? window->started_ns + recording->duration_ns : NEVER;
   for (uint64_t now = 0; now < end && !recorder->is_over; now = clock_ns(CLOCK_MONOTONIC)) {
     bool had_child = recorder->has_child;
@@ -218,9 +235,10 @@ bool recorder_end_window(Recorder *recorder, bool keeps_copy, Error *error) {
 }
 
 bool recorder_await_next(Recorder *recorder) {
-  uint64_t every = recorder->recording->every_ns, next = recorder->window.started_ns + every;
+  uint64_t every = recorder->recording->every_ns, next = recorder->next_window_ns;
+  recorder->next_window_ns = count_max(next, clock_ns(CLOCK_MONOTONIC)) + every;
   do {
-    if (!every || recorder->is_over)
+    if (!every || !recorder->has_started || recorder->is_over)
       return false;
     wait_until(recorder, count_min(next, clock_ns(CLOCK_MONOTONIC) + 2UL * IDLE_MS * MILLISECOND));
     family_scan(&recorder->family);

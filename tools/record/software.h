@@ -1,5 +1,5 @@
-/* Recording with our own sampler: of a command that we start, or of a process that is running, in one
- * window or in many. */
+/* Recording with our own sampler: of a command that we start, or of a process that is running, in
+ * one window or in many. */
 #ifndef AFDO_TOOLS_RECORD_SOFTWARE_H
 #define AFDO_TOOLS_RECORD_SOFTWARE_H
 
@@ -12,6 +12,7 @@ typedef struct Recorder {
   Family family;
   Child child;
   Window window;
+  uint64_t next_window_ns;
   bool has_started, has_child;
   bool is_over; /* the processes have ended, or a signal has told us to stop */
 } Recorder;

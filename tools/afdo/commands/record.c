@@ -1,14 +1,25 @@
-/* afdo record: run a command and write its profile. */
+/* afdo record: write the profile of a command, or of a running process. */
 #include "tools/afdo/commands/shared_options.h"
 #include "tools/afdo/produce/generation.h"
 
-enum { MAX_PERIOD_MS = 60000, MAX_THINNING = 1000000 };
+#include <string.h>
+
+enum { MAX_PERIOD_MS = 60000, MAX_THINNING = 1000000, MAX_KEPT = 1000000, MAX_SECONDS = 10000000 };
 
 typedef struct Request {
   Generation generation;
   Recording recording;
   bool has_overhead;
 } Request;
+
+static bool set_count(const char *name, uint32_t most, OptionUse use, uint32_t *count,
+                      Error *error) {
+  uint64_t number;
+  if (!str_to_number(str_from(use.text), most, &number) || !number)
+    return fail(error, "%s is from 1 to %u, not '%s'", name, most, use.text);
+  *count = (uint32_t)number;
+  return true;
+}
 
 static bool set_period(OptionUse use, void *field, Error *error) {
   uint64_t period;
@@ -30,16 +41,53 @@ static bool set_overhead(OptionUse use, void *field, Error *error) {
 }
 
 static bool set_thinning(OptionUse use, void *field, Error *error) {
-  uint64_t thinning;
-  if (!str_to_number(str_from(use.text), MAX_THINNING, &thinning) || !thinning)
-    return fail(error, "--thin is from 1 to %d, not '%s'", MAX_THINNING, use.text);
-  *(uint32_t *)field = (uint32_t)thinning;
+  return set_count("--thin", MAX_THINNING, use, field, error);
+}
+
+static bool set_pid(OptionUse use, void *field, Error *error) {
+  uint64_t pid;
+  if (!str_to_number(str_from(use.text), INT32_MAX, &pid) || !pid)
+    return fail(error, "--pid is the id of one process, not '%s'", use.text);
+  *(pid_t *)field = (pid_t)pid;
   return true;
 }
 
+static bool set_seconds(const char *name, double least, OptionUse use, uint64_t *nanoseconds,
+                        Error *error) {
+  double seconds;
+  bool has_unit;
+  if (!options_parse_real(use.text, "s", &seconds, &has_unit) || seconds < least ||
+      seconds > MAX_SECONDS)
+    return fail(error, "%s is from %g to %d seconds, not '%s'", name, least, MAX_SECONDS, use.text);
+  *nanoseconds = (uint64_t)(seconds * 1e9);
+  return true;
+}
+
+static bool set_duration(OptionUse use, void *field, Error *error) {
+  return set_seconds("--duration", 0.1, use, field, error);
+}
+
+static bool set_every(OptionUse use, void *field, Error *error) {
+  return set_seconds("--every", 1, use, field, error);
+}
+
+static bool set_keep(OptionUse use, void *field, Error *error) {
+  return set_count("--keep", MAX_KEPT, use, field, error);
+}
+
 static const Option OPTIONS[] = {
-    {"output", "PROFILE", "the file to write", STORES(generation.output), .letter = 'o',
-     .initial = "default.afdo"},
+    {"output", "PROFILE",
+     "the file to write; with `--pid`, `--duration` or `--every`, %h is the host, %p the process "
+     "and %t the time",
+     STORES(generation.output), .letter = 'o', .initial = "default.afdo"},
+    {"pid", "PID", "record this running process and its descendants, in place of a command",
+     .take = set_pid, .offset = FIELD(pid_t, recording.pid)},
+    {"duration", "SECONDS", "stop recording after this long; a command runs on",
+     .take = set_duration, .offset = FIELD(uint64_t, recording.duration_ns)},
+    {"every", "SECONDS", "start a window this often until stopped, each with a file of its own",
+     .take = set_every, .offset = FIELD(uint64_t, recording.every_ns)},
+    {"keep", "N", "with `--every`, remove all but the last N files that were written",
+     .take = set_keep, .offset = FIELD(uint32_t, generation.keep)},
     {"exact", NULL, "follow every branch; slow, for short runs", SETS(recording.exact)},
     {"thin", "N", "with `--exact`, keep one sample in N, which samples by branches instead of time",
      .take = set_thinning, .offset = FIELD(uint32_t, recording.thinning)},
@@ -59,28 +107,48 @@ static const Option OPTIONS[] = {
 
 static const ExitStatus STATUSES[] = {
     {"0", "the command succeeded, and the profile is written"},
-    {"1", "no profile could be made, and the command did not fail"},
+    {"1", "a file could not be made, and the command did not fail"},
     {"2", "wrong usage"},
     {"any", "the command's own status if it failed, or 128 plus the signal that ended it"},
     {0},
 };
+
+/* Returns what is wrong with these options together, or NULL. */
+static const char *find_conflict(const Request *request, int operand_count) {
+  const Recording *recording = &request->recording;
+  if (recording->thinning && !recording->exact)
+    return "--thin needs --exact";
+  if (request->has_overhead && (recording->exact || recording->period_us))
+    return "--overhead cannot be kept with --exact or --period";
+  if (request->generation.keep && !recording->every_ns)
+    return "--keep needs --every";
+  if (recording->every_ns && recording->duration_ns > recording->every_ns)
+    return "--duration cannot be longer than --every";
+  if (recording->every_ns && (recording->perf_data || strcmp(request->generation.output, "-") == 0))
+    return "--every writes a file for each window, so it cannot have --perf-data or '-o -'";
+  if (recording->exact && (recording->pid || recording->every_ns))
+    return "--exact would slow a service many times, so it cannot have --pid or --every";
+  if (recording->pid)
+    return operand_count ? "name a command or --pid, not both" : NULL;
+  return operand_count ? NULL : "name the command to record, after --";
+}
 
 static int run(Invocation *call) {
   Request request = {.recording.sampler = SAMPLER_BEST};
   if (!command_parse(call, &request))
     return call->status;
   Recording *recording = &request.recording;
-  if (recording->thinning && !recording->exact)
-    return command_refuse(call, "--thin needs --exact");
-  if (request.has_overhead && (recording->exact || recording->period_us))
-    return command_refuse(call, "--overhead cannot be kept with --exact or --period");
-  if (recording->exact || recording->period_us || request.has_overhead) {
+  const char *conflict = find_conflict(&request, call->operand_count);
+  if (conflict)
+    return command_refuse(call, "%s", conflict);
+  recording->duration_ns = recording->duration_ns ? recording->duration_ns : recording->every_ns;
+  if (recording->exact || recording->period_us || request.has_overhead || recording->pid ||
+      recording->duration_ns) {
     if (recording->sampler == SAMPLER_PERF)
-      return command_refuse(call, "--exact, --period and --overhead need the software sampler");
+      return command_refuse(call,
+                            "--exact, --period, --overhead and windows need the software sampler");
     recording->sampler = SAMPLER_SOFTWARE;
   }
-  if (!call->operand_count)
-    return command_refuse(call, "name the command to record, after --");
   Error error;
   if (!options_check_format(request.generation.write, &error))
     return command_refuse(call, "%s", error.message);
@@ -90,12 +158,16 @@ static int run(Invocation *call) {
 
 const Command RECORD_COMMAND = {
     .name = "record",
-    .summary = "run a command and write its profile",
-    .usages = WORDS("[-o PROFILE] [OPTION]... -- COMMAND..."),
+    .summary = "write the profile of a command, or of a running service",
+    .usages = WORDS("[-o PROFILE] [OPTION]... -- COMMAND...",
+                    "[-o PROFILE] [OPTION]... --pid PID --duration SECONDS"),
     .description =
         "Runs the command, with its threads and child processes, and writes a profile of every "
-        "program and library in it that has probes. Exits with the command's status.",
-    .example = WORDS("afdo record -o server.afdo -- ./server --requests 100000"),
+        "program and library in it that has probes. Exits with the command's status. With `--pid`, "
+        "it wakes the sampler in a process that was started by `afdo run`, or linked with `afdo "
+        "flags --recordable`, and then lets it sleep again.",
+    .example = WORDS("afdo record -o server.afdo -- ./server --requests 100000",
+                     "afdo record -o server.afdo --pid \"$(cat server.pid)\" --duration 30"),
     .options = OPTIONS,
     .statuses = STATUSES,
     .syntax = SYNTAX_COMMAND,

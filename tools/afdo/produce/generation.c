@@ -1,13 +1,15 @@
 #include "tools/afdo/produce/generation.h"
 
+#include "support/clock.h"
 #include "tools/afdo/output/console.h"
+#include "tools/afdo/produce/window_files.h"
 #include "tools/profgen/readers/recording.h"
+#include "tools/record/software.h"
 #include "tools/toolchain/process.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 /* Loads the binaries, and checks that the output can be written, before any long work. */
 static bool prepare(const Generation *generation, Profgen *profgen, Error *error) {
@@ -51,36 +53,68 @@ int generation_convert(const Generation *generation, char **recordings) {
 }
 
 static void print_cost(const Recording *recording, Quality quality) {
-  double added = (double)recording->added_ns / 1e9, seconds = (double)quality.cpu_ns / 1e9;
+  uint64_t added_ns =
+      recording->added_ns + clock_ns(CLOCK_PROCESS_CPUTIME_ID) - recording->own_start_ns;
   fprintf(stderr,
           "afdo: followed %.1f million branches in %.1f s of CPU time, and added about %.1f%% to "
           "that\n",
-          (double)quality.branches / 1e6, seconds,
-          100 * (added + (double)clock() / CLOCKS_PER_SEC) / seconds);
+          (double)quality.branches / 1e6, (double)quality.cpu_ns / 1e9,
+          100 * (double)added_ns / (double)quality.cpu_ns);
+}
+
+/* Returns whether the profile was written. `has_failed` is set if anything else went wrong. */
+static bool record_window(const Generation *generation, Recorder *recorder, bool with_perf,
+                          bool *has_failed) {
+  Recording *recording = recorder->recording;
+  Profgen profgen;
+  profgen_start(&profgen);
+  profgen.adopts_binaries = !generation->binaries.count;
+  recording->own_start_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+  Error error, copy_error;
+  bool is_ready = prepare(generation, &profgen, &error) &&
+                  (recording->pid || profgen_check_program(&profgen, recording->program, &error));
+  bool has_samples = is_ready && (with_perf ? record_with_perf(recording, &profgen, &error)
+                                            : recorder_take_window(recorder, &profgen, &error));
+  bool done = has_samples && finish(generation, &profgen, generation->output, &error);
+  if (done && profgen.quality.cpu_ns)
+    print_cost(recording, profgen.quality);
+  if (!done && is_ready && !has_samples && recording->every_ns && recorder->has_started)
+    console_warn("no file for this window: %s", error.message);
+  else if (!done)
+    *has_failed = console_fail(&error);
+  if (is_ready && !with_perf && !recorder_end_window(recorder, has_samples, &copy_error))
+    *has_failed = console_fail(&copy_error);
+  profgen_free(&profgen);
+  return done;
 }
 
 int generation_record(const Generation *generation, Recording *recording) {
   Arena arena = {0};
-  Profgen profgen;
-  profgen_start(&profgen);
-  profgen.adopts_binaries = !generation->binaries.count;
   Error error;
-  recording->program = process_find_program(&arena, recording->command[0]);
+  if (!recording->pid &&
+      !(recording->program = process_find_program(&arena, recording->command[0]))) {
+    arena_free(&arena);
+    error_set(&error, "%s: there is no such program to run", recording->command[0]);
+    return console_fail(&error);
+  }
   bool with_perf = recording->sampler == SAMPLER_PERF ||
-                   (recording->sampler == SAMPLER_BEST && recording->program &&
-                    !record_check_software(recording, &error) && record_can_use_perf());
-  bool done = (recording->program ||
-               fail(&error, "%s: there is no such program to run", recording->command[0])) &&
-              prepare(generation, &profgen, &error) &&
-              profgen_check_program(&profgen, recording->program, &error) &&
-              (with_perf ? record_with_perf : record_in_software)(recording, &profgen, &error) &&
-              finish(generation, &profgen, generation->output, &error);
-  if (done && profgen.quality.cpu_ns)
-    print_cost(recording, profgen.quality);
-  profgen_free(&profgen);
+                   (recording->sampler == SAMPLER_BEST && !software_check(recording, &error) &&
+                    record_can_use_perf());
+  Recorder recorder = {.recording = recording};
+  WindowFiles files = {
+      .pattern = generation->output, .recording = recording, .keep = generation->keep};
+  bool has_written = false, has_failed = false;
+  do {
+    Generation window = *generation;
+    window.output = window_files_name(&files);
+    if (record_window(&window, &recorder, with_perf, &has_failed)) {
+      window_files_note_written(&files);
+      has_written = true;
+    }
+  } while (recorder_await_next(&recorder));
+  recorder_stop(&recorder);
+  window_files_free(&files);
   arena_free(&arena);
-  if (!done)
-    console_fail(&error);
   /* A command's own failure says more than ours. */
-  return done || recording->status ? recording->status : EXIT_FAILED;
+  return (has_written && !has_failed) || recording->status ? recording->status : EXIT_FAILED;
 }

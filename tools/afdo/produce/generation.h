@@ -9,6 +9,7 @@ typedef struct Generation {
   BinaryPaths binaries; /* if there is none, a recording takes those that it meets */
   const char *output;
   WriteOptions write;
+  uint32_t keep; /* of the files of windows; 0 for all */
 } Generation;
 
 /* Both print the warnings and what was written, and return the exit status. `recordings` ends

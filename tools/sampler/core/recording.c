@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 
 static pthread_key_t thread_key;
 
@@ -55,7 +54,7 @@ void recording_start(const char *channel_path, SamplerProblem obstacle) {
   system_start();
   timers_calibrate();
   sampler.pid = (int)SYSTEM_CALL(getpid, 0);
-  session_start(getauxval(AT_SECURE) ? NULL : channel_path);
+  session_start(channel_path);
   SamplerProblem problem = obstacle ? obstacle : arch_start();
   if (problem) {
     session_report(problem);

@@ -21,9 +21,7 @@ static void start_recording(void) {
   SamplerProblem obstacle = PROBLEM_NONE;
   if (getauxval(AT_SECURE) || !form_is_in_charge(&obstacle))
     return;
-  const char *path = getenv(CHANNEL_VARIABLE);
-  if (path)
-    recording_start(path, obstacle);
+  recording_start(getenv(CHANNEL_VARIABLE), obstacle);
 }
 
 void start_once(void) {

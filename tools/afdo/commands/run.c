@@ -1,0 +1,47 @@
+/* afdo run: become a command, with a sampler that sleeps. */
+#include "tools/afdo/commands/command.h"
+#include "tools/record/program.h"
+#include "tools/record/software.h"
+#include "tools/toolchain/process.h"
+
+#include <errno.h>
+
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+static const ExitStatus STATUSES[] = {
+    {"2", "wrong usage"},
+    {"126", "the command could not be started"},
+    {"127", "the command was not found"},
+    {"any", "the command's own status"},
+    {0},
+};
+
+/* A service that cannot be recorded must still start. */
+static int run(Invocation *call) {
+  if (!command_parse(call, NULL))
+    return call->status;
+  if (!call->operand_count)
+    return command_refuse(call, "name the command to run, after --");
+  Error error;
+  const char *program = process_find_program(&call->arena, call->operands[0]);
+  if (program && !program_check_sampler(program, &error))
+    console_warn("%s", error.message);
+  software_become(call->operands, &error);
+  int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+  console_fail(&error);
+  return status;
+}
+
+const Command RUN_COMMAND = {
+    .name = "run",
+    .summary = "start a service so that it can be recorded later",
+    .usages = WORDS("-- COMMAND..."),
+    .description =
+        "Becomes the command, keeping its process id, with the sampler loaded and asleep. "
+        "No afdo process stays beside it. `afdo record --pid` then takes profiles of it.",
+    .example = WORDS("afdo run -- redis-server /etc/redis.conf"),
+    .options = (const Option[]){{0}},
+    .statuses = STATUSES,
+    .syntax = SYNTAX_COMMAND,
+    .run = run,
+};
