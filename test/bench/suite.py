@@ -8,11 +8,10 @@ from pathlib import Path
 from harness.columns import COLUMNS, OURS, PLAIN, Columns, Variant
 from harness.command_line import new_parser, positive, some_of, workshops
 from harness.compilers import Clang
-from harness.program import LARGE
 from harness.report import Result, Row, doubts, print_results, write_json
 from harness.runner import DEBIAN_PYTHON, Failure, Step, run_script
 from harness.sizes import hot_text_bytes, text_bytes
-from harness.timing import CONTROL, time_builds, time_recording
+from harness.timing import CONTROL, time_builds
 from harness.valgrind import simulate
 from harness.workshop import Build, Workshop
 from programs import PROGRAMS
@@ -20,8 +19,6 @@ from programs import PROGRAMS
 # What each tier measures, unless an option says otherwise.
 FULL = {"programs": list(PROGRAMS), "columns": ["instr", "bolt", "csspgo", OURS], "time_limit": 30}
 QUICK = {"programs": ["sqlite", "leveldb", "json"], "columns": ["instr", OURS], "time_limit": 10}
-
-RECORDING_ROUNDS = 3
 
 
 def build_all(shop: Workshop, args: argparse.Namespace) -> dict[str, Build]:
@@ -58,10 +55,7 @@ def measure(shop: Workshop, builds: dict[str, Build], args: argparse.Namespace) 
         else:
             row.timing = time_builds(shop, work, binaries, args.time_limit)
     figures = {name: figures_of(build) for name, build in builds.items()}
-    result = Result(program.name, program.group, figures, rows)
-    if OURS in builds and program.group == LARGE and not (args.quick or args.simulate):
-        result.recording = time_recording(shop, Columns(shop).to_record().binary, RECORDING_ROUNDS)
-    return result
+    return Result(program.name, program.group, figures, rows)
 
 
 def variant(text: str) -> Variant:

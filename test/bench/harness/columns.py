@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.compilers import BY_SECTIONS, Clang, Flags
 from harness.runner import Command, Step, output_of
-from harness.stage import staged
+from harness.stage import recorder, staged
 from harness.workshop import Build, Workshop
 
 # For llvm-profgen, which otherwise decides the inlining itself and keeps only those contexts.
@@ -114,8 +114,7 @@ class Columns:
 
         def make(folder: Path) -> None:
             with staged(shop, [build.binary]) as stage:
-                record: Command = [stage.afdo, "record", "--sampler=software", *options]
-                prefix: Command = [*record, "--binary", stage.binary, "-o", "profile", "--"]
+                prefix = recorder(shop.program, *options)
                 lane = stage.run(shop.program.training.scaled(share), prefix)
                 for file in [lane / "profile", *lane.glob("samples")]:
                     shutil.copyfile(file, folder / file.name)

@@ -1,14 +1,16 @@
 """The options and the tables that all benchmarks have."""
 
 import argparse
+import math
 import shutil
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from harness.cache import Cache
+from harness.columns import Columns
 from harness.program import Program
 from harness.runner import Failure, Runner
-from harness.workshop import Workshop, snapshot
+from harness.workshop import Build, Workshop, snapshot
 
 
 def some_of(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -27,12 +29,19 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def positive_real(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError("must be above 0")
+    return float(text)
+
+
 def new_parser(description: str | None, programs: Collection[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
     add("--build", type=Path, required=True, help="the folder with afdo and afdo.so")
     add("--work", type=Path, help="the cache (BUILD/bench)")
-    add("--programs", type=some_of(programs), help=f"some of {','.join(programs)}")
+    if programs:
+        add("--programs", type=some_of(programs), help=f"some of {','.join(programs)}")
     add("--jobs", type=positive, default=1, help="cores to use, each for one build or timing (1)")
     add("--retime", action="store_true", help="discard the kept timings")
     add("--record", action="store_true", help="record again, and rebuild what follows from that")
@@ -51,6 +60,21 @@ def workshops(args: argparse.Namespace, programs: Sequence[Program]) -> list[Wor
         if args.fresh:
             shutil.rmtree(shop.cache.root, ignore_errors=True)
     return shops
+
+
+def add_study_options(parser: argparse.ArgumentParser, parts: Collection[str]) -> None:
+    add = parser.add_argument
+    add("--parts", type=some_of(parts), default=list(parts), help=f"some of {','.join(parts)}")
+    add(
+        "--probes-from",
+        type=Path,
+        metavar="BUILD",
+        help="record the real programs as that folder's plugin builds them, to use cached builds",
+    )
+
+
+def build_to_record(shop: Workshop, args: argparse.Namespace) -> Build:
+    return Columns(shop.with_product(args.probes_from) if args.probes_from else shop).to_record()
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -41,7 +41,6 @@ class Result:
     group: str  # the programs of a group have the same columns, and share means
     figures: Mapping[str, Mapping[str, float]]  # by column
     rows: Sequence[Row] = ()
-    recording: Timing | None = None
 
 
 def title(column: str) -> str:
@@ -133,19 +132,6 @@ def _print_profiles(results: Sequence[Result]) -> None:
     print_table([["Profile, in KiB", *map(title, others)], *rows])
 
 
-def _print_recording(results: Sequence[Result]) -> None:
-    table = [["Recording", "The training's CPU time", "Added by recording", "Control"]]
-    for result in results:
-        if timing := result.recording:
-            speed = timing.speeds["recorded"]
-            added = f"{1 / speed.value - 1:.1%} ({1 / speed.high - 1:.1%}–{1 / speed.low - 1:.1%})"
-            control = f"{timing.speeds[CONTROL].value:.3f}"
-            control += f", in attempt {timing.attempts}" * (timing.attempts > 1)
-            cost = added if timing.is_sound else "no result"
-            table.append([result.name, f"{timing.seconds:.1f} s", cost, control])
-    print_table(table)
-
-
 def _print_counts(results: Sequence[Result], count: str) -> None:
     others = _columns(results)[1:]
     table = [[COUNTS[count], "Work", "-O2", *map(title, others)]]
@@ -161,7 +147,6 @@ def _print_counts(results: Sequence[Result], count: str) -> None:
 def doubts(results: Sequence[Result]) -> list[str]:
     """Return what the controls say against these results."""
     timings = {f"{each.name}, {row.name}": row.timing for each in results for row in each.rows}
-    timings.update({f"{each.name}, recording": each.recording for each in results})
     found = [name for name, timing in timings.items() if timing and not timing.is_sound]
     if results[0].rows[0].timing and abs(_mean(results, CONTROL, None).value - 1) > MEAN_TOLERANCE:
         found.append("the mean")
@@ -176,8 +161,6 @@ def print_results(results: Sequence[Result]) -> None:
     for figure in FIGURES:
         _print_figure(results, figure)
     _print_profiles(results)
-    if any(result.recording for result in results):
-        _print_recording(results)
     for count in COUNTS if results[0].rows[0].counts else []:
         _print_counts(results, count)
 

@@ -16,9 +16,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.program import Work
+from harness.program import Program, Work
 from harness.runner import ORDINARY_USER, Command, Process, Step, shell
 from harness.workshop import Workshop
+
+# Commands for a lane. They are the same in every stage, so they can be part of a key.
+AFDO = "../afdo/afdo"
+DORMANT = [AFDO, "run", "--"]
+
+
+def record(*options: str) -> list[str]:
+    return [AFDO, "record", *options]
+
+
+def recorder(program: Program, *options: str) -> list[str]:
+    """Goes before a command, and writes the program's profile to `profile`."""
+    return record(*options, "--binary", f"bin/{program.name}", "-o", "profile", "--")
 
 
 @dataclass(frozen=True)

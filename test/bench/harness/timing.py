@@ -2,17 +2,20 @@
 
 import json
 import math
+import re
 import shlex
 import shutil
 import statistics
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from harness.program import Work
 from harness.runner import Command, Process, Step
-from harness.stage import Stage, staged
+from harness.stage import DORMANT, Stage, recorder, staged
 from harness.workshop import Workshop
 
 CONTROL = "control"
@@ -32,6 +35,11 @@ class Speed:
 
     def __str__(self) -> str:
         return f"{self.value:.3f} ({self.low:.3f}–{self.high:.3f})"
+
+    def as_cost(self) -> str:
+        """The time that is added. One round gives no interval."""
+        interval = f" ({1 / self.high - 1:.2%} to {1 / self.low - 1:.2%})" if self.low else ""
+        return f"{1 / self.value - 1:.2%}{interval}"
 
 
 def mean_speed(speeds: Sequence[Speed]) -> Speed:
@@ -105,10 +113,59 @@ def time_builds(shop: Workshop, work: Work, builds: Mapping[str, Path], limit: f
     return _kept_timing(shop, work, lanes, [f"--time-limit={limit}"])
 
 
-def time_recording(shop: Workshop, binary: Path, rounds: int) -> Timing:
-    """Time the training with and without `afdo record`, whose own CPU time counts too."""
-    work = shop.program.training
-    plain = f"sh -c {shlex.quote(work.filled(work.command))}"
-    record = f"../afdo/afdo record --sampler=software --binary bin/{shop.program.name} -o profile"
-    lanes = {"plain": (binary, f"exec {plain}"), "recorded": (binary, f"exec {record} -- {plain}")}
-    return _kept_timing(shop, work, lanes, [f"--rounds={rounds}"], shop.sampler)
+def _behind(prefix: Sequence[str], work: Work) -> str:
+    return "exec " + shlex.join([*prefix, "sh", "-c", work.filled(work.command)])
+
+
+def time_dormant(shop: Workshop, work: Work, binary: Path, limit: float) -> Timing:
+    """Time the work with and without a sampler that is never woken."""
+    lanes = {"plain": (binary, _behind([], work)), "dormant": (binary, _behind(DORMANT, work))}
+    return _kept_timing(shop, work, lanes, [f"--time-limit={limit}"], [shop.afdo, shop.sampler])
+
+
+@dataclass(frozen=True)
+class RecordingCost:
+    """All but the timing is of the last round."""
+
+    timing: Timing  # has "recorded"
+    profile: Path
+    messages: str  # the recorder's and the program's
+    megabytes: float  # the recorder's peak
+
+
+def _peak_megabytes(pid_file: Path, job: "Future[Any]") -> float:
+    """Watch a process until the job is done. wait4 would give its children's peak, if higher."""
+    kilobytes = 0
+    while not wait([job], timeout=0.02).done:
+        with suppress(OSError):
+            status = Path("/proc", pid_file.read_text().strip(), "status").read_text()
+            if found := re.search(r"^VmHWM:\s*(\d+)", status, re.MULTILINE):
+                kilobytes = int(found[1])
+    return kilobytes / 1024
+
+
+def time_recording(
+    shop: Workshop, work: Work, binary: Path, rounds: int, options: Sequence[str]
+) -> RecordingCost:
+    """Time the work with and without `afdo record`, whose own CPU time counts too.
+
+    These runs are long, so a control that is off is left to the caller to report.
+    """
+    plain = _behind([], work)
+    recorded = f"echo $$ >pid && {_behind(recorder(shop.program, *options), work)} 2>messages"
+    commands = [plain, recorded, plain]
+
+    def make(folder: Path) -> None:
+        with staged(shop, [binary] * len(commands)) as stage, ThreadPoolExecutor() as pool:
+            job = pool.submit(_compare, stage, work, commands, [f"--rounds={rounds}"])
+            megabytes = _peak_megabytes(stage.folder / "2/pid", job)
+            (folder / "result.json").write_text(json.dumps({**job.result(), "peak": megabytes}))
+            for name in ("profile", "messages"):
+                shutil.copyfile(stage.folder / "2" / name, folder / name)
+
+    key = [binary, commands, shop.work_key(work), rounds, shop.afdo, shop.sampler]
+    folder = shop.cache.entry("timing", key, make, "of a recording")
+    result = json.loads((folder / "result.json").read_text())
+    timing = _timing(result, ["recorded", CONTROL], 1)
+    messages = (folder / "messages").read_text(errors="replace")
+    return RecordingCost(timing, folder / "profile", messages, result["peak"])

@@ -55,6 +55,9 @@ class Workshop:
     def with_program(self, program: Program) -> "Workshop":
         return Workshop(program, self._shared.root, self.afdo.parent, self.runner)
 
+    def with_product(self, build: Path) -> "Workshop":
+        return Workshop(self.program, self._shared.root, snapshot(build, self._shared), self.runner)
+
     def follow(self, recipe: Recipe, label: str) -> Path:
         package = recipe.debian_source
         tarballs = [upstream_tarball(package, self._shared)] if package else []
