@@ -3,7 +3,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { STEP = 1 << 16, ZLIB_OR_GZIP = 32 + MAX_WBITS };
+enum { STEP = 1 << 16, GZIP = 16 + MAX_WBITS, ZLIB_OR_GZIP = 32 + MAX_WBITS };
+enum { DEFAULT_MEMORY_LEVEL = 8 };
 
 struct Inflater {
   z_stream stream;
@@ -26,6 +27,25 @@ static void *take_memory(void *arena, uInt count, uInt size) {
 
 static void leave_memory(void *arena, void *memory) {
   (void)arena, (void)memory;
+}
+
+void compress_gzip(Str bytes, Buffer *out) {
+  Arena scratch = {0};
+  z_stream stream = {.zalloc = take_memory, .zfree = leave_memory, .opaque = &scratch};
+  int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP, DEFAULT_MEMORY_LEVEL,
+                            Z_DEFAULT_STRATEGY);
+  stream.next_in = (const Bytef *)bytes.data;
+  while (status == Z_OK) {
+    size_t left = bytes.length - stream.total_in;
+    stream.avail_in = left < STEP ? (uInt)left : STEP;
+    stream.next_out = (Bytef *)buffer_room(out, STEP);
+    stream.avail_out = STEP;
+    status = deflate(&stream, left <= STEP ? Z_FINISH : Z_NO_FLUSH);
+    out->length += STEP - stream.avail_out;
+  }
+  if (status != Z_STREAM_END)
+    out_of_memory();
+  arena_free(&scratch);
 }
 
 Inflater *inflater_start(Arena *arena, Str bytes) {

@@ -8,6 +8,9 @@
 /* Appends `bytes` to `out` as a zlib stream. */
 void compress_bytes(Str bytes, Buffer *out);
 
+/* The same as a gzip file, which has no name and no time. */
+void compress_gzip(Str bytes, Buffer *out);
+
 /* Appends the contents of zlib or gzip streams, one or several in a row, to `out`. Fails if they
  * are damaged or hold more than `limit` bytes. */
 bool decompress_bytes(Str bytes, size_t limit, Buffer *out, Error *error);

@@ -70,6 +70,11 @@ for name, major, program in [
         config.substitutions.append((f"%{name}-bin", shlex.quote(str(Path(program).parent))))
     if "all_hosts" in lit_config.params and not program:
         lit_config.fatal(f"found no {name} with LLVM {major}")
+# Debian's Go has pprof ready built, off the path.
+pprofs = [*Path("/usr/lib").glob("go-*/pkg/tool/*/pprof"), shutil.which("pprof")]
+if pprofs[0]:
+    config.available_features.add("pprof")
+    config.substitutions.append(("%pprof", shlex.quote(str(pprofs[0]))))
 config.environment["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 config.available_features.add(f"llvm-{config.llvm_major}")
 if len(list(build.glob("llvm-*/afdo.so"))) > 1:

@@ -23,6 +23,8 @@ static const Option OPTIONS[] = {
      "demangled name or a GUID",
      .take = set_function, .offset = FIELD(const char *, show.function)},
     {"folded", NULL, "print folded stacks, for flame-graph tools", SETS(show.folded)},
+    {"pprof", "FILE", "write the stacks to FILE in pprof's format, and print nothing",
+     STORES(show.pprof)},
     LISTING_OPTIONS(listing,
                     "the rows of each list, or `all` (default: " DEFAULT_ROWS " with `--function`)",
                     NULL),
@@ -37,6 +39,8 @@ static int run(Invocation *call) {
   const char *function = request.show.function;
   if (request.show.folded && (listing->as_json || listing->limit))
     return command_refuse(call, "--folded goes with neither --json nor --top");
+  if (request.show.pprof && (function || request.show.folded || listing->as_json || listing->limit))
+    return command_refuse(call, "--pprof goes with none of --function, --folded, --json and --top");
   if (function && !str_trim(str_from(function)).length)
     return command_refuse(call, "--function needs a name");
   if (call->operand_count != 1)
@@ -54,7 +58,8 @@ const Command SHOW_COMMAND = {
     .description = "Prints a profile's summary, and its hottest functions, contexts and call "
                    "targets. C++, D and Rust names are demangled.",
     .example = WORDS("afdo show --function Parser::next app.afdo",
-                     "afdo show --folded app.afdo | flamegraph.pl > app.svg"),
+                     "afdo show --folded app.afdo | flamegraph.pl > app.svg",
+                     "afdo show --pprof app.pb.gz app.afdo"),
     .options = OPTIONS,
     .run = run,
 };

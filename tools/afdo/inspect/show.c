@@ -52,6 +52,8 @@ static void show_functions(Listing *listing, const FunctionTotals *totals,
 static bool show(Listing *listing, Profile *profile, ShowRequest request, Error *error) {
   names_recover(profile);
   profile_remove_copies(profile);
+  if (request.pprof)
+    return show_pprof(listing, profile, request, error);
   FunctionTotals totals = function_totals_make(&listing->arena, profile);
   RankedFunctions found = {0};
   if (request.function && !names_find(&listing->names, &totals, request.function, &found, error))

@@ -1,4 +1,4 @@
-/* What `afdo show` prints, and the three ways of printing it. docs/reference/inspecting.md
+/* What `afdo show` prints, and the four ways of printing it. docs/reference/inspecting.md
  * describes them. */
 #ifndef AFDO_TOOLS_AFDO_INSPECT_SHOW_H
 #define AFDO_TOOLS_AFDO_INSPECT_SHOW_H
@@ -9,10 +9,11 @@
 typedef struct ShowRequest {
   const char *path;
   const char *function; /* NULL for the overview */
+  const char *pprof;    /* the file to export to, or NULL */
   bool folded;
 } ShowRequest;
 
-/* Returns the exit status. The rest of this header is for the three forms of output. */
+/* Returns the exit status. The rest of this header is for the four forms of output. */
 int show_run(Listing *listing, ShowRequest request);
 
 typedef struct Overview {
@@ -40,5 +41,8 @@ void show_function_json(Listing *listing, const FunctionTotals *totals, const Fu
 
 /* Prints every stack, or if there are `functions`, those that pass through one of them. */
 void show_folded(Listing *listing, const Profile *profile, const RankedFunctions *functions);
+
+/* Writes every stack to `request.pprof`. */
+bool show_pprof(Listing *listing, const Profile *profile, ShowRequest request, Error *error);
 
 #endif

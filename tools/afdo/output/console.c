@@ -46,6 +46,12 @@ bool console_check_output(const char *path, Error *error) {
   return true;
 }
 
+bool console_save_bytes(Str bytes, const char *path, Error *error) {
+  if (strcmp(path, "-") == 0)
+    return file_write_descriptor(STDOUT_FILENO, "standard output", bytes, error);
+  return file_write(path, bytes, error);
+}
+
 static bool write_piece(void *self, Str bytes, Error *error) {
   const OutputFile *file = self;
   return file_write_descriptor(file->descriptor, file->path, bytes, error);

@@ -16,6 +16,9 @@ const char *console_input_path(const char *path);
 /* Whether a profile could be saved there, to know before the long work of making it. */
 bool console_check_output(const char *path, Error *error);
 
+/* Writes a file whole or not at all; to standard output if `path` is "-". */
+bool console_save_bytes(Str bytes, const char *path, Error *error);
+
 /* Writes the profile, whose summary must be up to date; to standard output if `path` is "-". */
 bool console_save_profile(const Profile *profile, const char *path, WriteOptions options,
                           Error *error);
