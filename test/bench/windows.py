@@ -38,6 +38,7 @@ WHOLE, WINDOWS = "a whole run", "windows"
 GAP_RUNS = 7
 GAP_FIGURES: dict[str, tuple[str, Callable[[dict[str, int]], float]]] = {
     "CPU time without progress": ("{:.3%}", lambda run: run["cpu_ns"] / run["progress_ns"] - 1),
+    "… in gaps under 100 µs": ("{:.3%}", lambda run: run["short_ns"] / run["progress_ns"]),
     "Gaps in a second": ("{:,.0f}", lambda run: run["gaps"] * 1e9 / run["progress_ns"]),
     "CPU time before `main`": ("{:.1f} ms", lambda run: run["start_ns"] / 1e6),
 }
@@ -135,7 +136,7 @@ class Study:
 
     def print_asleep(self) -> None:
         gaps, sqlite = workshops(self.args, [GAPS, SQLITE])
-        heading = [f"Median and range of {GAP_RUNS} runs", "Alone", "Added by `afdo run`", "Control"]
+        heading = [f"Median (range) of {GAP_RUNS} runs", "Alone", "Added by `afdo run`", "Control"]
         print_table([heading, *gap_rows(gaps, self.args.time_limit)])
         binary = build_to_record(sqlite, self.args).binary
         timing = time_dormant(sqlite, SQLITE.works[0], binary, self.args.time_limit)
