@@ -122,6 +122,9 @@ void arch_leave_detour(const Detour *detour, ucontext_t *context);
 
 typedef void SignalHandler(int number, siginfo_t *info, void *context);
 
+/* Of a thread at the first instruction of a handler: the context that that one was given. */
+ucontext_t *arch_handlers_context(const ucontext_t *context);
+
 /* Copies the kernel's frame from the signal stack that it is on, to end at `top`. Then it enters
  * `handler` there, as the kernel would have. With a `top` of 0, that is the interrupted stack. */
 _Noreturn void arch_move_signal_frame(siginfo_t *info, ucontext_t *context, uint64_t top,

@@ -5,7 +5,9 @@
 /* A value that no other sender of our signal would give it. */
 enum { OUR_MARK = 0x6166646f };
 
-const siginfo_t SAMPLER_SIGNAL_INFO = {.si_code = SI_QUEUE, .si_value = {.sival_int = OUR_MARK}};
+/* It passes for a timer's, since exec discards those. Any other would end the next program. */
+const siginfo_t SAMPLER_SIGNAL_INFO = {
+    .si_code = SI_TIMER, .si_timerid = -1, .si_value = {.sival_int = OUR_MARK}};
 
 static uint64_t page_bytes;
 

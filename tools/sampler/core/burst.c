@@ -36,7 +36,7 @@ static bool take_engine_and_slot(Channel *channel, uint64_t started) {
   return true;
 }
 
-void burst_begin(ucontext_t *context) {
+void burst_begin(ucontext_t *context, uint64_t ignored_signals) {
   Thread *thread = &this_thread;
   uint64_t started = arch_ticks();
   /* Once we had left the signal stack, the next signal would overwrite what is on it. */
@@ -55,7 +55,8 @@ void burst_begin(ucontext_t *context) {
   }
   thread->is_in_gap = false;
   thread->detour.mask = *mask_word(&context->uc_sigmask);
-  *mask_word(&context->uc_sigmask) = BURST_MASK;
+  thread->burst.ignored_signals = ignored_signals;
+  *mask_word(&context->uc_sigmask) = dispatch_burst_mask();
   enter_switch(thread->engine, context, NULL, EXIT_START, arch_pc(context));
 }
 
@@ -69,7 +70,7 @@ bool burst_leave_detour(ucontext_t *context) {
 
 bool burst_on_signal(const siginfo_t *info, ucontext_t *context) {
   Thread *thread = &this_thread;
-  if (info->si_code == SI_TIMER) {
+  if (info->si_timerid != SAMPLER_SIGNAL_INFO.si_timerid) {
     session_tend(false);
     timers_on_expiry();
   }
@@ -109,15 +110,28 @@ static bool recover_in_copy(Engine *engine, const siginfo_t *info, ucontext_t *c
   return true;
 }
 
+/* A real fault would end the process if its signal were blocked, so in a copy that is avoided. */
+bool burst_postpones(int number, const siginfo_t *info, ucontext_t *context) {
+  Thread *thread = &this_thread;
+  if (!thread->engine && !thread->detour.is_under_way)
+    return false;
+  uint64_t *mask = mask_word(&context->uc_sigmask),
+           blocked = BURST_MASK & ~thread->burst.ignored_signals;
+  if ((*mask & blocked) != blocked)
+    return false;
+  if (thread->engine && !thread->held.si_signo) {
+    thread->held = *info;
+    return true;
+  }
+  *mask |= SIGNAL_BIT(number);
+  sampler_change_mask(SIG_BLOCK, SIGNAL_BIT(number));
+  sampler_raise(number, info);
+  thread->burst.time_left = 0;
+  return true;
+}
+
 bool burst_on_fault(const siginfo_t *info, ucontext_t *context) {
   Thread *thread = &this_thread;
-  if (info->si_code <= 0) { /* somebody sent it */
-    bool waits = (thread->engine || thread->detour.is_under_way) &&
-                 (*mask_word(&context->uc_sigmask) & BURST_MASK) == BURST_MASK;
-    if (waits)
-      thread->held = *info;
-    return waits;
-  }
   if (info->si_signo == SIGILL && arch_detour_part(context) == DETOUR_RAISING) {
     burst_leave_detour(context);
     timers_open_gap();

@@ -90,7 +90,7 @@ static const uint8_t *start_detour(Engine *engine, uint64_t pc, int signal, bool
   detour->pc = pc;
   detour->signal = (uint64_t)signal;
   detour->open_mask = detour->mask & ~(signal ? SIGNAL_BIT(signal) | SIGNAL_BIT(SIGILL) : 0);
-  detour->burst_mask = BURST_MASK;
+  detour->burst_mask = dispatch_burst_mask();
   detour->engine_is_taken = engine->is_taken;
   detour->stack = resumes ? (char *)thread->our_stack.ss_sp + thread->our_stack.ss_size : NULL;
   detour->resume = resume_after_system_call;
@@ -118,14 +118,16 @@ static const uint8_t *make_system_call(Engine *engine, uint64_t pc) {
     return end_burst(engine, pc, ENDING_STOPPED);
   bool is_last =
       call.number == SYS_exit || call.number == SYS_exit_group || !this_thread.is_recorded;
-  bool takes_our_handler =
-      call.number == SYS_rt_sigaction && call.second && signals_is_handled_here((int)call.first);
-  if (takes_our_handler && !is_last)
+  /* It may take away our handler, or set one for a signal that the burst leaves unblocked. */
+  bool sets_action =
+      call.number == SYS_rt_sigaction && call.second &&
+      (signals_is_handled_here((int)call.first) || burst->ignored_signals & SIGNAL_BIT(call.first));
+  if (sets_action && !is_last)
     timers_open_gap();
   if (is_last || call.number == SYS_execve)
     burst->header.facts.cut_short_at = part_done(engine, burst);
   burst->header.facts.system_calls++;
-  bool resumes = !is_last && !takes_our_handler;
+  bool resumes = !is_last && !sets_action;
   close_trace(engine, pc, resumes ? SLOT_WAITING : SLOT_READY);
   return start_detour(engine, pc, 0, resumes);
 }
@@ -268,7 +270,8 @@ static void refresh(Engine *engine, uint64_t pc) {
 
 static Engine *take_engine_again(void) {
   Thread *thread = &this_thread;
-  if (thread->detour.mask & SIGNAL_BIT(sampler.signal) || !session_enter())
+  uint64_t must_be_open = SIGNAL_BIT(sampler.signal) | (BURST_MASK & ~thread->detour.burst_mask);
+  if (thread->detour.mask & must_be_open || !session_enter())
     return NULL;
   Engine *engine = engine_acquire(dispatch_exit);
   session_leave();
@@ -285,7 +288,6 @@ static const uint8_t *resume_after_system_call(void) {
   spend(&thread->burst, timers_ticks(DETOUR_NS));
   Engine *engine = take_engine_again();
   if (!engine) {
-    raise_held_signal();
     timers_open_gap();
     if (thread->detour.mask & SIGNAL_BIT(sampler.signal))
       timers_fire_if_exact(); /* for when the program unblocks it */

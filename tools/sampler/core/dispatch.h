@@ -6,8 +6,12 @@
 
 #include "tools/sampler/core/engine.h"
 
-/* The mask of a thread that runs from a copy. */
+/* The mask of a thread that runs from a copy, if the program ignores no signal. */
 #define BURST_MASK (~(FAULT_SIGNALS | SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP)))
+
+static inline uint64_t dispatch_burst_mask(void) {
+  return BURST_MASK & ~(this_thread.burst.ignored_signals & ~this_thread.detour.mask);
+}
 
 /* Sets the clock of a burst that is about to enter the dispatcher for the first time. */
 void dispatch_start_clock(Burst *burst, uint64_t started);

@@ -35,6 +35,7 @@ typedef struct Sampler {
 /* It outlasts the thread's hold on an engine, which ends at each system call. */
 typedef struct Burst {
   BurstHeader header;
+  uint64_t ignored_signals; /* which stay unblocked in a copy */
   uint32_t session, slot;
   uint64_t slot_state; /* as the thread last set it; 0 if it has no slot */
   uint32_t size;       /* in thousandths of a whole burst */
@@ -64,6 +65,8 @@ typedef struct Thread {
   uint32_t birth_odds; /* if not 0, the next burst is for the thread's start */
   siginfo_t held;      /* a fault signal that was sent during a burst, unless its number is 0 */
 
+  uint64_t wait_mask;     /* while the program waits under a mask of its own */
+  uint64_t own_stack;     /* an address near the top of the stack that it started on */
   bool blocks_our_signal; /* as far as the program knows */
   bool uses_our_stack;    /* as its signal stack */
   stack_t our_stack;

@@ -7,6 +7,10 @@
 enum {
   /* What our handler may use of a signal stack, besides the kernel's frame. */
   HANDLER_BYTES = 2048,
+  /* For a handler of the program that must stay on our stack. It is what Go gives its own. */
+  PROGRAM_BYTES = 32 * 1024,
+  /* A stack pointer further than this from where the thread started is on some other stack. */
+  LARGEST_STACK_BYTES = 1 << 30,
   /* Threads that come and go reuse these, as unmapping memory interrupts every other core. */
   SPARE_STACKS = 8,
 };
@@ -27,7 +31,7 @@ static size_t kernel_frame_bytes(void) {
 
 void signal_stack_start(void) {
   least_bytes = kernel_frame_bytes() + HANDLER_BYTES;
-  our_bytes = system_round_to_pages(2 * least_bytes); /* a fault signal may come on top */
+  our_bytes = system_round_to_pages(least_bytes + PROGRAM_BYTES);
 }
 
 /* Our signal goes to whichever stack the kernel has. That is the program's only if the program uses
@@ -89,6 +93,7 @@ void signal_stack_free(void *stack) {
 bool signal_stack_add(void *stack) {
   if (!stack)
     return false;
+  this_thread.own_stack = (uint64_t)__builtin_frame_address(0);
   this_thread.our_stack = (stack_t){.ss_sp = stack, .ss_size = our_bytes};
   stack_t current;
   if (sampler.original.sigaltstack(NULL, &current) == 0 && swap_stacks(&current, NULL) == 0)
@@ -123,13 +128,18 @@ static bool is_on(const stack_t *stack, uint64_t address) {
   return address - (uint64_t)stack->ss_sp < stack->ss_size;
 }
 
-/* A signal stack of the program's that is too small for us is smaller than ours too. */
+/* A signal stack of the program's that is too small for us is smaller than ours too. A coroutine's
+ * may be as well; and Go, which finds ours by a system call of its own, insists on it. */
 void signal_stack_run(SignalHandler *handler, siginfo_t *info, ucontext_t *context) {
   const stack_t *ours = &this_thread.our_stack, *theirs = &this_thread.program_stack;
   uint64_t interrupted = arch_stack_pointer(context);
   bool has_small_one = theirs->ss_size && theirs->ss_size < least_bytes;
-  if (is_on(ours, (uint64_t)context) && !is_on(ours, interrupted) && !has_small_one) {
-    bool takes_theirs = theirs->ss_size && is_wanted && !is_on(theirs, interrupted);
+  bool takes_theirs = theirs->ss_size && is_wanted && !is_on(theirs, interrupted);
+  bool is_on_coroutine =
+      !theirs->ss_size &&
+      this_thread.own_stack - interrupted + LARGEST_STACK_BYTES > 2UL * LARGEST_STACK_BYTES;
+  if (is_on(ours, (uint64_t)context) && !is_on(ours, interrupted) && !has_small_one &&
+      !is_on_coroutine) {
     arch_move_signal_frame(info, context,
                            takes_theirs ? (uint64_t)theirs->ss_sp + theirs->ss_size : 0, handler);
   }

@@ -14,6 +14,12 @@ enum { HARMLESS_SIGNAL = SIGURG, UNUSED_SIGNAL = 60 };
 /* As the program set them. */
 static KernelAction actions[NSIG];
 
+/* The signals for which we have given the kernel our handler. */
+static _Atomic uint64_t wrapped;
+
+/* For changing those. Its holder blocks all signals, and our handlers do without it. */
+static _Atomic bool is_locked;
+
 /* What the C library adds to every action: its code for returning from a handler. */
 static KernelAction by_library;
 
@@ -53,6 +59,7 @@ static long install(int number) {
     action = by_library;
     action.flags |= SA_ONSTACK | SA_RESTART;
   } else if (!has_handler(&action)) {
+    wrapped &= ~SIGNAL_BIT(number);
     return ask_kernel(number, &action, NULL);
   }
   if (signals_is_handled_here(number))
@@ -60,6 +67,7 @@ static long install(int number) {
   action.flags |= SA_SIGINFO;
   action.handler = as_handler(action.flags & SA_ONSTACK ? on_signal_with_stack : on_signal);
   action.mask |= action.flags & SA_ONSTACK ? UINT64_MAX : 0;
+  wrapped |= SIGNAL_BIT(number);
   return ask_kernel(number, &action, NULL);
 }
 
@@ -74,17 +82,68 @@ static long take_action(int number, KernelAction action) {
   return result;
 }
 
-void signals_adopt(int number) {
+static void take_default(int number, KernelAction action) {
+  wrapped &= ~SIGNAL_BIT(number);
+  actions[number] = action;
+}
+
+static uint64_t lock(void) {
+  uint64_t mask = sampler_change_mask(SIG_SETMASK, ~FAULT_SIGNALS);
+  while (atomic_exchange(&is_locked, true))
+    SYSTEM_CALL(nanosleep, &(struct timespec){.tv_nsec = 10000}, 0);
+  return mask;
+}
+
+static void unlock(uint64_t mask) {
+  is_locked = false;
+  sampler_change_mask(SIG_SETMASK, mask);
+  timers_fire_if_exact();
+}
+
+/* Brings our copy of an action up to date. Returns false if a handler that did not pass us has
+ * taken the place of ours. That one may pass signals on to ours, so it must not be called from
+ * there. */
+static bool catch_up(int number) {
   KernelAction current = {0};
   if (ask_kernel(number, NULL, &current) != 0)
-    return;
+    return true;
+  if (wrapped & SIGNAL_BIT(number) && has_handler(&current) && !is_ours(&current))
+    return false;
   if (is_ours(&current) && !signals_is_handled_here(number)) /* siginterrupt changes only this */
     actions[number].flags =
         (actions[number].flags & ~(unsigned long)SA_RESTART) | (current.flags & SA_RESTART);
   else if (!is_ours(&current) && (has_handler(&current) || signals_is_handled_here(number)))
     take_action(number, current);
   else if (!is_ours(&current))
-    actions[number] = current;
+    take_default(number, current);
+  return true;
+}
+
+void signals_adopt(int number) {
+  uint64_t mask = lock();
+  wrapped &= ~SIGNAL_BIT(number);
+  catch_up(number);
+  unlock(mask);
+}
+
+sighandler_t signals_programs_handler(int number, sighandler_t in_kernel) {
+  return is_ours(&(KernelAction){.handler = in_kernel}) ? actions[number].handler : in_kernel;
+}
+
+/* The kernel drops an ignored signal only if the thread that it is for does not block it. Otherwise
+ * it wakes another thread, whose system call may then fail. */
+static uint64_t ignored_signals(void) {
+  const uint64_t by_default =
+      SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+  uint64_t ignored = 0;
+  for (int number = 1; has_other_threads && number < NSIG; number++) {
+    KernelAction current = actions[number];
+    sighandler_t ignoring = by_default & SIGNAL_BIT(number) ? current.handler : SIG_IGN;
+    if (!has_handler(&current) && current.handler == ignoring &&
+        ask_kernel(number, NULL, &current) == 0 && current.handler == ignoring)
+      ignored |= SIGNAL_BIT(number);
+  }
+  return ignored;
 }
 
 /* A handler that was set by a raw system call would see faults in a copy. It may pass them on to
@@ -108,10 +167,15 @@ static bool faults_come_to_us(void) {
 static void act_by_default(int number, const siginfo_t *info) {
   bool is_fault =
       SIGNAL_BIT(number) & FAULT_SIGNALS && info->si_code > 0; /* so it is not ignored */
-  if (number == HARMLESS_SIGNAL || (actions[number].handler == SIG_IGN && !is_fault))
+  bool seems_blocked = number == sampler.signal && this_thread.blocks_our_signal;
+  if (number == HARMLESS_SIGNAL || seems_blocked ||
+      (actions[number].handler == SIG_IGN && !is_fault))
     return;
+  /* For any other signal, a thread that holds the lock is about to tell the kernel. */
   if (signals_is_handled_here(number))
     ask_kernel(number, &(KernelAction){.handler = SIG_DFL}, NULL);
+  else
+    SYSTEM_CALL(nanosleep, &(struct timespec){.tv_nsec = 10000}, 0);
   if (!is_fault)
     sampler_raise(number, info);
 }
@@ -125,8 +189,18 @@ __attribute__((noinline)) static void run_and_follow(SignalHandler *handler, int
   timers_fire_if_exact();
 }
 
+/* The kernel stacks the frames of signals that come together. The last one's handler runs first,
+ * and may never return to the one that would have ended the detour. */
+static bool leave_detour(ucontext_t *context) {
+  while (arch_pc(context) == (uint64_t)on_signal ||
+         arch_pc(context) == (uint64_t)on_signal_with_stack)
+    context = arch_handlers_context(context);
+  return burst_leave_detour(context);
+}
+
 static void run_programs_action(int number, siginfo_t *info, void *context) {
-  bool was_followed = burst_leave_detour(context);
+  bool was_followed = leave_detour(context);
+  this_thread.wait_mask = 0;
   KernelAction action = actions[number];
   if (!has_handler(&action)) {
     act_by_default(number, info);
@@ -145,17 +219,16 @@ static void run_programs_action(int number, siginfo_t *info, void *context) {
 
 /* Returns false if the signal is the program's. */
 static bool handle_our_own(int number, siginfo_t *info, ucontext_t *context) {
-  if (SIGNAL_BIT(number) & FAULT_SIGNALS)
+  if (SIGNAL_BIT(number) & FAULT_SIGNALS && info->si_code > 0)
     return burst_on_fault(info, context);
-  if ((number != HARMLESS_SIGNAL && number != UNUSED_SIGNAL) ||
-      (info->si_code != SI_TIMER && info->si_code != SI_QUEUE) ||
+  if ((number != HARMLESS_SIGNAL && number != UNUSED_SIGNAL) || info->si_code != SI_TIMER ||
       info->si_int != SAMPLER_SIGNAL_INFO.si_int)
-    return false;
+    return burst_postpones(number, info, context);
   if (number != sampler.signal)
     return true; /* it was pending when we changed signals */
   signal_stack_catch_up(context);
   if (burst_on_signal(info, context) && faults_come_to_us())
-    burst_begin(context);
+    burst_begin(context, ignored_signals());
   return true;
 }
 
@@ -169,7 +242,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
 static void run_under_programs_mask(int number, siginfo_t *info, void *untyped) {
   ucontext_t *context = untyped;
   const KernelAction *action = &actions[number];
-  uint64_t mask = *mask_word(&context->uc_sigmask) | action->mask;
+  uint64_t mask = *mask_word(&context->uc_sigmask) | action->mask | this_thread.wait_mask;
   if (!(action->flags & SA_NODEFER))
     mask |= SIGNAL_BIT(number) | SIGNAL_BIT(sampler.signal);
   sampler_change_mask(SIG_SETMASK, mask);
@@ -179,7 +252,7 @@ static void run_under_programs_mask(int number, siginfo_t *info, void *untyped) 
 static void on_signal_with_stack(int number, siginfo_t *info, void *context) {
   if (handle_our_own(number, info, context))
     return;
-  if (burst_leave_detour(context))
+  if (leave_detour(context))
     timers_open_gap();
   if (has_handler(&actions[number]))
     signal_stack_run(run_under_programs_mask, info, context);
@@ -205,11 +278,12 @@ static void change_signal(int number) {
   uint64_t mask = sampler_change_mask(SIG_SETMASK, UINT64_MAX);
   bool is_blocked = has_bit(mask, number);
   timers_stop();
-  signals_adopt(old);
+  bool is_ours_still = catch_up(old);
   sampler.signal = number;
-  signals_adopt(number);
+  catch_up(number);
   install(number);
-  install(old);
+  if (is_ours_still)
+    install(old);
   this_thread.blocks_our_signal = is_blocked;
   timers_start();
   mask &= ~(SIGNAL_BIT(old) | SIGNAL_BIT(number));
@@ -234,7 +308,7 @@ void signals_before_new_thread(void) {
 }
 
 void signals_after_fork(void) {
-  has_other_threads = false;
+  has_other_threads = is_locked = false;
   if (sampler.signal == UNUSED_SIGNAL && !program_uses_harmless_signal && this_thread.is_recorded &&
       has_bit(sampler_change_mask(SIG_BLOCK, 0), HARMLESS_SIGNAL) == this_thread.blocks_our_signal)
     change_signal(HARMLESS_SIGNAL);
@@ -256,7 +330,7 @@ void signals_start(void) {
                                  !treats_both_alike(sampler_change_mask(SIG_BLOCK, 0));
   sampler.signal = program_uses_harmless_signal ? UNUSED_SIGNAL : HARMLESS_SIGNAL;
   for (int number = 1; number < NSIG; number++)
-    signals_adopt(number);
+    catch_up(number);
 }
 
 /* --- The program's calls --- */
@@ -264,16 +338,22 @@ void signals_start(void) {
 int signals_set_kernel_action(int number, const KernelAction *action, KernelAction *old) {
   if (number == HARMLESS_SIGNAL && action && action->handler != SIG_DFL)
     note_use_of_harmless_signal();
-  signals_adopt(number);
-  KernelAction before = actions[number];
-  long result = action ? take_action(number, *action) : 0;
+  KernelAction wanted = action ? *action : (KernelAction){0}, before;
+  uint64_t mask = lock();
+  long result;
+  if (!catch_up(number) || is_ours(&wanted)) {
+    result = ask_kernel(number, action ? &wanted : NULL, &before);
+  } else {
+    before = actions[number];
+    result = action ? take_action(number, wanted) : 0;
+  }
+  unlock(mask);
   if (result != 0) {
     errno = (int)-result;
     return -1;
   }
   if (old)
     *old = before;
-  timers_fire_if_exact();
   return 0;
 }
 

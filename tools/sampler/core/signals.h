@@ -28,8 +28,11 @@ bool signals_is_handled_here(int number);
 int signals_set_action(int number, const struct sigaction *action, struct sigaction *old);
 int signals_set_mask(int how, const sigset_t *set, sigset_t *old);
 
-/* Takes over an action that was set without passing us, as the C library does for its own. */
+/* Takes over an action that the C library has just set without passing us. */
 void signals_adopt(int number);
+
+/* What the program has set, given what the kernel says. For a child that shares our memory. */
+sighandler_t signals_programs_handler(int number, sighandler_t in_kernel);
 
 /* As the system call has it. */
 typedef struct KernelAction {

@@ -19,8 +19,12 @@ static void show_to_library(int number) {
 }
 
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
-  if (!start_is_active())
-    return sampler.original.sigaction(number, action, old);
+  if (!start_is_active()) {
+    int result = sampler.original.sigaction(number, action, old);
+    if (result == 0 && old)
+      old->sa_handler = signals_programs_handler(number, old->sa_handler);
+    return result;
+  }
   int result = signals_set_action(number, action, old);
   if (result == 0 && action)
     show_to_library(number);
@@ -41,7 +45,7 @@ EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
   return start_is_active() ? signal_stack_set(stack, old)
-                             : sampler.original.sigaltstack(stack, old);
+                           : sampler.original.sigaltstack(stack, old);
 }
 
 /* The older ways reach the C library's sigaction without passing ours. */
@@ -56,13 +60,12 @@ static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags
 
 /* Only the library knows whether siginterrupt has been called. */
 EXPORT sighandler_t signal(int number, sighandler_t handler) {
-  DECLARE_ORIGINAL(signal);
   struct sigaction old;
   if (!start_is_active())
-    return original(number, handler);
+    return signals_programs_handler(number, start_original.signal(number, handler));
   if (signals_is_handled_here(number))
     return set_handler(number, handler, SA_RESTART);
-  if (sigaction(number, NULL, &old) != 0 || original(number, handler) == SIG_ERR)
+  if (sigaction(number, NULL, &old) != 0 || start_original.signal(number, handler) == SIG_ERR)
     return SIG_ERR;
   signals_adopt(number);
   return old.sa_handler;

@@ -11,6 +11,7 @@
 StartOriginals start_original;
 
 #define FIND_ORIGINAL(table, name) (table.name = (__typeof__(table.name))form_find_original(#name))
+#define FIND_OTHER_ORIGINAL(name) FIND_ORIGINAL(start_original, name);
 
 const RecordableNote *start_programs_note(void) {
   return modules_find_programs_note(RECORDABLE_NOTE_NAME, RECORDABLE_NOTE_TYPE);
@@ -32,10 +33,7 @@ void start_once(void) {
   FIND_ORIGINAL(sampler.original, sigaction);
   FIND_ORIGINAL(sampler.original, sigaltstack);
   FIND_ORIGINAL(sampler.original, pthread_sigmask);
-  FIND_ORIGINAL(start_original, pthread_create);
-  FIND_ORIGINAL(start_original, thrd_create);
-  FIND_ORIGINAL(start_original, pthread_cancel);
-  FIND_ORIGINAL(start_original, dlclose);
+  FOR_EACH_ORIGINAL(FIND_OTHER_ORIGINAL)
   started = environ != NULL; /* a sanitizer's runtime starts before the C library */
   if (started)
     start_recording();

@@ -11,18 +11,29 @@
 
 #include "tools/sampler/recordable.h"
 
+#include <dlfcn.h>
+#include <poll.h>
 #include <pthread.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <sys/signalfd.h>
 #include <threads.h>
 
 /* Marks a replacement for a function of the C library. Each is listed in FOR_EACH_REPLACED. */
 #define EXPORT __attribute__((visibility("default")))
 
-/* The C library's versions of the replaced functions that are not in `sampler.original`. */
+/* The replaced functions, besides those in `sampler.original`, that call the C library's versions.
+ * All are looked up at the start, as that takes the dynamic linker's lock. */
+#define FOR_EACH_ORIGINAL(X)                                                                       \
+  X(dlclose)                                                                                       \
+  X(epoll_pwait) X(epoll_pwait2) X(ppoll) X(pselect) X(pthread_cancel) X(pthread_create) X(signal) \
+      X(signalfd) X(sigsuspend) X(sigtimedwait) X(sigwait) X(sigwaitinfo) X(thrd_create)
+
+#define DECLARE_ORIGINAL(name) __typeof__(name) *name;
+
 typedef struct StartOriginals {
-  int (*pthread_create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
-  int (*thrd_create)(thrd_t *, thrd_start_t, void *);
-  int (*pthread_cancel)(pthread_t);
-  int (*dlclose)(void *);
+  FOR_EACH_ORIGINAL(DECLARE_ORIGINAL)
 } StartOriginals;
 
 extern StartOriginals start_original;
@@ -32,12 +43,6 @@ void start_once(void);
 
 /* Whether a replaced function should do more than call the original. */
 bool start_is_active(void);
-
-/* Declares `original`, the C library's version of the function that it is used in. */
-#define DECLARE_ORIGINAL(name)                                                                     \
-  static __typeof__(name) *_Atomic original;                                                       \
-  if (!original)                                                                                   \
-  original = (__typeof__(name) *)form_find_original(#name)
 
 /* --- What each form provides --- */
 

@@ -5,6 +5,10 @@
 #include "tools/sampler/core/timers.h"
 #include "tools/sampler/start/start.h"
 
+#include <execinfo.h>
+
+#pragma weak backtrace
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
 
 typedef struct Launch {
@@ -74,9 +78,12 @@ static void *cancel_self(void *unused) {
 
 /* The library's handler for cancellation may act only on a thread that is in the library's own
  * system call, so it must not find one in a detour. It is set at the first cancellation, in a way
- * that does not pass us. A thread of our own therefore makes that one. */
+ * that does not pass us. A thread of our own therefore makes that one. glibc would have that thread
+ * load its unwinder, under a lock that this one may hold, but backtrace loads it too. */
 static void adopt_cancellation(void) {
   enum { FIRST_REAL_TIME_SIGNAL = 32 };
+  if (backtrace)
+    backtrace((void *[1]){NULL}, 1);
   pthread_t helper;
   if (start_original.pthread_create(&helper, NULL, cancel_self, NULL) == 0)
     pthread_join(helper, NULL);

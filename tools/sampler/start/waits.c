@@ -5,10 +5,6 @@
 #include "tools/sampler/core/signals.h"
 #include "tools/sampler/start/start.h"
 
-#include <poll.h>
-#include <sys/epoll.h>
-#include <sys/select.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
@@ -16,16 +12,23 @@
 /* `change` is with_ours or without_ours. */
 #define WRAP(name, change, parameters, arguments)                                                  \
   EXPORT int name parameters {                                                                     \
-    DECLARE_ORIGINAL(name);                                                                        \
+    start_once();                                                                                  \
     sigset_t changed;                                                                              \
     const sigset_t *set = change(given, &changed);                                                 \
-    return original arguments;                                                                     \
+    return waited(start_original.name arguments);                                                  \
   }
+
+static int waited(int result) {
+  if (sampler.signal)
+    this_thread.wait_mask = 0;
+  return result;
+}
 
 static const sigset_t *with_ours(const sigset_t *given, sigset_t *copy) {
   if (!given || !sampler.signal)
     return given;
   *copy = *given;
+  this_thread.wait_mask = *mask_word(copy);
   sigaddset(copy, sampler.signal);
   return copy;
 }
@@ -59,16 +62,16 @@ WRAP(signalfd, without_ours, (int file, const sigset_t *given, int flags), (file
 /* musl has none, but a build's probe for it will have found ours. */
 EXPORT int epoll_pwait2(int queue, struct epoll_event *events, int count,
                         const struct timespec *limit, const sigset_t *given) {
-  DECLARE_ORIGINAL(epoll_pwait2);
+  start_once();
   sigset_t changed;
   const sigset_t *set = with_ours(given, &changed);
-  if (original)
-    return original(queue, events, count, limit, set);
-  int type; /* it is a cancellation point */
+  if (start_original.epoll_pwait2)
+    return waited(start_original.epoll_pwait2(queue, events, count, limit, set));
+  int type;                                                  /* it is a cancellation point */
   pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type); // NOLINT(cert-pos47-c,concurrency-*)
   long result = syscall(SYS_epoll_pwait2, queue, events, count, limit, set, sizeof(uint64_t));
   pthread_setcanceltype(type, NULL);
-  return (int)result;
+  return waited((int)result);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

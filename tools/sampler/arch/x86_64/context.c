@@ -119,6 +119,10 @@ void arch_leave_detour(const Detour *detour, ucontext_t *context) {
   }
 }
 
+ucontext_t *arch_handlers_context(const ucontext_t *context) {
+  return memory_at(register_in(context, REG_RDX));
+}
+
 /* The frame starts with the handler's return address, and ends with the vector registers. */
 _Noreturn void arch_move_signal_frame(siginfo_t *info, ucontext_t *context, uint64_t top,
                                       SignalHandler *handler) {

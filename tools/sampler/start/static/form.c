@@ -7,7 +7,7 @@
 DEFINE_NOTE;
 
 /* Those that a replacement calls, and that both libraries have. */
-#define FOR_EACH_ORIGINAL(X)                                                                       \
+#define FOR_EACH_REAL(X)                                                                       \
   X(dlclose)                                                                                       \
   X(epoll_pwait)                                                                                   \
   X(ppoll)                                                                                         \
@@ -26,14 +26,14 @@ DEFINE_NOTE;
   X(thrd_create)
 
 #define DECLARE(name) void __real_##name(void);
-FOR_EACH_ORIGINAL(DECLARE)
+FOR_EACH_REAL(DECLARE)
 
 void *form_find_original(const char *name) {
 #define ROW(name) {#name, __real_##name},
   static const struct {
     const char *name;
     void (*function)(void);
-  } ORIGINALS[] = {FOR_EACH_ORIGINAL(ROW)};
+  } ORIGINALS[] = {FOR_EACH_REAL(ROW)};
   for (size_t i = 0; i < sizeof ORIGINALS / sizeof *ORIGINALS; i++)
     if (strcmp(ORIGINALS[i].name, name) == 0)
       return (void *)ORIGINALS[i].function;
