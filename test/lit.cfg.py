@@ -26,7 +26,7 @@ config.test_source_root = str(source)
 config.test_exec_root = str(exec_root)
 if not config.is_main_llvm:  # what depends on no LLVM runs once, and so do the longest builds
     config.excludes = ["builds", "formats", "interop", "profgen", "sampler", "tool", "unit"]
-    config.excludes += ["compare", "duktape.test", "duktape-thinlto.test", "json.test"]
+    config.excludes += ["compare", "windows", "duktape.test", "duktape-thinlto.test", "json.test"]
 config.environment["PATH"] = os.pathsep.join([str(build), config.llvm_tools, os.environ["PATH"]])
 config.environment["HOME"] = str(build / "test")  # perf keeps a cache there
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"

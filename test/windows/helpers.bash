@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Sourced by the tests of windows, in their own folder.
+
+# within SECONDS COMMAND...: waits until the command succeeds.
+within() {
+  local tries=$(($1 * 20))
+  until "${@:2}"; do
+    ((tries--)) || return 1
+    sleep 0.05
+  done
+}
+
+end_service() {
+  [[ -z ${service:-} ]] || kill -KILL "$service" 2>/dev/null || true
+  service=
+  rm -f pid
+}
+
+leave() {
+  end_service
+  [[ -z ${shared:-} ]] || rm -rf "$shared"
+}
+trap leave EXIT
+
+# start COMMAND...: ends any service, starts this one, and sets $service to its process id.
+start() {
+  end_service
+  "$@" </dev/null >service.log 2>&1 &
+  started=$!
+  disown
+  await_service
+}
+
+# The same for `unshare --fork`, inside which the service has another id.
+start_inside() {
+  end_service
+  "$@" </dev/null >service.log 2>&1 &
+  started=$!
+  disown
+  within 20 test -s pid
+  service=$(pgrep -P "$started")
+}
+
+await_service() {
+  within 20 test -s pid
+  service=$(<pid)
+}
+
+# Moves to a folder that every user can enter, with the files so far and a copy of afdo.
+share() {
+  shared=$(mktemp -d /tmp/afdo-test-XXXXXX)
+  cp ./* "$(type -P afdo)" "$(dirname "$(type -P afdo)")/afdo-sampler.so" "$shared"
+  chmod -R a+rwX "$shared"
+  PATH=$shared:$PATH
+  cd "$shared" || return
+}
+
+as_nobody() {
+  setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+}
+
+# window OPTION...: records the service for a moment, into the text profile p.
+window() {
+  rm -f p
+  afdo record --pid "$service" --duration 1 --period 4 --format text -o p "$@"
+}
+
+is_awake() {
+  grep -qE ' rwxp | rw-s ' "/proc/$service/maps"
+}
+
+is_asleep() {
+  [[ -e /proc/$service ]] && ! is_awake && [[ ! -e /dev/shm/afdo-window-$service ]]
+}
+
+started_process() {
+  echo "$started"
+}
