@@ -21,8 +21,8 @@ static bool has_library_name(Elf *elf, const GElf_Phdr *dynamic) {
 
 /* Returns the channel version of the sampler that is linked in, or 0 if the note is not here. */
 static uint32_t read_note(Elf *elf, const GElf_Phdr *segment) {
-  Elf_Data *notes = elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, segment->p_filesz,
-                                         segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+  Elf_Data *notes =
+      elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, segment->p_filesz, ELF_T_NHDR);
   GElf_Nhdr note;
   uint32_t version = 0;
   for (size_t at = 0, name, content; (at = gelf_getnote(notes, at, &note, &name, &content));)

@@ -13,6 +13,7 @@ set(decoder_of_x86_64 ../x86)
 # program's instructions and leaves the vector registers alone.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only;-fno-sanitize=all;-fno-stack-protector;-fno-lto>"
+  "$<$<COMPILE_LANGUAGE:C>:-fno-plt>" # a program may bind lazily, which takes kilobytes of stack
   -U_FORTIFY_SOURCE) # it would define some of the functions that the sampler replaces
 
 # The core and the port know each other only through the interface in arch/.

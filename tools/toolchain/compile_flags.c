@@ -19,7 +19,7 @@ typedef struct FlagBuilder {
   uint64_t stamp;
   uint64_t layout_stamp; /* the same, with what only code generation and the linker read */
   uint64_t order_stamp;  /* of that file alone, since no cached object depends on it */
-  Words sampler; /* the linker's own arguments for it, if it is to be linked in */
+  Words sampler;         /* the linker's own arguments for it, if it is to be linked in */
   ProfileKind kind;
   bool fits_back_end; /* LLVM's own loaders can read the profile */
 } FlagBuilder;

@@ -62,7 +62,8 @@ static const Option OPTIONS[] = {
     {"profile", "P", "apply this profile; without one, only insert probes", STORES(flags.profile)},
     {"thinlto", NULL, "use ThinLTO", LTO(LTO_THIN)},
     {"full-lto", NULL, "use full LTO", LTO(LTO_FULL)},
-    {"recordable", NULL, "link the sampler in, asleep; static programs too", SETS(flags.recordable)},
+    {"recordable", NULL, "link the sampler in, asleep; static programs too",
+     SETS(flags.recordable)},
     {"option", "NAME=VALUE", "set an option of the plugin (clang only)", .take = add_plugin_option,
      .offset = FIELD(FlagRequest, flags)},
     {"no-line-tables", NULL, "leave the level of debug information alone",
@@ -145,7 +146,7 @@ const Command FLAGS_COMMAND = {
         "Prints the flags for compiling and linking with the plugin. COMPILER is `clang`, `ldc`, "
         "`rustc`, or a program such as `clang-19`. Put the flags before your own, so that your "
         "`-g` counts. A stable rustc also needs `RUSTC_BOOTSTRAP=1` in its environment. "
- "`--recordable` alone prints just the flags that link the sampler in, for gcc too.",
+        "`--recordable` alone prints just the flags that link the sampler in, for gcc too.",
     .example = WORDS("clang-22 $(afdo flags --profile app.afdo --thinlto clang-22) -O2 *.c -o app"),
     .options = OPTIONS,
     .operand_suggestions = WORDS("clang", "ldc", "rustc"),

@@ -237,7 +237,7 @@ static const Elf64_Nhdr *find_note(const Object *object, const char *name, uint3
     if (object->headers[i].p_type != PT_NOTE)
       continue;
     AddressRange notes = range_of(object, &object->headers[i]);
-    uint64_t pad = object->headers[i].p_align == 8 ? 7 : 3;
+    const uint64_t pad = 3; /* mold puts such notes in segments that are aligned to 8 */
     for (uint64_t at = notes.start; at + sizeof(Elf64_Nhdr) <= notes.end;) {
       const Elf64_Nhdr *note = memory_at(at);
       uint64_t content = (at + sizeof *note + note->n_namesz + pad) & ~pad;

@@ -41,7 +41,7 @@ EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
   return start_is_active() ? signal_stack_set(stack, old)
-                             : sampler.original.sigaltstack(stack, old);
+                           : sampler.original.sigaltstack(stack, old);
 }
 
 /* The older ways reach the C library's sigaction without passing ours. */

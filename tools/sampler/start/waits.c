@@ -64,7 +64,7 @@ EXPORT int epoll_pwait2(int queue, struct epoll_event *events, int count,
   const sigset_t *set = with_ours(given, &changed);
   if (original)
     return original(queue, events, count, limit, set);
-  int type; /* it is a cancellation point */
+  int type;                                                  /* it is a cancellation point */
   pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type); // NOLINT(cert-pos47-c,concurrency-*)
   long result = syscall(SYS_epoll_pwait2, queue, events, count, limit, set, sizeof(uint64_t));
   pthread_setcanceltype(type, NULL);

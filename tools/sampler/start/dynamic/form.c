@@ -22,12 +22,13 @@ bool form_is_in_charge(SamplerProblem *obstacle) {
   return !is_sanitized;
 }
 
-/* Every replaced function takes at most these, all in the manner of integers. */
+/* Every replaced function takes at most these, all in the manner of integers. The wrappers are not
+ * hidden, as GNU ld also renames the unversioned references of the libraries that it reads. */
 typedef long Function(long, long, long, long, long, long, long);
 
 #define UNWRAP(name)                                                                               \
   Function __real_##name;                                                                          \
-  __attribute__((weak)) Function __wrap_##name;                                                    \
+  EXPORT Function __wrap_##name;                                                                   \
   static Function *target_of_##name = __real_##name;                                               \
   long __wrap_##name(long a, long b, long c, long d, long e, long f, long g) {                     \
     return target_of_##name(a, b, c, d, e, f, g);                                                  \
