@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 StartOriginals start_original;
@@ -14,16 +13,6 @@ StartOriginals start_original;
 
 const RecordableNote *start_programs_note(void) {
   return modules_find_programs_note(RECORDABLE_NOTE_NAME, RECORDABLE_NOTE_TYPE);
-}
-
-/* Whoever runs a setuid program must not get its addresses, nor have it write to a file. */
-static void start_recording(void) {
-  SamplerProblem obstacle = PROBLEM_NONE;
-  if (getauxval(AT_SECURE) || !form_is_in_charge(&obstacle))
-    return;
-  const char *path = getenv(CHANNEL_VARIABLE);
-  if (path)
-    recording_start(path, obstacle);
 }
 
 void start_once(void) {
@@ -39,8 +28,9 @@ void start_once(void) {
   FIND_ORIGINAL(start_original, pthread_cancel);
   FIND_ORIGINAL(start_original, dlclose);
   started = environ != NULL; /* a sanitizer's runtime starts before the C library */
-  if (started)
-    start_recording();
+  SamplerProblem obstacle = PROBLEM_NONE;
+  if (started && form_is_in_charge(&obstacle))
+    recording_start(getenv(CHANNEL_VARIABLE), obstacle);
   errno = saved_errno;
 }
 
