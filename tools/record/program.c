@@ -1,8 +1,8 @@
 #include "tools/record/program.h"
 
+#include "tools/profgen/binary/elf_file.h"
 #include "tools/sampler/recordable.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -33,44 +33,35 @@ static uint32_t read_note(Elf *elf, const GElf_Phdr *segment) {
   return version;
 }
 
-/* All false for a script, whose interpreter will do, and for a file that cannot be read. */
-typedef struct Program {
-  bool is_foreign, is_static;
-  uint32_t sampler_version; /* 0 if none is linked in */
-} Program;
+static uint32_t linked_version(Elf *elf) {
+  GElf_Phdr segment;
+  uint32_t version = 0;
+  for (int i = 0; !version && gelf_getphdr(elf, i, &segment); i++)
+    version = segment.p_type == PT_NOTE ? read_note(elf, &segment) : 0;
+  return version;
+}
 
-static Program read_elf(Elf *elf) {
+/* Returns why the sampler would not run in this ELF program, or NULL. */
+static const char *elf_obstacle(Elf *elf) {
   GElf_Ehdr header;
   if (!gelf_getehdr(elf, &header))
-    return (Program){0};
-  Program program = {.is_foreign =
-                         header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64,
-                     .is_static = true};
+    return NULL;
+  if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
+    return "it is not an x86-64 program, and only those can be recorded without branch-record "
+           "hardware";
   GElf_Phdr segment;
-  for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-    if (segment.p_type == PT_INTERP ||
-        (segment.p_type == PT_DYNAMIC && has_library_name(elf, &segment)))
-      program.is_static = false;
-    if (segment.p_type == PT_NOTE && !program.sampler_version)
-      program.sampler_version = read_note(elf, &segment);
-  }
-  return program;
-}
-
-static Program read_program(const char *path) {
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
-    return (Program){0};
-  elf_version(EV_CURRENT);
-  Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-  Program program = read_elf(elf);
-  elf_end(elf);
-  close(descriptor);
-  return program;
-}
-
-bool program_has_sampler(const char *path) {
-  return read_program(path).sampler_version != 0;
+  bool is_dynamic = false;
+  uint32_t version = linked_version(elf);
+  for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+    is_dynamic |= segment.p_type == PT_INTERP ||
+                  (segment.p_type == PT_DYNAMIC && has_library_name(elf, &segment));
+  if (version && version != CHANNEL_VERSION)
+    return "its sampler is from another version of afdo; record it with that version, or link it "
+           "again with this one's 'afdo flags --recordable'";
+  if (version || is_dynamic)
+    return NULL;
+  return "it is statically linked, so the sampler cannot be loaded into it; link it with the flags "
+         "of 'afdo flags --recordable'";
 }
 
 bool program_check_sampler(const char *path, Error *error) {
@@ -78,24 +69,24 @@ bool program_check_sampler(const char *path, Error *error) {
   if (stat(path, &status) == 0 && ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
                                    (status.st_mode & S_ISGID && status.st_gid != getgid())))
     return fail(error,
-                "%s: it is setuid or setgid, so the sampler cannot record it; record "
+                "%s: it is setuid or setgid, so the sampler cannot run in it; record "
                 "a copy without those bits",
                 path);
-  Program program = read_program(path);
-  if (program.is_foreign)
-    return fail(error,
-                "%s: it is not an x86-64 program, and only those can be recorded without "
-                "branch-record hardware",
-                path);
-  if (program.sampler_version && program.sampler_version != CHANNEL_VERSION)
-    return fail(error,
-                "%s: its sampler is from another version of afdo; record it with that version, or "
-                "link it again with this one's 'afdo flags --recordable'",
-                path);
-  if (program.is_static && !program.sampler_version)
-    return fail(error,
-                "%s: it is statically linked, so the sampler cannot be loaded into it; link it "
-                "with the flags of 'afdo flags --recordable'",
-                path);
-  return true;
+  ElfFile file;
+  Error ignored;
+  if (!elf_file_open(&file, path, &ignored))
+    return true; /* a script, whose interpreter will do */
+  const char *obstacle = elf_obstacle(file.elf);
+  elf_file_close(&file);
+  return !obstacle || fail(error, "%s: %s", path, obstacle);
+}
+
+bool program_has_sampler(const char *path) {
+  ElfFile file;
+  Error ignored;
+  if (!elf_file_open(&file, path, &ignored))
+    return false;
+  bool has_it = linked_version(file.elf) != 0;
+  elf_file_close(&file);
+  return has_it;
 }

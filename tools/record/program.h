@@ -8,7 +8,7 @@
  * preloaded. A script passes, and so does a file that cannot be read. */
 bool program_check_sampler(const char *path, Error *error);
 
-/* Whether the sampler, of any version, is linked into the program. */
+/* Whether the sampler is linked into it. */
 bool program_has_sampler(const char *path);
 
 #endif

@@ -68,6 +68,7 @@ EXPORT sighandler_t signal(int number, sighandler_t handler) {
   return old.sa_handler;
 }
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the headers no longer declare it.
 EXPORT sighandler_t bsd_signal(int number, sighandler_t handler);
 
 sighandler_t bsd_signal(int number, sighandler_t handler) {

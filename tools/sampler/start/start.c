@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 StartOriginals start_original;
@@ -13,6 +14,14 @@ StartOriginals start_original;
 
 const RecordableNote *start_programs_note(void) {
   return modules_find_programs_note(RECORDABLE_NOTE_NAME, RECORDABLE_NOTE_TYPE);
+}
+
+/* Whoever runs a setuid program must not get its addresses, nor have it write to a file. */
+static void start_recording(void) {
+  SamplerProblem obstacle = PROBLEM_NONE;
+  if (getauxval(AT_SECURE) || !form_is_in_charge(&obstacle))
+    return;
+  recording_start(getenv(CHANNEL_VARIABLE), obstacle);
 }
 
 void start_once(void) {
@@ -28,9 +37,8 @@ void start_once(void) {
   FIND_ORIGINAL(start_original, pthread_cancel);
   FIND_ORIGINAL(start_original, dlclose);
   started = environ != NULL; /* a sanitizer's runtime starts before the C library */
-  SamplerProblem obstacle = PROBLEM_NONE;
-  if (started && form_is_in_charge(&obstacle))
-    recording_start(getenv(CHANNEL_VARIABLE), obstacle);
+  if (started)
+    start_recording();
   errno = saved_errno;
 }
 

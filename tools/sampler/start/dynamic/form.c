@@ -33,7 +33,7 @@ typedef long Function(long, long, long, long, long, long, long);
   long __wrap_##name(long a, long b, long c, long d, long e, long f, long g) {                     \
     return target_of_##name(a, b, c, d, e, f, g);                                                  \
   }
-FOR_EACH_REPLACED(UNWRAP)
+FOR_EACH_REPLACED(UNWRAP) // NOLINT(misc-use-internal-linkage)
 
 static void retarget(Function **target, const char *name) {
   void *first = dlsym(RTLD_DEFAULT, name);
