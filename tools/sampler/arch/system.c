@@ -7,7 +7,7 @@ enum { OUR_MARK = 0x6166646f };
 
 /* It passes for a timer's, since exec discards those. Any other would end the next program. */
 const siginfo_t SAMPLER_SIGNAL_INFO = {
-    .si_code = SI_TIMER, .si_timerid = -1, .si_value = {.sival_int = OUR_MARK}};
+    .si_code = SI_TIMER, ._sifields._timer = {.si_tid = -1, .si_sigval.sival_int = OUR_MARK}};
 
 static uint64_t page_bytes;
 
