@@ -31,6 +31,7 @@ void profgen_free(Profgen *profgen) {
   arena_free(&profgen->probes.arena);
   arena_free(&profgen->probes.tail_calls.arena);
   unwinder_free(&profgen->unwinder);
+  raw_free(&profgen->raw);
   binaries_free(&profgen->binaries);
   arena_free(&profgen->body_names.arena);
 }
@@ -134,6 +135,7 @@ static void adopt(Profgen *profgen, SeenFile *file) {
       file->binary = take_binary(profgen, &binary);
     if (file->binary)
       return;
+    file->is_stripped = !binary_file_with(&binary, ".symtab");
     profgen_warn(profgen, "%s", error.message);
   }
   binary_close(&binary);
@@ -142,7 +144,8 @@ static void adopt(Profgen *profgen, SeenFile *file) {
 SeenFile *profgen_identify(Profgen *profgen, Str path, BuildId build_id) {
   uint32_t known = profgen->binaries.seen.count;
   SeenFile *file = binaries_identify(&profgen->binaries, path, build_id);
-  if (profgen->adopts_binaries && !file->binary && profgen->binaries.seen.count > known)
+  if (profgen->adopts_binaries && !profgen->is_raw && !file->binary &&
+      profgen->binaries.seen.count > known)
     adopt(profgen, file);
   return file;
 }
@@ -270,7 +273,9 @@ void profgen_warn_of_bogus_branches(Profgen *profgen) {
                      : "");
 }
 
-static void judge_quality(Profgen *profgen, const Profile *profile) {
+void profgen_judge(Profgen *profgen, Profile *profile) {
+  profgen->quality.branches = count_max(profgen->quality.branches, profgen->unwinder.branch_count);
+  profile->quality = quality_to_store(profgen->quality);
   profgen_warn_of_bogus_branches(profgen);
   if (has_only_points(profgen))
     profgen_warn(profgen,
@@ -303,7 +308,7 @@ bool profgen_fail_without_samples(Profgen *profgen, Error *error) {
               binaries->all.count > 1 ? " or the other binaries" : "", seen);
 }
 
-bool profgen_finish(Profgen *profgen, Profile *profile, Error *error) {
+bool profgen_make_profile(Profgen *profgen, Profile *profile, Error *error) {
   empty_steps(profgen);
   if (profgen->probes.profile.roots.count)
     finish_probes(profgen, profile);
@@ -314,11 +319,15 @@ bool profgen_finish(Profgen *profgen, Profile *profile, Error *error) {
                 binaries_get(&profgen->binaries, 1)->path);
   else if (!finish_lines(profgen, profile, error))
     return false;
+  symbol_list_add(&profgen->binaries, profile);
+  return true;
+}
+
+bool profgen_finish(Profgen *profgen, Profile *profile, Error *error) {
+  if (!profgen_make_profile(profgen, profile, error))
+    return false;
   if (!profile->summary.total_count)
     return profgen_fail_without_samples(profgen, error);
-  symbol_list_add(&profgen->binaries, profile);
-  profgen->quality.branches = count_max(profgen->quality.branches, profgen->unwinder.branch_count);
-  profile->quality = quality_to_store(profgen->quality);
-  judge_quality(profgen, profile);
+  profgen_judge(profgen, profile);
   return true;
 }

@@ -8,6 +8,7 @@
 #include "tools/profgen/attribute/probe_profile.h"
 #include "tools/profgen/attribute/unwinder.h"
 #include "tools/profgen/binary/body_names.h"
+#include "tools/profgen/raw/raw_samples.h"
 
 /* Sees each sample, in the order of the recording. */
 typedef struct SampleObserver {
@@ -31,6 +32,10 @@ typedef struct Profgen {
   /* Take each file with probes, and each program with debug information, as it is met. */
   bool adopts_binaries;
   bool for_gcc; /* the profile must be line-based, so binaries with probes are not taken */
+  /* What our own sampler saw of stripped programs, where binaries are adopted. With `is_raw` it is
+   * all that it saw, and no file is opened. */
+  RawSamples raw;
+  bool is_raw;
   VEC(const char *) warnings; /* for the user */
 } Profgen;
 
@@ -66,5 +71,9 @@ bool profgen_fail_without_samples(Profgen *profgen, Error *error);
 /* Fills an empty profile, for the caller to free: with contexts and probes if any binary with
  * probes has samples, and otherwise with lines. Fails if no binary has any. */
 bool profgen_finish(Profgen *profgen, Profile *profile, Error *error);
+
+/* Its two halves. The first may leave the profile empty; the second adds the quality, and warns. */
+bool profgen_make_profile(Profgen *profgen, Profile *profile, Error *error);
+void profgen_judge(Profgen *profgen, Profile *profile);
 
 #endif

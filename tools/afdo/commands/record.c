@@ -40,6 +40,8 @@ static bool set_thinning(OptionUse use, void *field, Error *error) {
 static const Option OPTIONS[] = {
     {"output", "PROFILE", "the file to write", STORES(generation.output), .letter = 'o',
      .initial = "default.afdo"},
+    {"raw", NULL, "write samples for `afdo convert`, which needs no symbols or probe sections here",
+     SETS(generation.raw)},
     {"exact", NULL, "follow every branch; slow, for short runs", SETS(recording.exact)},
     {"thin", "N", "with `--exact`, keep one sample in N, which samples by branches instead of time",
      .take = set_thinning, .offset = FIELD(uint32_t, recording.thinning)},
@@ -77,6 +79,13 @@ static int run(Invocation *call) {
   if (recording->exact || recording->period_us || request.has_overhead) {
     if (recording->sampler == SAMPLER_PERF)
       return command_refuse(call, "--exact, --period and --overhead need the software sampler");
+    recording->sampler = SAMPLER_SOFTWARE;
+  }
+  if (request.generation.raw) {
+    if (recording->sampler == SAMPLER_PERF)
+      return command_refuse(call, "--raw needs the software sampler");
+    if (request.generation.binaries.count || request.generation.write.format != FORMAT_EXTBINARY)
+      return command_refuse(call, "with --raw, give --binary and --format to 'afdo convert'");
     recording->sampler = SAMPLER_SOFTWARE;
   }
   if (!call->operand_count)

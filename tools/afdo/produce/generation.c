@@ -1,6 +1,8 @@
 #include "tools/afdo/produce/generation.h"
 
 #include "tools/afdo/output/console.h"
+#include "tools/afdo/produce/fleet.h"
+#include "tools/afdo/produce/raw_output.h"
 #include "tools/profgen/readers/recording.h"
 #include "tools/toolchain/process.h"
 
@@ -11,6 +13,7 @@
 
 /* Loads the binaries, and checks that the output can be written, before any long work. */
 static bool prepare(const Generation *generation, Profgen *profgen, Error *error) {
+  profgen->is_raw = generation->raw;
   profgen->for_gcc = generation->write.format == FORMAT_GCOV;
   for (uint32_t i = 0; i < generation->binaries.count; i++) {
     BinaryPath binary = generation->binaries.items[i];
@@ -20,28 +23,40 @@ static bool prepare(const Generation *generation, Profgen *profgen, Error *error
   return console_check_output(generation->output, error);
 }
 
+void generation_announce(const Generation *generation, const Profile *profile, const char *output) {
+  if (strcmp(output, "-") != 0)
+    fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", output,
+            profile->kind.flow_sensitive ? "a flow-sensitive profile"
+            : profile->kind.probes       ? "a context-sensitive profile"
+            : generation->write.format == FORMAT_GCOV
+                ? "a line-based profile for GCC"
+                : "a line-based profile (there are no probes)",
+            profile->summary.function_count);
+}
+
 static bool finish(const Generation *generation, Profgen *profgen, const char *output,
                    Error *error) {
   Profile profile = {0};
-  bool done = profgen_finish(profgen, &profile, error) &&
-              console_save_profile(&profile, output, generation->write, error);
+  bool made = !profgen->is_raw && profgen_finish(profgen, &profile, error);
+  bool done = profgen->is_raw
+                  ? raw_output_save_window(profgen, output, error)
+                  : made && console_save_profile(&profile, output, generation->write, error);
   for (uint32_t i = 0; i < profgen->warnings.count; i++)
     console_warn("%s", profgen->warnings.items[i]);
-  if (done && strcmp(output, "-") != 0)
-    fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", output,
-            profile.kind.flow_sensitive ? "a flow-sensitive profile"
-            : profile.kind.probes       ? "a context-sensitive profile"
-            : profgen->for_gcc          ? "a line-based profile for GCC"
-                                        : "a line-based profile (there are no probes)",
-            profile.summary.function_count);
+  if (made && done)
+    generation_announce(generation, &profile, output);
+  if (!profgen->is_raw)
+    raw_output_keep_stripped(profgen, output, made);
   profile_free(&profile);
   return done;
 }
 
 int generation_convert(const Generation *generation, char **recordings) {
+  Error error;
+  if (fleet_is_asked_for(generation, recordings))
+    return fleet_convert(generation, recordings, &error) ? EXIT_DONE : console_fail(&error);
   Profgen profgen;
   profgen_start(&profgen);
-  Error error;
   bool done = prepare(generation, &profgen, &error);
   for (int i = 0; done && recordings[i]; i++)
     done = recording_read(&profgen, recordings[i], &error);

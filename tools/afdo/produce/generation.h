@@ -9,11 +9,16 @@ typedef struct Generation {
   BinaryPaths binaries; /* if there is none, a recording takes those that it meets */
   const char *output;
   WriteOptions write;
+  bool raw;                  /* write raw samples, not a profile */
+  VEC(const char *) folders; /* in which to find the binaries of raw samples */
 } Generation;
 
 /* Both print the warnings and what was written, and return the exit status. `recordings` ends
  * with NULL. */
 int generation_convert(const Generation *generation, char **recordings);
 int generation_record(const Generation *generation, Recording *recording);
+
+/* Says what has been written. */
+void generation_announce(const Generation *generation, const Profile *profile, const char *output);
 
 #endif

@@ -53,11 +53,15 @@ uint32_t steps_repeated_prefix(const uint64_t *items, uint32_t count) {
   return 0;
 }
 
+static uint64_t hash_of(const Step *step) {
+  return ((step->start * 0x9e3779b97f4a7c15) ^ (step->end * 0xc2b2ae3d27d4eb4f) ^
+          ((step->target + ((uint64_t)step->stack << 24)) * 0x165667b19e3779f9)) >>
+         32;
+}
+
 /* This runs for every branch of a recording, so it has a table of its own, of four bytes a step. */
 static uint32_t *entry_for(const Steps *steps, const Step *step) {
-  uint64_t hash = (step->start * 0x9e3779b97f4a7c15) ^ (step->end * 0xc2b2ae3d27d4eb4f) ^
-                  ((step->target + ((uint64_t)step->stack << 24)) * 0x165667b19e3779f9);
-  for (uint64_t i = hash >> 32;; i++) {
+  for (uint64_t i = hash_of(step);; i++) {
     uint32_t *entry = &steps->table[i & (steps->table_size - 1)];
     const Step *other = *entry ? &steps->steps.items[*entry - 1] : NULL;
     if (!other ||
@@ -82,6 +86,21 @@ void steps_add(Steps *steps, const Step *step) {
   }
   vec_push(&steps->arena, &steps->steps, *step);
   *entry = steps->steps.count;
+}
+
+void steps_add_many(Steps *steps, const Step *many, uint32_t count) {
+  enum { AHEAD = 8 };
+  for (uint32_t i = 0; i < count; i++) {
+    if (steps->table && i + 2 * AHEAD < count) {
+      uint32_t mask = steps->table_size - 1;
+      __builtin_prefetch(&steps->table[hash_of(&many[i + 2 * AHEAD]) & mask]);
+      uint32_t entry = steps->table[hash_of(&many[i + AHEAD]) & mask];
+      const Step *likely = &steps->steps.items[entry ? entry - 1 : 0];
+      __builtin_prefetch(&likely->start);
+      __builtin_prefetch(&likely->count);
+    }
+    steps_add(steps, &many[i]);
+  }
 }
 
 void steps_free(Steps *steps) {

@@ -43,6 +43,9 @@ bool steps_has_stack(const Steps *steps, uint32_t stack, Address return_address)
 /* Adds the step's count to that of its equal. */
 void steps_add(Steps *steps, const Step *step);
 
+/* The same for each, but faster where they are too many for the caches. */
+void steps_add_many(Steps *steps, const Step *many, uint32_t count);
+
 void steps_free(Steps *steps);
 
 /* The length of the shortest run at the start that is followed by itself, or 0. */

@@ -271,6 +271,11 @@ void tally_end(Tally *tally, CodeAddress end, uint64_t weight) {
   tally->at = tally->stack = tally->depth = 0;
 }
 
+uint64_t tally_size(const Tally *tally) {
+  return count_max(count_max(tally->key_count, tally->call_count),
+                   count_max(tally->stacks.stack_by_key.count, tally->answers.count));
+}
+
 void tally_clear(Tally *tally) {
   arena_free(&tally->arena);
   steps_free(&tally->stacks);

@@ -71,6 +71,9 @@ void tally_end(Tally *tally, CodeAddress end, uint64_t weight);
 
 uint64_t tally_count(const Tally *tally, const TallyStep *step);
 
+/* The entries of all its tables, any of which a trace can make grow. */
+uint64_t tally_size(const Tally *tally);
+
 /* Empties it, between two traces. */
 void tally_clear(Tally *tally);
 

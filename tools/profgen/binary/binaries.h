@@ -25,7 +25,8 @@ typedef struct Binaries {
 typedef struct SeenFile {
   Str path;
   BuildId build_id;
-  uint32_t binary; /* its number, or 0 if it is none of ours */
+  uint32_t binary;  /* its number, or 0 if it is none of ours */
+  bool is_stripped; /* it has probes, but no symbols to place them by */
   uint64_t samples;
 } SeenFile;
 

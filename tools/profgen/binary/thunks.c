@@ -42,3 +42,10 @@ ThunkKind thunk_kind(const Binary *binary, const Function *function) {
       return THUNK_NONE;
   return kind;
 }
+
+bool thunks_are_in(const Binary *binary) {
+  for (uint32_t i = 0; i < binary->functions.count; i++)
+    if (thunk_kind(binary, &binary->functions.items[i]) != THUNK_NONE)
+      return true;
+  return false;
+}

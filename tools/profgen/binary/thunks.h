@@ -16,4 +16,6 @@ typedef enum ThunkKind {
 /* `function` may be NULL. */
 ThunkKind thunk_kind(const Binary *binary, const Function *function);
 
+bool thunks_are_in(const Binary *binary);
+
 #endif

@@ -42,11 +42,13 @@ static double estimate_returns(const volatile TraceEntry *entries, uint32_t coun
 /* If short bursts keep coming for one reason, they are all that there is to know of that code, and
  * their errors cancel. So the floor then sinks. */
 static double shortest_time(Scales *scales, const BurstHeader *header) {
-  enum { NEW_CODE = CODE_ADDRESS_MASK + 1, WARMING_BURSTS = 8 };
+  enum { NEW_CODE = CODE_ADDRESS_MASK + 1, WARMING_BURSTS = 8, MOST_REASONS = 1 << 16 };
   const BurstFacts *facts = &header->facts;
   if (!facts->was_stopped && facts->own_ns < facts->run_ns)
     return SHORTEST_NS;
   uint64_t reason = facts->was_stopped ? header->end & CODE_ADDRESS_MASK : NEW_CODE;
+  if (scales->short_bursts.count >= MOST_REASONS && !map_find(&scales->short_bursts, reason))
+    return SHORTEST_NS;
   double times = (double)map_slot(&scales->arena, &scales->short_bursts, reason)->number++;
   times /= facts->was_stopped ? 1 : WARMING_BURSTS;
   return SHORTEST_NS / (1 + times * times);

@@ -7,14 +7,12 @@
 #define AFDO_TOOLS_PROFGEN_READERS_BURST_WEIGHT_H
 
 #include "support/map.h"
+#include "tools/profgen/raw/raw_samples.h"
 #include "tools/sampler/channel.h"
 
-/* Weights are in these parts of an execution. */
-enum { WEIGHT_SCALE = 16 };
-
 typedef struct Weighing {
-  uint64_t weight;    /* at least 1 */
-  uint64_t cost_ns;   /* that the burst added to the thread's time */
+  uint64_t weight;  /* in WEIGHT_SCALE parts of an execution; at least 1 */
+  uint64_t cost_ns; /* that the burst added to the thread's time */
 } Weighing;
 
 /* A zeroed one is ready. Free its arena. */

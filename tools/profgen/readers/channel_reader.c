@@ -3,6 +3,7 @@
 #include "tools/profgen/readers/channel_reader.h"
 
 #include "support/count.h"
+#include "tools/profgen/readers/retpolines.h"
 
 #include <limits.h>
 #include <math.h>
@@ -20,14 +21,21 @@ static const uint64_t LONGEST_WAIT_NS = 2000000000, LONGEST_FILLING_NS = 2000000
 
 void channel_reader_start(ChannelReader *reader, Profgen *profgen, bool is_exact) {
   reader->is_exact = is_exact;
-  code_map_start(&reader->map, profgen, &reader->tally);
+  code_map_start(&reader->map, profgen, &reader->tally, &reader->raw_tally);
+}
+
+/* A bool in the channel may hold any byte. */
+static bool is_set(const volatile void *flag) {
+  bool value = *(const volatile uint8_t *)flag;
+  atomic_thread_fence(memory_order_acquire);
+  return value;
 }
 
 void channel_reader_meet_files(ChannelReader *reader) {
   const Channel *channel = reader->channel;
   for (uint64_t i = 0, count = count_min(channel->segment_count, CHANNEL_SEGMENTS); i < count;
        i++) {
-    if (reader->has_segment[i] || !channel->segments[i].ready)
+    if (reader->has_segment[i] || !is_set(&channel->segments[i].ready))
       continue;
     reader->has_segment[i] = true;
     ChannelSegment segment;
@@ -39,10 +47,8 @@ void channel_reader_meet_files(ChannelReader *reader) {
     BuildId id = build_id_from_bytes(segment.build_id,
                                      count_min(segment.build_id_length, sizeof segment.build_id));
     SeenFile *file = profgen_identify(reader->map.profgen, str_from(path), id);
-    code_map_add(
-        &reader->map,
-        (KnownSegment){file, segment.first, segment.size, segment.offset, segment.is_program, 0},
-        &reader->tally);
+    code_map_add(&reader->map, (KnownSegment){file, segment.first, segment.size, segment.offset,
+                                              is_set(&segment.is_program), 0, 0});
   }
 }
 
@@ -53,9 +59,9 @@ typedef struct Trace {
   uint32_t count;
 } Trace;
 
-static bool is_in_binaries(const ChannelReader *reader, Trace trace) {
-  for (uint32_t i = 0; i < trace.count; i++)
-    if (reader->tally.interests[entry_to(trace.entries[i]) >> GRANULE_BITS] != INTEREST_NONE)
+static bool is_of_interest(const Tally *tally, Trace trace, uint32_t stride) {
+  for (uint32_t i = 0; i < trace.count; i += stride)
+    if (tally->interests[entry_to(trace.entries[i]) >> GRANULE_BITS] != INTEREST_NONE)
       return true;
   return false;
 }
@@ -66,6 +72,14 @@ static Trace without_thunks(ChannelReader *reader, Trace trace) {
   for (uint32_t i = 0; i < trace.count; i++)
     reader->entries[i] = trace.entries[i];
   return (Trace){reader->entries, code_map_skip_thunks(&reader->map, reader->entries, trace.count)};
+}
+
+static Trace without_retpolines(ChannelReader *reader, Trace trace) {
+  if (!retpolines_may_be_in(trace.entries, trace.count))
+    return trace;
+  for (uint32_t i = 0; i < trace.count; i++)
+    reader->entries[i] = trace.entries[i];
+  return (Trace){reader->entries, retpolines_skip(reader->entries, trace.count)};
 }
 
 /* Bit i says whether to keep the trace's sample i. */
@@ -85,18 +99,71 @@ static uint32_t sample_end(Trace trace, uint32_t sample) {
   return end;
 }
 
-static void tally_samples(ChannelReader *reader, Trace trace, CodeAddress end, uint32_t chosen,
-                          uint64_t weight) {
+/* Returns how many branches it has counted. */
+static uint32_t tally_samples(Tally *tally, Trace trace, CodeAddress end, uint32_t chosen,
+                              uint64_t weight) {
   uint64_t last_weight = 0;
+  uint32_t branches = 0;
   for (uint32_t sample = 0, done = 0; done < trace.count; sample++) {
     uint32_t next = (uint32_t)count_max(sample_end(trace, sample), done);
     last_weight = chosen >> sample & 1 ? weight : 0;
-    tally_add(&reader->tally, trace.entries + done, next - done, last_weight);
-    reader->totals.branches += last_weight ? next - done : 0;
-    reader->totals.executions += (double)last_weight * (next - done);
+    tally_add(tally, trace.entries + done, next - done, last_weight);
+    branches += last_weight ? next - done : 0;
     done = next;
   }
-  tally_end(&reader->tally, end, last_weight);
+  tally_end(tally, end, last_weight);
+  return branches;
+}
+
+static unsigned sample_count(const ChannelReader *reader, uint32_t chosen) {
+  return reader->thinning ? (unsigned)__builtin_popcount(chosen) : 1;
+}
+
+static uint32_t add_to_profile(ChannelReader *reader, Trace trace, CodeAddress end, uint32_t chosen,
+                               uint64_t weight) {
+  uint32_t branches =
+      tally_samples(&reader->tally, without_thunks(reader, trace), end, chosen, weight);
+  reader->totals.matched += sample_count(reader, chosen);
+  reader->executions += (double)weight * branches;
+  reader->map.profgen->unwinder.branch_count += branches;
+  if (tally_size(&reader->tally) > MOST_STEPS) {
+    code_map_settle(&reader->map);
+    profgen_empty_steps(reader->map.profgen);
+  }
+  return branches;
+}
+
+/* What brings a weight to WEIGHT_SCALE parts of an execution. */
+static uint64_t raw_scale(const ChannelReader *reader) {
+  return reader->is_exact ? WEIGHT_SCALE * count_max(reader->thinning, 1) : 1;
+}
+
+static uint32_t add_to_raw(ChannelReader *reader, Trace trace, CodeAddress end, uint32_t chosen,
+                           uint64_t weight) {
+  uint32_t branches =
+      tally_samples(&reader->raw_tally, without_retpolines(reader, trace), end, chosen, weight);
+  RawSamples *raw = &reader->map.profgen->raw;
+  raw->quality.bursts += sample_count(reader, chosen);
+  raw->quality.branches += branches;
+  raw->executions = count_add(raw->executions, weight * branches * raw_scale(reader));
+  if (tally_size(&reader->raw_tally) > MOST_STEPS)
+    code_map_settle_raw(&reader->map, raw_scale(reader));
+  return branches;
+}
+
+static void add_trace(ChannelReader *reader, Trace trace, CodeAddress end, uint32_t chosen,
+                      uint64_t weight) {
+  /* A stripped wrapper must not cost each burst of the real program a second pass. */
+  enum { GLANCE_STRIDE = 61 };
+  bool is_in_binaries =
+      reader->map.profgen->binaries.all.count && is_of_interest(&reader->tally, trace, 1);
+  uint64_t branches = is_in_binaries ? add_to_profile(reader, trace, end, chosen, weight) : 0;
+  if (reader->map.has_raw &&
+      is_of_interest(&reader->raw_tally, trace,
+                     is_in_binaries && !reader->is_exact ? GLANCE_STRIDE : 1))
+    branches = count_max(branches, add_to_raw(reader, trace, end, chosen, weight));
+  reader->totals.branches += branches;
+  reader->totals.executions += (double)weight * (double)branches;
 }
 
 /* Other tools take all samples to be of one weight. So a perf.data file has each so many times, on
@@ -114,6 +181,7 @@ static void take_burst(ChannelReader *reader, const ChannelSlot *slot) {
   BurstHeader header;
   memcpy(&header, &slot->header, sizeof header);
   atomic_thread_fence(memory_order_acquire);
+  header.facts.was_stopped = is_set(&header.facts.was_stopped);
   header.entry_count = (uint32_t)count_min(header.entry_count, SLOT_ENTRIES);
   Trace trace = {slot->entries, header.entry_count};
   if (!trace.count)
@@ -132,16 +200,8 @@ static void take_burst(ChannelReader *reader, const ChannelSlot *slot) {
   if (chosen && reader->copy)
     perf_writer_add(reader->copy, &header, trace.entries, chosen,
                     share_to_copy(reader, &header, weighing.weight));
-  if (!chosen || !is_in_binaries(reader, trace))
-    return;
-  totals->matched += reader->thinning ? (unsigned)__builtin_popcount(chosen) : 1;
-  uint64_t before = totals->branches;
-  tally_samples(reader, without_thunks(reader, trace), header.end, chosen, weighing.weight);
-  reader->map.profgen->unwinder.branch_count += totals->branches - before;
-  if (reader->tally.key_count > MOST_STEPS) {
-    code_map_settle(&reader->map, &reader->tally);
-    profgen_empty_steps(reader->map.profgen);
-  }
+  if (chosen)
+    add_trace(reader, trace, header.end, chosen, weighing.weight);
 }
 
 /* --- The slots --- */
@@ -200,7 +260,8 @@ void channel_reader_finish(ChannelReader *reader) {
     count += claims[count].state != 0;
   }
   take_slots(reader, claims, count);
-  code_map_settle(&reader->map, &reader->tally);
+  code_map_settle(&reader->map);
+  code_map_settle_raw(&reader->map, raw_scale(reader));
   arena_free(&reader->scales.arena);
   Profgen *profgen = reader->map.profgen;
   const BurstTotals *totals = &reader->totals;
@@ -214,7 +275,7 @@ void channel_reader_finish(ChannelReader *reader) {
   quality->cpu_ns =
       count_add(quality->cpu_ns,
                 count_max(reader->channel->cpu_ns, count_add(totals->stands_for_ns, lost_ns)));
-  profgen->executions += totals->executions;
+  profgen->executions += reader->executions;
   if (!profgen->executions)
     return;
   profgen->unit = profgen->executions / (double)profgen->unwinder.branch_count;

@@ -9,7 +9,7 @@ typedef struct BurstTotals {
   uint64_t bursts, branches;
   uint64_t matched; /* the bursts, or for a thinned recording the samples, in the binaries */
   uint64_t stands_for_ns, cost_ns;
-  double executions; /* the branches times their weights */
+  double executions; /* the branches times their weights, those kept raw too */
 } BurstTotals;
 
 /* Start one zeroed but for its first four fields, and then with channel_reader_start(). */
@@ -25,7 +25,8 @@ typedef struct ChannelReader {
   Scales scales;
   double copied_weight; /* of each sample in the perf.data file */
   CodeMap map;
-  Tally tally;
+  Tally tally, raw_tally;
+  double executions; /* of the totals, those in the binaries */
   bool has_segment[CHANNEL_SEGMENTS];
   struct {
     uint64_t state, since_ns;

@@ -1,12 +1,31 @@
 #include "tools/profgen/readers/code_map.h"
 
+#include "support/count.h"
 #include "tools/profgen/attribute/useful_contexts.h"
 #include "tools/profgen/binary/thunks.h"
+
+#include <time.h>
+
+/* No real program has so many, and nothing empties them. */
+enum { MOST_STEPS_WITHOUT_PROBES = 1 << 22 };
+
+/* The samplers run where the recorder does. */
+#ifdef __aarch64__
+enum { OWN_MACHINE = EM_AARCH64 };
+#else
+enum { OWN_MACHINE = EM_X86_64 };
+#endif
 
 static Address address_of(const CodeMap *map, CodeAddress address) {
   const KnownSegment *segment = code_map_segment(map, address);
   uint32_t into = address - segment->first;
   return segment->address && into <= segment->size ? segment->address + into : 0;
+}
+
+static Address raw_address_of(const CodeMap *map, CodeAddress address) {
+  const KnownSegment *segment = code_map_segment(map, address);
+  uint32_t into = address - segment->first;
+  return segment->raw_address && into <= segment->size ? segment->raw_address + into : 0;
 }
 
 static Place place_at(const CodeMap *map, CodeAddress address) {
@@ -17,19 +36,20 @@ static bool needs_callers(void *self, CodeAddress address) {
   return !context_starts_afresh(place_at(self, address));
 }
 
-void code_map_start(CodeMap *map, Profgen *profgen, Tally *tally) {
+static bool may_need_callers(void *self, CodeAddress address) {
+  (void)self, (void)address;
+  return true;
+}
+
+void code_map_start(CodeMap *map, Profgen *profgen, Tally *tally, Tally *raw_tally) {
+  map->tally = tally;
+  map->raw_tally = raw_tally;
+  raw_tally->needs_callers = may_need_callers;
   map->profgen = profgen;
   map->segments[0].file =
       binaries_identify(&profgen->binaries, str_from("code in no file"), (BuildId){0});
   tally->needs_callers = needs_callers;
   tally->self = map;
-}
-
-static bool has_thunks(const Binary *binary) {
-  for (uint32_t i = 0; i < binary->functions.count; i++)
-    if (thunk_kind(binary, &binary->functions.items[i]) != THUNK_NONE)
-      return true;
-  return false;
 }
 
 /* The back end's loaders know only the contexts that were inlined. */
@@ -40,7 +60,24 @@ static Interest interest_of(const Binary *binary) {
                                                                  : INTEREST_COUNTS;
 }
 
-void code_map_add(CodeMap *map, KnownSegment segment, Tally *tally) {
+static bool is_kept_raw(const Profgen *profgen, const KnownSegment *segment) {
+  const SeenFile *file = segment->file;
+  if (file->binary || count_add(segment->offset, segment->size) >> RAW_OFFSET_BITS)
+    return false;
+  return profgen->is_raw ? segment->is_program || !raw_is_runtime(file->path)
+                         : profgen->adopts_binaries && (segment->is_program || file->is_stripped);
+}
+
+static Address place_among_raw(RawSamples *raw, const KnownSegment *segment) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  uint32_t number = raw_add_file(
+      raw, (RawFile){segment->file->path, segment->file->build_id, OWN_MACHINE, segment->is_program,
+                     (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec, 0});
+  return number ? raw_address(number, segment->offset) : 0;
+}
+
+void code_map_add(CodeMap *map, KnownSegment segment) {
   uint64_t first = segment.first >> GRANULE_BITS;
   uint64_t last = ((uint64_t)segment.first + segment.size) >> GRANULE_BITS;
   if (!first || last >= GRANULES || !segment.size || map->count == CHANNEL_SEGMENTS)
@@ -53,11 +90,15 @@ void code_map_add(CodeMap *map, KnownSegment segment, Tally *tally) {
   if (number && address_of_offset(binaries, number, segment.offset + segment.size - 1))
     segment.address = address_of_offset(binaries, number, segment.offset);
   const Binary *binary = binary_of(binaries, segment.address);
-  map->has_thunks = map->has_thunks || (binary && has_thunks(binary));
+  map->has_thunks = map->has_thunks || (binary && thunks_are_in(binary));
+  if (is_kept_raw(map->profgen, &segment))
+    segment.raw_address = place_among_raw(&map->profgen->raw, &segment);
+  map->has_raw |= segment.raw_address != 0;
   map->segments[++map->count] = segment;
   for (uint64_t granule = first; granule <= last; granule++) {
     map->by_granule[granule] = (uint16_t)map->count;
-    tally->interests[granule] = (uint8_t)interest_of(binary);
+    map->tally->interests[granule] = (uint8_t)interest_of(binary);
+    map->raw_tally->interests[granule] = segment.raw_address ? INTEREST_CONTEXTS : INTEREST_NONE;
   }
 }
 
@@ -103,19 +144,21 @@ uint32_t code_map_skip_thunks(const CodeMap *map, TraceEntry *entries, uint32_t 
 /* --- Settling --- */
 
 /* By the tally's number of a stack, which is higher than that of the stack below. */
-static uint32_t *translate_stacks(const CodeMap *map, Tally *tally, Steps *steps) {
+static uint32_t *translate_stacks(const CodeMap *map, Tally *tally, Steps *steps,
+                                  Address (*translate)(const CodeMap *, CodeAddress)) {
   uint32_t *stacks = NEW_ARRAY(&tally->arena, uint32_t, tally->stacks.stacks.count + 1);
   for (uint32_t i = 0; i < tally->stacks.stacks.count; i++) {
     Stack stack = tally->stacks.stacks.items[i];
-    Address return_address = address_of(map, (CodeAddress)stack.return_address);
+    Address return_address = translate(map, (CodeAddress)stack.return_address);
     stacks[i + 1] = return_address ? steps_push(steps, stacks[stack.below], return_address) : 0;
   }
   return stacks;
 }
 
-void code_map_settle(const CodeMap *map, Tally *tally) {
+void code_map_settle(const CodeMap *map) {
+  Tally *tally = map->tally;
   Unwinder *unwinder = &map->profgen->unwinder;
-  const uint32_t *stacks = translate_stacks(map, tally, &unwinder->with_probes);
+  const uint32_t *stacks = translate_stacks(map, tally, &unwinder->with_probes, address_of);
   for (uint32_t i = 0; i < tally->steps.count; i++) {
     TallyStep found = tally->steps.items[i];
     bool has_stack = tally->interests[found.from >> GRANULE_BITS] == INTEREST_CONTEXTS;
@@ -130,8 +173,32 @@ void code_map_settle(const CodeMap *map, Tally *tally) {
       continue;
     if (step.kind == STEP_BRANCH && !(map->has_thunks && thunk_at(map, found.to) != THUNK_NONE))
       step.target = address_of(map, found.to);
-    steps_add(binary_has_probes(binary) ? &unwinder->with_probes : &unwinder->without_probes,
-              &step);
+    if (binary_has_probes(binary))
+      steps_add(&unwinder->with_probes, &step);
+    else if (unwinder->without_probes.steps.count < MOST_STEPS_WITHOUT_PROBES)
+      steps_add(&unwinder->without_probes, &step);
   }
   tally_clear(tally);
+}
+
+void code_map_settle_raw(const CodeMap *map, uint64_t scale) {
+  Tally *tally = map->raw_tally;
+  RawSamples *raw = &map->profgen->raw;
+  const uint32_t *stacks = translate_stacks(map, tally, &raw->steps, raw_address_of);
+  for (uint32_t i = 0; i < tally->steps.count; i++) {
+    TallyStep found = tally->steps.items[i];
+    bool is_branch = found.to != NO_BRANCH;
+    Step step = {raw_address_of(map, found.start),
+                 raw_address_of(map, found.from),
+                 is_branch ? raw_address_of(map, found.to) : 0,
+                 stacks[found.stack],
+                 is_branch ? STEP_BRANCH : STEP_RANGE,
+                 count_multiply(tally_count(tally, &found), scale)};
+    if (address_binary(step.start) != address_binary(step.end) || step.start > step.end)
+      step.start = 0;
+    if (step.end && step.count)
+      steps_add(&raw->steps, &step);
+  }
+  tally_clear(tally);
+  raw_bound_memory(raw);
 }

@@ -20,6 +20,7 @@ enum {
   PAGE = 4096,
   BRANCH_PREDICTED = 2,
   SEGMENT_SHIFT = 34,
+  MOST_MAPPINGS = 1 << 20,
 };
 
 static void write_section(Buffer *out, uint64_t offset, uint64_t size) {
@@ -97,8 +98,10 @@ static uint16_t end_record(PerfWriter *writer, size_t start) {
   return size;
 }
 
+/* The recorded program chose the path, and perf prints it as it is. */
 static void write_path(Buffer *out, Str path) {
-  buffer_append(out, path);
+  for (size_t i = 0; i < path.length; i++)
+    buffer_byte(out, (uint8_t)path.data[i] < ' ' || path.data[i] == '\x7f' ? '?' : path.data[i]);
   buffer_byte(out, '\0');
 }
 
@@ -129,7 +132,11 @@ static void ensure_mapped(PerfWriter *writer, uint32_t pid, CodeAddress address,
   uint64_t base = base_of(writer, segment);
   writer->is_used[segment - writer->map->segments] = true;
   writer->hides_frames |= is_main(writer, segment) && base;
-  MapValue *mapped = map_slot(&writer->arena, &writer->mapped, key_extend(pid, base));
+  if (writer->mapped.count >= MOST_MAPPINGS) { /* each is written again when it is next needed */
+    arena_free(&writer->mapped_arena);
+    writer->mapped = (Map){0};
+  }
+  MapValue *mapped = map_slot(&writer->mapped_arena, &writer->mapped, key_extend(pid, base));
   if (mapped->pointer != segment)
     write_mapping(writer, segment, pid);
   mapped->pointer = (void *)segment;
@@ -268,6 +275,7 @@ bool perf_writer_finish(PerfWriter *writer, bool keep, Error *error) {
   write_header(&writer->buffer, writer->data_bytes);
   flush(writer);
   arena_free(&writer->arena);
+  arena_free(&writer->mapped_arena);
   if (keep && !writer->failed)
     return file_commit(&writer->file, error);
   file_abandon(&writer->file);

@@ -14,7 +14,7 @@ enum { PERF_SAMPLE_BRANCHES = 2048 };
 typedef struct PerfWriter {
   const CodeMap *map;
   OutputFile file;
-  Arena arena;
+  Arena arena, mapped_arena;
   Buffer buffer;
   uint64_t data_bytes, time;
   Map mapped; /* by process and base: the segment whose mapping was last written there */

@@ -1,5 +1,6 @@
 #include "tools/profgen/readers/recording.h"
 
+#include "tools/profgen/raw/raw_format.h"
 #include "tools/profgen/readers/perf_data.h"
 #include "tools/profgen/readers/perf_script.h"
 #include "tools/profgen/readers/processes.h"
@@ -14,6 +15,9 @@ enum { SNIFF_BYTES = 512 };
 static const char *describe_other(Str start) {
   if (!start.length)
     return "empty; record again";
+  if (str_starts_with(start, RAW_MAGIC))
+    return "from 'afdo record --raw', which only 'afdo convert' reads, and from a pipe only with "
+           "--search";
   if (str_starts_with(start, "2ELIFREP"))
     return "from a big-endian machine, which is not supported";
   if (str_starts_with(start, "\x1f\x8b") || str_starts_with(start, "\x28\xb5\x2f\xfd"))
