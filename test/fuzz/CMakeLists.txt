@@ -7,7 +7,7 @@ add_custom_command(OUTPUT ${program}
   VERBATIM)
 
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL
-  fuzz.c lists.c profiles.c recordings.c records.c sections.c ${program})
+  fuzz.c lists.c profiles.c recordings.c records.c samples.c sections.c ${program})
 target_compile_definitions(fuzz_targets PRIVATE FUZZ_PROGRAM="${program}")
 target_link_libraries(fuzz_targets PUBLIC afdo_accuracy afdo_layout afdo_report)
 

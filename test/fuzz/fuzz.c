@@ -16,6 +16,8 @@ static const struct {
     {"perf-data", fuzz_perf_data},
     {"perf-script", fuzz_perf_script},
     {"simpleperf", fuzz_simpleperf},
+    {"raw", fuzz_raw},
+    {"channel", fuzz_channel},
     {"probes", fuzz_probes},
     {"block-map", fuzz_block_map},
     {"line-rows", fuzz_line_rows},

@@ -25,18 +25,20 @@ static uint32_t body_length(TraceEntry way_in, TraceEntry call, TraceEntry way_o
   return fits && (length == MOV_BYTES || length == LEA_BYTES) ? length : 0;
 }
 
+/* A thunk's own return may go through another. */
 uint32_t retpolines_skip(TraceEntry *entries, uint32_t count) {
   uint32_t kept = 0;
   for (uint32_t i = 0; i < count; i++) {
-    TraceEntry *way_in = &entries[kept ? kept - 1 : 0];
-    uint32_t length = kept && i + 1 < count ? body_length(*way_in, entries[i], entries[i + 1]) : 0;
-    if (!length) {
-      entries[kept++] = entries[i];
-      continue;
+    entries[kept++] = entries[i];
+    for (; kept >= 3; kept -= 2) {
+      TraceEntry *last = &entries[kept - 3];
+      uint32_t length = body_length(last[0], last[1], last[2]);
+      if (!length)
+        break;
+      unsigned kind = entry_kind(last[0]);
+      last[0] = entry_make(length == LEA_BYTES && kind == ENTRY_JUMP ? ENTRY_RETURN : kind,
+                           entry_from(last[0]), entry_to(last[2]));
     }
-    unsigned kind = entry_kind(*way_in);
-    *way_in = entry_make(length == LEA_BYTES && kind == ENTRY_JUMP ? ENTRY_RETURN : kind,
-                         entry_from(*way_in), entry_to(entries[++i]));
   }
   return kept;
 }
