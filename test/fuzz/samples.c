@@ -41,6 +41,7 @@ static void check_writing(RawSamples *raw) {
   RawSamples again = {0};
   Buffer file = {.arena = &raw->arena};
   Error error;
+  raw_fold(raw, RAW_FILE_STEPS);
   raw_encode(raw, 1, &file);
   fuzz_require_success(read_raw(buffer_contents(&file), &again, &error), &error);
   fuzz_require(total_of(&again) == total_of(raw), "raw samples are read as they were written");

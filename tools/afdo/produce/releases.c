@@ -9,10 +9,13 @@
 #include <stdio.h>
 #include <time.h>
 
+static const double NOTABLE_LOSS = 0.05;
+
 typedef struct Combiner {
   const RawSamples *raw;
   bool for_gcc, explains;
   Profile *sum;
+  const Release *reference;
   Arena arena;
   Map decided; /* by GUID: the version of each function in the sum */
   Map own;     /* the same for the binary at hand */
@@ -115,6 +118,7 @@ static void explain(Combiner *combiner, const Release *release, const char *verd
 static bool combine(Combiner *combiner, const Release *release, Profile *profile, Error *error) {
   Profile *sum = combiner->sum;
   if (!sum->roots.count) {
+    combiner->reference = release;
     *sum = *profile;
     *profile = (Profile){0};
     explain(combiner, release,
@@ -130,11 +134,19 @@ static bool combine(Combiner *combiner, const Release *release, Profile *profile
   profile_visit(sum, decide_version, combiner);
   double before = (double)profile->summary.total_count;
   drop_superseded(combiner, profile);
+  double lost = 1 - (double)profile->summary.total_count / before;
   explain(combiner, release,
           arena_printf(&combiner->arena,
                        "%.1f%% of those are left out, in functions of which a binary above has %s",
-                       100 * (1 - (double)profile->summary.total_count / before),
-                       sum->kind.probes ? "another version" : "samples"));
+                       100 * lost, sum->kind.probes ? "another version" : "samples"));
+  double executions = (double)release->file->executions;
+  if (!combiner->reference->is_named &&
+      executions > 2 * (double)combiner->reference->file->executions &&
+      lost * executions > NOTABLE_LOSS * combiner->executions)
+    console_warn("%s has far more samples than the reference, so the functions that changed look "
+                 "too cold; record more of the reference, leave out old windows, or name another "
+                 "reference with --binary",
+                 release->paths.path);
   return profile_add(sum, profile, error);
 }
 
