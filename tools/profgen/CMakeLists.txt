@@ -7,6 +7,6 @@ find_library(ZSTD_LIBRARY zstd REQUIRED)
 afdo_layer(afdo_binary FOLDERS binary
   USES afdo_probes afdo_stale afdo_x86 ${ELF_LIBRARY} ${DW_LIBRARY} ${ZSTD_LIBRARY})
 afdo_layer(afdo_attribute FOLDERS attribute USES afdo_binary afdo_channel afdo_edit)
-afdo_layer(afdo_raw FOLDERS raw USES afdo_attribute)
+afdo_layer(afdo_raw FOLDERS raw USES afdo_attribute m)
 afdo_layer(afdo_profgen USES afdo_attribute afdo_edit afdo_raw)
 afdo_layer(afdo_readers FOLDERS readers USES afdo_profgen)
