@@ -3,8 +3,11 @@
 /* In bytes, on x86-64: how far a thunk calls, what may come before that, and its two bodies. */
 enum { FARTHEST_CALL = 32, ENDBR_BYTES = 4, MOV_BYTES = 4, LEA_BYTES = 5 };
 
+/* Either half alone would be a branch that is often mispredicted. */
 static bool is_near_call(TraceEntry entry) {
-  return (entry_kind(entry) >= ENTRY_CALL) & (entry_to(entry) - entry_from(entry) <= FARTHEST_CALL);
+  unsigned is_call = entry_kind(entry) >= ENTRY_CALL;
+  unsigned is_near = entry_to(entry) - entry_from(entry) <= FARTHEST_CALL;
+  return is_call & is_near;
 }
 
 bool retpolines_may_be_in(const volatile TraceEntry *entries, uint32_t count) {
