@@ -111,6 +111,7 @@ bool family_start_with(Family *family, pid_t pid, Error *error) {
     return fail(error, "%d is a thread; name its process, %d", pid, process);
   read_status(&member);
   vec_push(&family->arena, &family->members, member);
+  family->strangers = (Map){0};
   return true;
 }
 

@@ -79,7 +79,7 @@ static const Option OPTIONS[] = {
     {"output", "PROFILE",
      "the file to write; with `--pid`, `--duration` or `--every`, %h is the host, %p the process "
      "and %t the time",
-     STORES(generation.output), .letter = 'o', .initial = "default.afdo"},
+     STORES(generation.output), .letter = 'o', .initial = "default.afdo", .abbreviations = WORDS("o")},
     {"pid", "PID", "record this running process and its descendants, in place of a command",
      .take = set_pid, .offset = FIELD(pid_t, recording.pid)},
     {"duration", "SECONDS", "stop recording after this long; a command runs on",
@@ -88,7 +88,9 @@ static const Option OPTIONS[] = {
      .take = set_every, .offset = FIELD(uint64_t, recording.every_ns)},
     {"keep", "N", "with `--every`, remove all but the last N files that were written",
      .take = set_keep, .offset = FIELD(uint32_t, generation.keep)},
-    {"exact", NULL, "follow every branch; slow, for short runs", SETS(recording.exact)},
+    {"raw", NULL, "write samples for `afdo convert`, which needs no symbols or probe sections here",
+     SETS(generation.raw)},
+    {"exact", NULL, "follow every branch; slow, for short runs", SETS(recording.exact), .abbreviations = WORDS("e")},
     {"thin", "N", "with `--exact`, keep one sample in N, which samples by branches instead of time",
      .take = set_thinning, .offset = FIELD(uint32_t, recording.thinning)},
     {"overhead", "PERCENT", "how much recording may add to the program's CPU time",
@@ -128,6 +130,8 @@ static const char *find_conflict(const Request *request, int operand_count) {
     return "--every writes a file for each window, so it cannot have --perf-data or '-o -'";
   if (recording->exact && (recording->pid || recording->every_ns))
     return "--exact would slow a service many times, so it cannot have --pid or --every";
+  if (request->generation.raw && (request->generation.binaries.count || request->generation.write.format != FORMAT_EXTBINARY))
+    return "with --raw, give --binary and --format to 'afdo convert'";
   if (recording->pid)
     return operand_count ? "name a command or --pid, not both" : NULL;
   return operand_count ? NULL : "name the command to record, after --";
@@ -143,10 +147,10 @@ static int run(Invocation *call) {
     return command_refuse(call, "%s", conflict);
   recording->duration_ns = recording->duration_ns ? recording->duration_ns : recording->every_ns;
   if (recording->exact || recording->period_us || request.has_overhead || recording->pid ||
-      recording->duration_ns) {
+      recording->duration_ns || request.generation.raw) {
     if (recording->sampler == SAMPLER_PERF)
       return command_refuse(call,
-                            "--exact, --period, --overhead and windows need the software sampler");
+                            "--exact, --period, --overhead, --raw and windows need the software sampler");
     recording->sampler = SAMPLER_SOFTWARE;
   }
   Error error;

@@ -13,7 +13,7 @@ OptionTaker option_add_binary, option_set_debug_file, option_set_gcov_version, o
    .take = option_add_binary, .offset = FIELD(BinaryPaths, binaries)},                             \
   {"debug-file", "F",                                                                              \
    "the separate debug file of the `--binary` before it, if it is not where debuggers look",       \
-   .take = option_set_debug_file, .offset = FIELD(BinaryPaths, binaries)}
+   .take = option_set_debug_file, .offset = FIELD(BinaryPaths, binaries), .abbreviations = WORDS("d")}
 
 /* What follows the field is added to the row of --format. */
 #define FORMAT_OPTIONS(write, ...)                                                                 \
