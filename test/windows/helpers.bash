@@ -59,6 +59,10 @@ as_nobody() {
   setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
 }
 
+as_ordinary_user() {
+  if ((EUID == 0)); then as_nobody "$@"; else "$@"; fi
+}
+
 # window OPTION...: records the service for a moment, into the text profile p.
 window() {
   rm -f p

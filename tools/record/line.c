@@ -26,7 +26,8 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
   for (const Line *line = open_lines; line; line = line->older) {
     size_t size = channel_bytes(line->reader.slot_count);
     if ((uintptr_t)info->si_addr - (uintptr_t)line->reader.channel < size &&
-        mmap(line->reader.channel, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
+        mmap(line->reader.channel, size, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
       return;
   }
   signal(number, SIG_DFL);
@@ -38,7 +39,8 @@ static uint32_t wanted_slots(void) {
 }
 
 static bool map_channel(Line *line, bool is_exact, Error *error) {
-  Channel *channel = mmap(NULL, channel_bytes(line->reader.slot_count), PROT_READ | PROT_WRITE, MAP_SHARED, line->file, 0);
+  Channel *channel = mmap(NULL, channel_bytes(line->reader.slot_count), PROT_READ | PROT_WRITE,
+                          MAP_SHARED, line->file, 0);
   if (channel == MAP_FAILED)
     return fail_errno(error, "shared memory", "map");
   line->reader.channel = channel;
@@ -83,9 +85,11 @@ static bool make_file(Line *line, const char *folder) {
   vantage_assume(&line->vantage);
   line->file = openat(line->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
   bool is_made = false;
-  for (uint32_t slots = wanted_slots(); line->file >= 0 && !is_made && slots >= FEWEST_SLOTS; slots /= 2) {
+  for (uint32_t slots = wanted_slots(); line->file >= 0 && !is_made && slots >= FEWEST_SLOTS;
+       slots /= 2) {
     line->reader.slot_count = slots;
-    is_made = fchmod(line->file, S_IRUSR | S_IWUSR) == 0 && fallocate(line->file, 0, 0, (off_t)channel_bytes(slots)) == 0;
+    is_made = fchmod(line->file, S_IRUSR | S_IWUSR) == 0 &&
+              fallocate(line->file, 0, 0, (off_t)channel_bytes(slots)) == 0;
   }
   vantage_resume(&line->vantage);
   if (is_made)
@@ -101,7 +105,8 @@ static bool make_file(Line *line, const char *folder) {
 
 bool line_open_for(Line *line, const Member *member, bool is_exact, Error *error) {
   static const char *const FOLDERS[] = {INVITATION_FOLDERS};
-  sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
+  sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+            NULL);
   line->vantage = vantage_of(member);
   line->file = -1;
   int first_cause = 0;
@@ -110,7 +115,8 @@ bool line_open_for(Line *line, const Member *member, bool is_exact, Error *error
       return map_channel(line, is_exact, error) || give_up(line);
     first_cause = first_cause ? first_cause : errno;
   }
-  error_set(error, "no file for its samples can be made in its %s (%s) or its %s (%m)", FOLDERS[0], strerror(first_cause), FOLDERS[1]);
+  error_set(error, "no file for its samples can be made in its %s (%s) or its %s (%m)", FOLDERS[0],
+            strerror(first_cause), FOLDERS[1]);
   return give_up(line);
 }
 
@@ -123,7 +129,8 @@ static const char *name_for(char name[NAME_BYTES], pid_t pid) {
 
 static bool is_ours(const Line *line, const char *name) {
   struct stat ours, found;
-  return fstat(line->file, &ours) == 0 && fstatat(line->folder, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
+  return fstat(line->file, &ours) == 0 &&
+         fstatat(line->folder, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
          ours.st_dev == found.st_dev && ours.st_ino == found.st_ino;
 }
 
@@ -135,9 +142,11 @@ static pid_t recorder_of(const Line *line, const char *name) {
   int file = openat(line->folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   uint64_t expiry = 0;
   int32_t pid = 0;
-  bool is_live = file >= 0 && pread(file, &expiry, sizeof expiry, offsetof(Channel, expiry_ns)) > 0 &&
+  bool is_live = file >= 0 &&
+                 pread(file, &expiry, sizeof expiry, offsetof(Channel, expiry_ns)) > 0 &&
                  pread(file, &pid, sizeof pid, offsetof(Channel, recorder_pid)) > 0 &&
-                 expiry - clock_ns(CLOCK_REALTIME) <= LEASE_NS && pid > 0 && (kill(pid, 0) == 0 || errno != ESRCH);
+                 expiry - clock_ns(CLOCK_REALTIME) <= LEASE_NS && pid > 0 &&
+                 (kill(pid, 0) == 0 || errno != ESRCH);
   if (file >= 0)
     close(file);
   return is_live ? pid : 0;
@@ -158,7 +167,14 @@ static bool replace_name(const Line *line, const char *name, Error *error) {
     unlinkat(line->folder, name, 0);
     vantage_assume(&line->vantage);
   }
-  return link_name(line, name) || fail(error, "its %s/%s is in the way, and cannot be removed", line->folder_name, name);
+  return link_name(line, name) ||
+         fail(error, "its %s/%s is in the way, and cannot be removed", line->folder_name, name);
+}
+
+bool line_can_invite(const Line *line) {
+  struct stat status;
+  return line->folder >= 0 &&
+         (!line->was_named || (fstat(line->file, &status) == 0 && status.st_nlink));
 }
 
 bool line_invite(Line *line, const Member *member, Error *error) {
@@ -167,10 +183,12 @@ bool line_invite(Line *line, const Member *member, Error *error) {
   if (is_ours(line, name))
     return true;
   vantage_assume(&line->vantage);
-  bool is_linked = link_name(line, name) ||
-                   (errno == EEXIST ? replace_name(line, name, error)
-                                    : fail(error, "its %s/%s cannot be made: %m", line->folder_name, name));
+  bool is_linked =
+      link_name(line, name) ||
+      (errno == EEXIST ? replace_name(line, name, error)
+                       : fail(error, "its %s/%s cannot be made: %m", line->folder_name, name));
   vantage_resume(&line->vantage);
+  line->was_named |= is_linked;
   if (is_linked)
     vec_push(&line->arena, &line->invited, member->own_pid);
   return is_linked;
@@ -184,16 +202,23 @@ bool line_renew(Line *line) {
   return atomic_exchange(&line->reader.channel->expiry_ns, now + LEASE_NS) > now;
 }
 
-void line_hang_up(Line *line) {
-  line->reader.channel->closed = true;
+void line_keep_invitations(Line *line, const Map *own_pids) {
+  uint32_t kept = 0;
   for (uint32_t i = 0; i < line->invited.count; i++) {
     char name[NAME_BYTES];
-    if (is_ours(line, name_for(name, line->invited.items[i])))
+    pid_t pid = line->invited.items[i];
+    if (map_find(own_pids, (uint64_t)pid))
+      line->invited.items[kept++] = pid;
+    else if (is_ours(line, name_for(name, pid)))
       unlinkat(line->folder, name, 0);
   }
-  line->invited.count = 0;
+  line->invited.count = kept;
 }
 
+void line_hang_up(Line *line) {
+  line->reader.channel->closed = true;
+  line_keep_invitations(line, &(Map){0});
+}
 
 void line_close(Line *line) {
   line_hang_up(line);

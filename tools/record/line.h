@@ -1,4 +1,5 @@
-/* A channel, on the recorder's side: its memory, its reader, and the names that lead samplers to it.
+/* A channel, on the recorder's side: its memory, its reader, and the names that lead samplers to
+ * it.
  *
  * A sampler takes only a channel of its own user, in its own file system. So a recording has a line
  * for each standing among its processes. */
@@ -19,6 +20,7 @@ typedef struct Line {
   const char *folder_name;
   Arena arena;
   VEC(pid_t) invited;
+  bool was_named;
   struct Line *older; /* of all that are open */
 } Line;
 
@@ -27,11 +29,18 @@ typedef struct Line {
 bool line_open_direct(Line *line, bool is_exact, Error *error);
 bool line_open_for(Line *line, const Member *member, bool is_exact, Error *error);
 
+/* False for a direct line, and once its file has lost its last name: Linux then gives it no other.
+ */
+bool line_can_invite(const Line *line);
+
+/* Removes the invitations of all but these ids, by which the processes call themselves. */
+void line_keep_invitations(Line *line, const Map *own_pids);
+
 /* Fails if another recorder has invited the process. */
 bool line_invite(Line *line, const Member *member, Error *error);
 
-/* Keeps the samplers awake for a few seconds more. Returns false if that comes too late, and they may
- * have removed their invitations. */
+/* Keeps the samplers awake for a few seconds more. Returns false if that comes too late, and they
+ * may have removed their invitations. */
 bool line_renew(Line *line);
 
 /* Sends the samplers back to sleep. The channel can still be read. */

@@ -33,19 +33,24 @@ static const uint64_t SHORTEST_SCAN_NS = 20000000, LONGEST_SCAN_NS = 1000000000;
 static void hold_program(Window *window, const char *link) {
   enum { DELETED = sizeof " (deleted)" - 1 };
   struct stat status;
-  if (window->programs.count == MOST_HELD_PROGRAMS || stat(link, &status) != 0 || !S_ISREG(status.st_mode))
+  if (window->programs.count == MOST_HELD_PROGRAMS || stat(link, &status) != 0 ||
+      !S_ISREG(status.st_mode))
     return;
   for (uint32_t i = 0; i < window->programs.count; i++)
-    if (window->programs.items[i].device == status.st_dev && window->programs.items[i].inode == status.st_ino)
+    if (window->programs.items[i].device == status.st_dev &&
+        window->programs.items[i].inode == status.st_ino)
       return;
   char path[PATH_MAX];
   int file = open(link, O_RDONLY | O_CLOEXEC);
-  ssize_t length = file < 0 ? 0 : readlink(arena_printf(&window->arena, "/proc/self/fd/%d", file), path, sizeof path);
+  ssize_t length = file < 0 ? 0
+                            : readlink(arena_printf(&window->arena, "/proc/self/fd/%d", file), path,
+                                       sizeof path);
   if (file < 0)
     return;
   length -= length > DELETED && !status.st_nlink ? DELETED : 0;
   vec_push(&window->arena, &window->programs,
-           (HeldProgram){arena_string(&window->arena, path, length > 0 ? (size_t)length : 0), file, status.st_dev, status.st_ino});
+           (HeldProgram){arena_string(&window->arena, path, length > 0 ? (size_t)length : 0), file,
+                         status.st_dev, status.st_ino});
 }
 
 static bool is_held_as(const HeldProgram *held, Str path, BuildId id) {
@@ -74,7 +79,8 @@ static int open_file(void *self, Str path, BuildId id) {
 
 static void set_pace(Window *window) {
   uint64_t own_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - window->own_start_ns;
-  Spending spending = {.running_ns = (double)window->reading_ns, .fixed_ns = (double)(own_ns - window->reading_ns)};
+  Spending spending = {.running_ns = (double)window->reading_ns,
+                       .fixed_ns = (double)(own_ns - window->reading_ns)};
   double branches = 0, executions = 0;
   for (uint32_t i = 0; i < window->lines.count; i++) {
     const ChannelReader *reader = &window->lines.items[i]->reader;
@@ -89,7 +95,8 @@ static void set_pace(Window *window) {
   const Recording *recording = window->recording;
   uint32_t fixed = recording->exact ? EXACT_PERIOD_US : recording->period_us;
   uint32_t period = fixed ? fixed : governor_period_us(&window->governor, spending);
-  double odds = branches ? fmin(executions / branches / WEIGHT_SCALE + 1, UINT32_MAX) : FIRST_BIRTH_ODDS;
+  double odds =
+      branches ? fmin(executions / branches / WEIGHT_SCALE + 1, UINT32_MAX) : FIRST_BIRTH_ODDS;
   for (uint32_t i = 0; i < window->lines.count; i++) {
     window->lines.items[i]->reader.channel->period_us = period;
     window->lines.items[i]->reader.channel->birth_odds = (uint32_t)odds;
@@ -138,8 +145,8 @@ bool window_open_direct(Window *window, const char **path, Error *error) {
 
 static bool is_line_for(const Line *line, Standing standing) {
   Standing own = line->vantage.standing;
-  return line->folder >= 0 && own.user == standing.user && own.root == standing.root &&
-         own.pid_namespace == standing.pid_namespace;
+  return own.user == standing.user && own.root == standing.root &&
+         own.pid_namespace == standing.pid_namespace && line_can_invite(line);
 }
 
 static bool invite(Window *window, const Member *member, Error *error) {
@@ -149,14 +156,16 @@ static bool invite(Window *window, const Member *member, Error *error) {
   if (window->lines.count == MOST_LINES)
     return fail(error, "a recording covers at most %d users and containers", MOST_LINES);
   Line *line = NEW(&window->arena, Line);
-  return line_open_for(line, member, window->recording->exact, error) && add_line(window, line, error) &&
-         line_invite(line, member, error);
+  return line_open_for(line, member, window->recording->exact, error) &&
+         add_line(window, line, error) && line_invite(line, member, error);
 }
 
 static void attend(Window *window, Member *member) {
   Error error;
-  bool is_awake = member->has_handlers && window->direct && member_maps(member, DIRECT_CHANNEL_NAME, false);
-  member->is_attended = is_awake || (obstacles_check(member, &error) && invite(window, member, &error));
+  bool is_awake =
+      member->has_handlers && window->direct && member_maps(member, DIRECT_CHANNEL_NAME, false);
+  member->is_attended =
+      is_awake || (obstacles_check(member, &error) && invite(window, member, &error));
   window->attended_count += member->is_attended;
   if (member->is_attended) {
     char link[64];
@@ -168,14 +177,28 @@ static void attend(Window *window, Member *member) {
   }
 }
 
+/* Or a stranger who is given a dead member's id would be woken. */
+static void withdraw_from_dead(const Window *window) {
+  Arena scratch = {0};
+  Map alive = {0};
+  for (uint32_t i = 0; i < window->family->members.count; i++)
+    if (window->family->members.items[i].is_alive)
+      map_slot(&scratch, &alive, (uint64_t)window->family->members.items[i].own_pid);
+  for (uint32_t i = 0; i < window->lines.count; i++)
+    line_keep_invitations(window->lines.items[i], &alive);
+  arena_free(&scratch);
+}
+
 void window_attend(Window *window) {
   Family *family = window->family;
   family_scan(family);
   for (uint32_t i = 0; i < family->members.count; i++)
     if (family->members.items[i].is_alive && !family->members.items[i].is_attended)
       attend(window, &family->members.items[i]);
+  withdraw_from_dead(window);
   uint64_t now = clock_ns(CLOCK_MONOTONIC);
-  window->next_scan_ns = now + count_min(SHORTEST_SCAN_NS + (now - window->started_ns) / 4, LONGEST_SCAN_NS);
+  window->next_scan_ns =
+      now + count_min(SHORTEST_SCAN_NS + (now - window->started_ns) / 4, LONGEST_SCAN_NS);
 }
 
 /* Returns the share of its slots that had filled. */
@@ -230,7 +253,9 @@ bool window_finish(Window *window, Error *error) {
     outcome.problem = outcome.problem ? outcome.problem : channel->problem;
     outcome.gaps = count_add(outcome.gaps, channel->gaps);
     if (window->copy && !line->reader.copy && line->reader.totals.bursts)
-      profgen_warn(window->profgen, "%s lacks the samples of processes of another user or container", window->recording->perf_data);
+      profgen_warn(window->profgen,
+                   "%s lacks the samples of processes of another user or container",
+                   window->recording->perf_data);
   }
   outcome.bursts = window_burst_count(window);
   outcome.has_invited = window->attended_count != 0;

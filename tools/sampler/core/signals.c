@@ -52,6 +52,19 @@ bool signals_is_handled_here(int number) {
          SIGNAL_BIT(number) & (FAULT_SIGNALS | SIGNAL_BIT(sampler.signal));
 }
 
+/* The kernel drops an ignored signal only if the thread that it is for does not block it. Otherwise
+ * it wakes another thread, whose system call may then fail. So we leave these unblocked. */
+static uint64_t ignored_signals(void) {
+  const uint64_t by_default =
+      SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+  uint64_t ignored = 0;
+  for (int number = 1; has_other_threads && number < NSIG; number++)
+    if (actions[number].handler == SIG_IGN ||
+        (by_default & SIGNAL_BIT(number) && actions[number].handler == SIG_DFL))
+      ignored |= SIGNAL_BIT(number);
+  return ignored & ~FAULT_SIGNALS & ~SIGNAL_BIT(sampler.signal);
+}
+
 /* On a signal stack, all signals are blocked until the frame is where it belongs. */
 static long install(int number) {
   KernelAction action = actions[number];
@@ -66,7 +79,8 @@ static long install(int number) {
     action.flags &= ~(unsigned long)(unsigned)SA_RESETHAND;
   action.flags |= SA_SIGINFO;
   action.handler = as_handler(action.flags & SA_ONSTACK ? on_signal_with_stack : on_signal);
-  action.mask |= action.flags & SA_ONSTACK ? UINT64_MAX : 0;
+  if (action.flags & SA_ONSTACK)
+    action.mask = number == sampler.signal ? ~ignored_signals() : UINT64_MAX;
   wrapped |= SIGNAL_BIT(number);
   return ask_kernel(number, &action, NULL);
 }
@@ -75,7 +89,10 @@ static long take_action(int number, KernelAction action) {
   KernelAction before = actions[number];
   if (has_handler(&action) && action.flags & SA_ONSTACK)
     signal_stack_note_wanted();
+  uint64_t was_ignored = ignored_signals();
   actions[number] = action;
+  if (ignored_signals() != was_ignored)
+    install(sampler.signal);
   long result = install(number);
   if (result != 0)
     actions[number] = before;
@@ -130,18 +147,14 @@ sighandler_t signals_programs_handler(int number, sighandler_t in_kernel) {
   return is_ours(&(KernelAction){.handler = in_kernel}) ? actions[number].handler : in_kernel;
 }
 
-/* The kernel drops an ignored signal only if the thread that it is for does not block it. Otherwise
- * it wakes another thread, whose system call may then fail. */
-static uint64_t ignored_signals(void) {
-  const uint64_t by_default =
-      SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
-  uint64_t ignored = 0;
-  for (int number = 1; has_other_threads && number < NSIG; number++) {
-    KernelAction current = actions[number];
-    sighandler_t ignoring = by_default & SIGNAL_BIT(number) ? current.handler : SIG_IGN;
-    if (!has_handler(&current) && current.handler == ignoring &&
-        ask_kernel(number, NULL, &current) == 0 && current.handler == ignoring)
-      ignored |= SIGNAL_BIT(number);
+/* Those of them that no raw system call has given a handler. */
+static uint64_t check_ignored(void) {
+  uint64_t ignored = ignored_signals();
+  for (int number = 1; number < NSIG; number++) {
+    KernelAction current = {0};
+    if (ignored & SIGNAL_BIT(number) &&
+        (ask_kernel(number, NULL, &current) != 0 || current.handler != actions[number].handler))
+      ignored &= ~SIGNAL_BIT(number);
   }
   return ignored;
 }
@@ -228,7 +241,7 @@ static bool handle_our_own(int number, siginfo_t *info, ucontext_t *context) {
     return true; /* it was pending when we changed signals */
   signal_stack_catch_up(context);
   if (burst_on_signal(info, context) && faults_come_to_us())
-    burst_begin(context, ignored_signals());
+    burst_begin(context, check_ignored());
   return true;
 }
 
@@ -303,8 +316,14 @@ static void note_use_of_harmless_signal(void) {
 }
 
 void signals_before_new_thread(void) {
+  if (has_other_threads)
+    return;
   leave_harmless_signal();
+  uint64_t mask = lock();
   has_other_threads = true;
+  if (catch_up(sampler.signal))
+    install(sampler.signal);
+  unlock(mask);
 }
 
 void signals_after_fork(void) {
