@@ -9,7 +9,6 @@ from dataclasses import replace
 from harness.columns import Columns
 from harness.command_line import (
     add_study_options,
-    build_to_record,
     new_parser,
     positive,
     positive_real,
@@ -48,7 +47,7 @@ def training_of(program: Program, seconds: float) -> Work:
 
 
 def cost_row(shop: Workshop, args: argparse.Namespace) -> list[str]:
-    work, binary = training_of(shop.program, args.seconds), build_to_record(shop, args).binary
+    work, binary = training_of(shop.program, args.seconds), Columns(shop).to_record().binary
     cost = time_recording(shop, work, binary, args.rounds, recorder_options(args))
     timing, summary = cost.timing, summary_of(shop, cost.profile)
     estimate = re.search(r"added about ([\d.]+%)", cost.messages)

@@ -16,7 +16,6 @@ from statistics import median
 from harness.columns import Columns
 from harness.command_line import (
     add_study_options,
-    build_to_record,
     new_parser,
     positive,
     positive_real,
@@ -79,7 +78,7 @@ class Study:
 
     @cached_property
     def recorded(self) -> Build:
-        return build_to_record(self.shop, self.args)
+        return Columns(self.shop).to_record()
 
     def window(self, seconds: int) -> str:
         """A command that still needs -o."""
@@ -138,7 +137,7 @@ class Study:
         gaps, sqlite = workshops(self.args, [GAPS, SQLITE])
         heading = [f"Median (range) of {GAP_RUNS} runs", "Alone", "Added by `afdo run`", "Control"]
         print_table([heading, *gap_rows(gaps, self.args.time_limit)])
-        binary = build_to_record(sqlite, self.args).binary
+        binary = Columns(sqlite).to_record().binary
         timing = time_dormant(sqlite, SQLITE.works[0], binary, self.args.time_limit)
         added = timing.speeds["dormant"].as_cost() if timing.is_sound else "no result"
         row = [SQLITE.name, f"{timing.seconds:.2f} s", added, timing.speeds[CONTROL].as_cost()]

@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #ifndef SERVE
@@ -57,10 +56,12 @@ static void take_step(const char *step) {
     abort();
   if (!strcmp(step, "threads"))
     pthread_create(&thread, NULL, run_old_thread, NULL);
+  pid_t parent = getpid();
   if (!strcmp(step, "child") && fork() == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (;;)
+    /* A parent that has changed its user may not send the signal of PR_SET_PDEATHSIG. */
+    while (getppid() == parent)
       work_a_little(in_child);
+    _exit(0);
   }
 }
 

@@ -143,7 +143,8 @@ class Columns:
         return self._built(label, self.clang.llvm_sampling(marks, profile).plus(*layout), profile)
 
     def to_record(self) -> Build:
-        return self.shop.build("to record", self.shop.program.compiler.afdo(self.shop.afdo, None))
+        flags = self.shop.program.compiler.afdo(self.shop.probing_afdo, None)
+        return self.shop.build("to record", flags)
 
     def profile(self) -> Path:
         return self.recorded("", self.to_record()).profile

@@ -7,10 +7,9 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from harness.cache import Cache
-from harness.columns import Columns
 from harness.program import Program
 from harness.runner import Failure, Runner
-from harness.workshop import Build, Workshop, snapshot
+from harness.workshop import Workshop, snapshot
 
 
 def some_of(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -46,6 +45,12 @@ def new_parser(description: str | None, programs: Collection[str]) -> argparse.A
     add("--retime", action="store_true", help="discard the kept timings")
     add("--record", action="store_true", help="record again, and rebuild what follows from that")
     add("--fresh", action="store_true", help="discard all builds of these programs")
+    add(
+        "--probes-from",
+        type=Path,
+        metavar="BUILD",
+        help="record the programs as that folder's plugin builds them, to use cached builds",
+    )
     return parser
 
 
@@ -54,7 +59,8 @@ def workshops(args: argparse.Namespace, programs: Sequence[Program]) -> list[Wor
         raise Failure("put LLVM's tools on PATH")
     work = (args.work or args.build / "bench").resolve()
     product, runner = snapshot(args.build, Cache(work)), Runner(args.jobs)
-    shops = [Workshop(program, work, product, runner) for program in programs]
+    probing = snapshot(args.probes_from, Cache(work)) if args.probes_from else product
+    shops = [Workshop(program, work, product, probing, runner) for program in programs]
     for shop in shops:
         shop.cache.forget(*["timing"] * args.retime, *["recording"] * args.record)
         if args.fresh:
@@ -65,16 +71,6 @@ def workshops(args: argparse.Namespace, programs: Sequence[Program]) -> list[Wor
 def add_study_options(parser: argparse.ArgumentParser, parts: Collection[str]) -> None:
     add = parser.add_argument
     add("--parts", type=some_of(parts), default=list(parts), help=f"some of {','.join(parts)}")
-    add(
-        "--probes-from",
-        type=Path,
-        metavar="BUILD",
-        help="record the real programs as that folder's plugin builds them, to use cached builds",
-    )
-
-
-def build_to_record(shop: Workshop, args: argparse.Namespace) -> Build:
-    return Columns(shop.with_product(args.probes_from) if args.probes_from else shop).to_record()
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

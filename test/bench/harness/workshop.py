@@ -46,17 +46,18 @@ def snapshot(build: Path, cache: Cache) -> Path:
 
 
 class Workshop:
-    def __init__(self, program: Program, work: Path, product: Path, runner: Runner) -> None:
-        self.program, self.runner = program, runner
+    def __init__(
+        self, program: Program, work: Path, product: Path, probing: Path, runner: Runner
+    ) -> None:
+        """`probing` is the product that makes the builds to record."""
+        self.program, self.runner, self.probing_afdo = program, runner, probing / "afdo"
         self.afdo, self.sampler = product / "afdo", product / "afdo-sampler.so"
         self.cache, self._shared = Cache(work / program.name), Cache(work)
         self._versions = [program.compiler.version(), installed_versions(program.packages)]
 
     def with_program(self, program: Program) -> "Workshop":
-        return Workshop(program, self._shared.root, self.afdo.parent, self.runner)
-
-    def with_product(self, build: Path) -> "Workshop":
-        return Workshop(self.program, self._shared.root, snapshot(build, self._shared), self.runner)
+        products = self.afdo.parent, self.probing_afdo.parent
+        return Workshop(program, self._shared.root, *products, self.runner)
 
     def follow(self, recipe: Recipe, label: str) -> Path:
         package = recipe.debian_source

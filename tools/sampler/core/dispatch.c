@@ -1,7 +1,7 @@
 #include "tools/sampler/core/dispatch.h"
 
+#include "tools/sampler/core/actions.h"
 #include "tools/sampler/core/session.h"
-#include "tools/sampler/core/signals.h"
 #include "tools/sampler/core/timers.h"
 #include "tools/sampler/core/trace.h"
 
@@ -121,7 +121,7 @@ static const uint8_t *make_system_call(Engine *engine, uint64_t pc) {
   /* It may take away our handler, or set one for a signal that the burst leaves unblocked. */
   bool sets_action =
       call.number == SYS_rt_sigaction && call.second &&
-      (signals_is_handled_here((int)call.first) || burst->ignored_signals & SIGNAL_BIT(call.first));
+      (actions_is_always_ours((int)call.first) || burst->ignored_signals & SIGNAL_BIT(call.first));
   if (sets_action && !is_last)
     timers_open_gap();
   if (is_last || call.number == SYS_execve)

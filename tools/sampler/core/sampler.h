@@ -29,7 +29,7 @@ typedef struct Sampler {
   Originals original;
   int signal; /* ours; 0 if the sampler has not started in this process */
   int pid;
-  bool is_exact;
+  bool is_exact, has_other_threads;
 } Sampler;
 
 /* It outlasts the thread's hold on an engine, which ends at each system call. */

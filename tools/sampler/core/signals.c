@@ -1,7 +1,6 @@
 #include "tools/sampler/core/signals.h"
 
 #include "tools/sampler/core/burst.h"
-#include "tools/sampler/core/session.h"
 #include "tools/sampler/core/signal_stack.h"
 #include "tools/sampler/core/timers.h"
 
@@ -11,169 +10,10 @@
  * the last few. */
 enum { HARMLESS_SIGNAL = SIGURG, UNUSED_SIGNAL = 60 };
 
-/* As the program set them. */
-static KernelAction actions[NSIG];
-
-/* The signals for which we have given the kernel our handler. */
-static _Atomic uint64_t wrapped;
-
-/* For changing those. Its holder blocks all signals, and our handlers do without it. */
-static _Atomic bool is_locked;
-
-/* What the C library adds to every action: its code for returning from a handler. */
-static KernelAction by_library;
-
-static bool has_other_threads, program_uses_harmless_signal;
+static bool program_uses_harmless_signal;
 
 static void on_signal(int number, siginfo_t *info, void *context);
 static void on_signal_with_stack(int number, siginfo_t *info, void *context);
-
-/* --- Actions --- */
-
-static bool has_handler(const KernelAction *action) {
-  return action->handler != SIG_DFL && action->handler != SIG_IGN;
-}
-
-static sighandler_t as_handler(SignalHandler *handler) {
-  return (struct sigaction){.sa_sigaction = handler}.sa_handler;
-}
-
-static bool is_ours(const KernelAction *action) {
-  return action->handler == as_handler(on_signal) ||
-         action->handler == as_handler(on_signal_with_stack);
-}
-
-static long ask_kernel(int number, const KernelAction *action, KernelAction *old) {
-  return SYSTEM_CALL(rt_sigaction, number, action, old, sizeof action->mask);
-}
-
-bool signals_is_handled_here(int number) {
-  return number > 0 && number < NSIG &&
-         SIGNAL_BIT(number) & (FAULT_SIGNALS | SIGNAL_BIT(sampler.signal));
-}
-
-/* The kernel drops an ignored signal only if the thread that it is for does not block it. Otherwise
- * it wakes another thread, whose system call may then fail. So we leave these unblocked. */
-static uint64_t ignored_signals(void) {
-  const uint64_t by_default =
-      SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
-  uint64_t ignored = 0;
-  for (int number = 1; has_other_threads && number < NSIG; number++)
-    if (actions[number].handler == SIG_IGN ||
-        (by_default & SIGNAL_BIT(number) && actions[number].handler == SIG_DFL))
-      ignored |= SIGNAL_BIT(number);
-  return ignored & ~FAULT_SIGNALS & ~SIGNAL_BIT(sampler.signal);
-}
-
-/* On a signal stack, all signals are blocked until the frame is where it belongs. */
-static long install(int number) {
-  KernelAction action = actions[number];
-  if (number == sampler.signal || (signals_is_handled_here(number) && !has_handler(&action))) {
-    action = by_library;
-    action.flags |= SA_ONSTACK | SA_RESTART;
-  } else if (!has_handler(&action)) {
-    wrapped &= ~SIGNAL_BIT(number);
-    return ask_kernel(number, &action, NULL);
-  }
-  if (signals_is_handled_here(number))
-    action.flags &= ~(unsigned long)(unsigned)SA_RESETHAND;
-  action.flags |= SA_SIGINFO;
-  action.handler = as_handler(action.flags & SA_ONSTACK ? on_signal_with_stack : on_signal);
-  if (action.flags & SA_ONSTACK)
-    action.mask = number == sampler.signal ? ~ignored_signals() : UINT64_MAX;
-  wrapped |= SIGNAL_BIT(number);
-  return ask_kernel(number, &action, NULL);
-}
-
-static long take_action(int number, KernelAction action) {
-  KernelAction before = actions[number];
-  if (has_handler(&action) && action.flags & SA_ONSTACK)
-    signal_stack_note_wanted();
-  uint64_t was_ignored = ignored_signals();
-  actions[number] = action;
-  if (ignored_signals() != was_ignored)
-    install(sampler.signal);
-  long result = install(number);
-  if (result != 0)
-    actions[number] = before;
-  return result;
-}
-
-static void take_default(int number, KernelAction action) {
-  wrapped &= ~SIGNAL_BIT(number);
-  actions[number] = action;
-}
-
-static uint64_t lock(void) {
-  uint64_t mask = sampler_change_mask(SIG_SETMASK, ~FAULT_SIGNALS);
-  while (atomic_exchange(&is_locked, true))
-    SYSTEM_CALL(nanosleep, &(struct timespec){.tv_nsec = 10000}, 0);
-  return mask;
-}
-
-static void unlock(uint64_t mask) {
-  is_locked = false;
-  sampler_change_mask(SIG_SETMASK, mask);
-  timers_fire_if_exact();
-}
-
-/* Brings our copy of an action up to date. Returns false if a handler that did not pass us has
- * taken the place of ours. That one may pass signals on to ours, so it must not be called from
- * there. */
-static bool catch_up(int number) {
-  KernelAction current = {0};
-  if (ask_kernel(number, NULL, &current) != 0)
-    return true;
-  if (wrapped & SIGNAL_BIT(number) && has_handler(&current) && !is_ours(&current))
-    return false;
-  if (is_ours(&current) && !signals_is_handled_here(number)) /* siginterrupt changes only this */
-    actions[number].flags =
-        (actions[number].flags & ~(unsigned long)SA_RESTART) | (current.flags & SA_RESTART);
-  else if (!is_ours(&current) && (has_handler(&current) || signals_is_handled_here(number)))
-    take_action(number, current);
-  else if (!is_ours(&current))
-    take_default(number, current);
-  return true;
-}
-
-void signals_adopt(int number) {
-  uint64_t mask = lock();
-  wrapped &= ~SIGNAL_BIT(number);
-  catch_up(number);
-  unlock(mask);
-}
-
-sighandler_t signals_programs_handler(int number, sighandler_t in_kernel) {
-  return is_ours(&(KernelAction){.handler = in_kernel}) ? actions[number].handler : in_kernel;
-}
-
-/* Those of them that no raw system call has given a handler. */
-static uint64_t check_ignored(void) {
-  uint64_t ignored = ignored_signals();
-  for (int number = 1; number < NSIG; number++) {
-    KernelAction current = {0};
-    if (ignored & SIGNAL_BIT(number) &&
-        (ask_kernel(number, NULL, &current) != 0 || current.handler != actions[number].handler))
-      ignored &= ~SIGNAL_BIT(number);
-  }
-  return ignored;
-}
-
-/* A handler that was set by a raw system call would see faults in a copy. It may pass them on to
- * ours, so it cannot be taken over. */
-static bool faults_come_to_us(void) {
-  static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
-  for (size_t i = 0; i < sizeof FAULTS / sizeof *FAULTS; i++) {
-    KernelAction current = {0};
-    if (ask_kernel(FAULTS[i], NULL, &current) == 0 && is_ours(&current))
-      continue;
-    if (has_handler(&current) || take_action(FAULTS[i], current) != 0) {
-      session_report(PROBLEM_FOREIGN_HANDLER);
-      return false;
-    }
-  }
-  return true;
-}
 
 /* --- Handlers --- */
 
@@ -182,11 +22,11 @@ static void act_by_default(int number, const siginfo_t *info) {
       SIGNAL_BIT(number) & FAULT_SIGNALS && info->si_code > 0; /* so it is not ignored */
   bool seems_blocked = number == sampler.signal && this_thread.blocks_our_signal;
   if (number == HARMLESS_SIGNAL || seems_blocked ||
-      (actions[number].handler == SIG_IGN && !is_fault))
+      (actions_get(number).handler == SIG_IGN && !is_fault))
     return;
   /* For any other signal, a thread that holds the lock is about to tell the kernel. */
-  if (signals_is_handled_here(number))
-    ask_kernel(number, &(KernelAction){.handler = SIG_DFL}, NULL);
+  if (actions_is_always_ours(number))
+    actions_give_up(number);
   else
     SYSTEM_CALL(nanosleep, &(struct timespec){.tv_nsec = 10000}, 0);
   if (!is_fault)
@@ -214,15 +54,13 @@ static bool leave_detour(ucontext_t *context) {
 static void run_programs_action(int number, siginfo_t *info, void *context) {
   bool was_followed = leave_detour(context);
   this_thread.wait_mask = 0;
-  KernelAction action = actions[number];
+  KernelAction action = actions_get(number);
   if (!has_handler(&action)) {
     act_by_default(number, info);
     return;
   }
-  if (action.flags & (unsigned)SA_RESETHAND && signals_is_handled_here(number)) {
-    actions[number].handler = SIG_DFL;
-    install(number);
-  }
+  if (action.flags & (unsigned)SA_RESETHAND && actions_is_always_ours(number))
+    actions_reset(number);
   SignalHandler *handler = (struct sigaction){.sa_handler = action.handler}.sa_sigaction;
   if (was_followed && sampler.is_exact)
     run_and_follow(handler, number, info, context);
@@ -240,8 +78,8 @@ static bool handle_our_own(int number, siginfo_t *info, ucontext_t *context) {
   if (number != sampler.signal)
     return true; /* it was pending when we changed signals */
   signal_stack_catch_up(context);
-  if (burst_on_signal(info, context) && faults_come_to_us())
-    burst_begin(context, check_ignored());
+  if (burst_on_signal(info, context) && actions_check_faults())
+    burst_begin(context, actions_check_ignored());
   return true;
 }
 
@@ -254,9 +92,9 @@ static void on_signal(int number, siginfo_t *info, void *context) {
  * blocks nothing may be left by a longjmp that restores no mask. */
 static void run_under_programs_mask(int number, siginfo_t *info, void *untyped) {
   ucontext_t *context = untyped;
-  const KernelAction *action = &actions[number];
-  uint64_t mask = *mask_word(&context->uc_sigmask) | action->mask | this_thread.wait_mask;
-  if (!(action->flags & SA_NODEFER))
+  KernelAction action = actions_get(number);
+  uint64_t mask = *mask_word(&context->uc_sigmask) | action.mask | this_thread.wait_mask;
+  if (!(action.flags & SA_NODEFER))
     mask |= SIGNAL_BIT(number) | SIGNAL_BIT(sampler.signal);
   sampler_change_mask(SIG_SETMASK, mask);
   run_programs_action(number, info, context);
@@ -267,7 +105,8 @@ static void on_signal_with_stack(int number, siginfo_t *info, void *context) {
     return;
   if (leave_detour(context))
     timers_open_gap();
-  if (has_handler(&actions[number]))
+  KernelAction action = actions_get(number);
+  if (has_handler(&action))
     signal_stack_run(run_under_programs_mask, info, context);
   else
     act_by_default(number, info);
@@ -291,12 +130,7 @@ static void change_signal(int number) {
   uint64_t mask = sampler_change_mask(SIG_SETMASK, UINT64_MAX);
   bool is_blocked = has_bit(mask, number);
   timers_stop();
-  bool is_ours_still = catch_up(old);
-  sampler.signal = number;
-  catch_up(number);
-  install(number);
-  if (is_ours_still)
-    install(old);
+  actions_change_our_signal(number);
   this_thread.blocks_our_signal = is_blocked;
   timers_start();
   mask &= ~(SIGNAL_BIT(old) | SIGNAL_BIT(number));
@@ -305,7 +139,7 @@ static void change_signal(int number) {
 }
 
 static void leave_harmless_signal(void) {
-  if (sampler.signal == HARMLESS_SIGNAL && !has_other_threads && this_thread.is_recorded &&
+  if (sampler.signal == HARMLESS_SIGNAL && !sampler.has_other_threads && this_thread.is_recorded &&
       sampler_is_active())
     change_signal(UNUSED_SIGNAL);
 }
@@ -316,18 +150,14 @@ static void note_use_of_harmless_signal(void) {
 }
 
 void signals_before_new_thread(void) {
-  if (has_other_threads)
+  if (sampler.has_other_threads)
     return;
   leave_harmless_signal();
-  uint64_t mask = lock();
-  has_other_threads = true;
-  if (catch_up(sampler.signal))
-    install(sampler.signal);
-  unlock(mask);
+  actions_before_second_thread();
 }
 
 void signals_after_fork(void) {
-  has_other_threads = is_locked = false;
+  actions_after_fork();
   if (sampler.signal == UNUSED_SIGNAL && !program_uses_harmless_signal && this_thread.is_recorded &&
       has_bit(sampler_change_mask(SIG_BLOCK, 0), HARMLESS_SIGNAL) == this_thread.blocks_our_signal)
     change_signal(HARMLESS_SIGNAL);
@@ -340,16 +170,10 @@ void signals_note_waiting(const sigset_t *set) {
 
 void signals_start(void) {
   signal_stack_start();
-  ask_kernel(UNUSED_SIGNAL, NULL, &actions[UNUSED_SIGNAL]);
-  sampler.original.sigaction(UNUSED_SIGNAL, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-  ask_kernel(UNUSED_SIGNAL, &actions[UNUSED_SIGNAL], &by_library);
-
-  ask_kernel(HARMLESS_SIGNAL, NULL, &actions[HARMLESS_SIGNAL]);
-  program_uses_harmless_signal = actions[HARMLESS_SIGNAL].handler != SIG_DFL ||
+  program_uses_harmless_signal = actions_in_kernel(HARMLESS_SIGNAL).handler != SIG_DFL ||
                                  !treats_both_alike(sampler_change_mask(SIG_BLOCK, 0));
   sampler.signal = program_uses_harmless_signal ? UNUSED_SIGNAL : HARMLESS_SIGNAL;
-  for (int number = 1; number < NSIG; number++)
-    catch_up(number);
+  actions_start((Entries){on_signal, on_signal_with_stack}, UNUSED_SIGNAL);
 }
 
 /* --- The program's calls --- */
@@ -358,15 +182,7 @@ int signals_set_kernel_action(int number, const KernelAction *action, KernelActi
   if (number == HARMLESS_SIGNAL && action && action->handler != SIG_DFL)
     note_use_of_harmless_signal();
   KernelAction wanted = action ? *action : (KernelAction){0}, before;
-  uint64_t mask = lock();
-  long result;
-  if (!catch_up(number) || is_ours(&wanted)) {
-    result = ask_kernel(number, action ? &wanted : NULL, &before);
-  } else {
-    before = actions[number];
-    result = action ? take_action(number, wanted) : 0;
-  }
-  unlock(mask);
+  long result = actions_set(number, action ? &wanted : NULL, &before);
   if (result != 0) {
     errno = (int)-result;
     return -1;
@@ -379,7 +195,7 @@ int signals_set_kernel_action(int number, const KernelAction *action, KernelActi
 int signals_set_action(int number, const struct sigaction *action, struct sigaction *old) {
   if (sampler.original.sigaction(number, NULL, NULL) != 0) /* it keeps some numbers for itself */
     return -1;
-  KernelAction wanted = by_library, before;
+  KernelAction wanted = actions_blank(), before;
   if (action) {
     sigset_t mask = action->sa_mask;
     wanted.handler = action->sa_handler;

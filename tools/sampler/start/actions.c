@@ -22,7 +22,7 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
   if (!start_is_active()) {
     int result = sampler.original.sigaction(number, action, old);
     if (result == 0 && old)
-      old->sa_handler = signals_programs_handler(number, old->sa_handler);
+      old->sa_handler = actions_programs_handler(number, old->sa_handler);
     return result;
   }
   int result = signals_set_action(number, action, old);
@@ -62,12 +62,12 @@ static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags
 EXPORT sighandler_t signal(int number, sighandler_t handler) {
   struct sigaction old;
   if (!start_is_active())
-    return signals_programs_handler(number, start_original.signal(number, handler));
-  if (signals_is_handled_here(number))
+    return actions_programs_handler(number, start_original.signal(number, handler));
+  if (actions_is_always_ours(number))
     return set_handler(number, handler, SA_RESTART);
   if (sigaction(number, NULL, &old) != 0 || start_original.signal(number, handler) == SIG_ERR)
     return SIG_ERR;
-  signals_adopt(number);
+  actions_adopt(number);
   return old.sa_handler;
 }
 

@@ -55,7 +55,7 @@ EXPORT long syscall(long number, ...) {
     with[i] = va_arg(list, long);
   va_end(list);
   if (number == SYS_rt_sigaction && with[3] == sizeof(uint64_t) &&
-      signals_is_handled_here((int)with[0]) && sampler_is_active())
+      actions_is_always_ours((int)with[0]) && sampler_is_active())
     return signals_set_kernel_action((int)with[0], memory_at((uint64_t)with[1]),
                                      memory_at((uint64_t)with[2]));
   if (number == SYS_mlockall)

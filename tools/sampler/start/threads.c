@@ -88,7 +88,7 @@ static void adopt_cancellation(void) {
   if (start_original.pthread_create(&helper, NULL, cancel_self, NULL) == 0)
     pthread_join(helper, NULL);
   for (int number = FIRST_REAL_TIME_SIGNAL; number < SIGRTMIN; number++)
-    signals_adopt(number);
+    actions_adopt(number);
 }
 
 EXPORT int pthread_cancel(pthread_t thread) {
