@@ -77,6 +77,7 @@ static TransformSettings choose_settings(const Loader *loader) {
       .keeps_probes = loader->index.profile.kind.probes && has_probes_to_keep &&
                       values[OPTION_PROBES].number != PROBES_NONE,
       .disabled = values[OPTION_DISABLE].text,
+      .enabled = values[OPTION_ENABLE].text,
   };
   PolicyRequest request = {
       .inlines = transform_is_enabled(&settings, &inline_transformation) &&
@@ -186,7 +187,7 @@ static bool apply_profile(Loader *loader, Error *error) {
   const char *report_dir = values[OPTION_REPORT_DIR].text;
   module_index_start(index, session->module, session_is_annotated(session));
   loader->dumps = (Dumps){session, values[OPTION_DUMP_DIR].text, .counts.arena = &index->arena};
-  if (!transform_check_names(&index->arena, values[OPTION_DISABLE].text, error) ||
+  if (!transform_check_names(&index->arena, &session->options, error) ||
       !read_profile(loader, error) || !check_fit(loader, error))
     return false;
   /* A link may mix in bitcode that was compiled without the plugin. */

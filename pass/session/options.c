@@ -53,6 +53,8 @@ static const struct {
                            "Make no more than this many changes in each module"},
     [OPTION_DISABLE] = {FLAG_PREFIX "disable", TYPE_TEXT, 0,
                         "Transformations to leave out, with commas between them"},
+    [OPTION_ENABLE] = {FLAG_PREFIX "enable", TYPE_TEXT, 0,
+                       "Optional transformations to run, with commas between them"},
 };
 
 /* In the order of their numbers. */

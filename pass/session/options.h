@@ -27,6 +27,7 @@ typedef enum OptionId {
   OPTION_DUMP_DIR,
   OPTION_STOP_AFTER,
   OPTION_DISABLE,
+  OPTION_ENABLE,
   OPTION_COUNT
 } OptionId;
 

@@ -11,14 +11,20 @@ const FunctionCounts *transform_counts(Transform *transform) {
   return transform->counts;
 }
 
-bool transform_is_enabled(const TransformSettings *settings, const Transformation *transformation) {
-  for (Str rest = str_from(settings->disabled ? settings->disabled : ""); rest.length;)
+static bool is_listed(const char *list, const Transformation *transformation) {
+  for (Str rest = str_from(list ? list : ""); rest.length;)
     if (str_is(str_trim(str_take_until(&rest, ",")), transformation->action.name))
-      return false;
-  return settings->optimizing;
+      return true;
+  return false;
 }
 
-bool transform_check_names(Arena *arena, const char *list, Error *error) {
+bool transform_is_enabled(const TransformSettings *settings, const Transformation *transformation) {
+  return settings->optimizing && !is_listed(settings->disabled, transformation) &&
+         (!transformation->is_optional || is_listed(settings->enabled, transformation));
+}
+
+static bool check_list(Arena *arena, const Options *options, OptionId id, Error *error) {
+  const char *list = options->values[id].text;
   for (Str rest = str_from(list ? list : ""); rest.length;) {
     Str name = str_trim(str_take_until(&rest, ","));
     const char *known = "";
@@ -28,10 +34,15 @@ bool transform_check_names(Arena *arena, const char *list, Error *error) {
       known = arena_printf(arena, "%s%s%s", known, i ? ", " : "", TABLE[i]->action.name);
     }
     if (!found)
-      return fail(error, "the option disable: '%.*s' is not a transformation; they are %s",
-                  STR_EXCERPT(name), known);
+      return fail(error, "the option %s: '%.*s' is not a transformation; they are %s",
+                  options_name(id), STR_EXCERPT(name), known);
   }
   return true;
+}
+
+bool transform_check_names(Arena *arena, const Options *options, Error *error) {
+  return check_list(arena, options, OPTION_DISABLE, error) &&
+         check_list(arena, options, OPTION_ENABLE, error);
 }
 
 void transform_run_all(Transform *transform) {

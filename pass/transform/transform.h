@@ -7,6 +7,7 @@
 #define AFDO_PASS_TRANSFORM_TRANSFORM_H
 
 #include "pass/report/log.h"
+#include "pass/session/options.h"
 #include "pass/transform/counts.h"
 #include "pass/transform/frame_budget.h"
 
@@ -25,6 +26,7 @@ typedef struct TransformSettings {
   bool keeps_probes;     /* the binary is to be recorded again by them */
   InlinePolicy policy;
   const char *disabled; /* the option `disable`, or NULL */
+  const char *enabled;  /* likewise `enable` */
 } TransformSettings;
 
 /* One function, while it is transformed. */
@@ -47,6 +49,7 @@ typedef struct Transformation {
   /* It also runs at a link on a function without samples of its own, and must not ask for counts.
    */
   bool needs_no_counts;
+  bool is_optional; /* it runs only if `enable` names it */
 } Transformation;
 
 #define DECLARE_TRANSFORMATION(name) extern const Transformation name##_transformation;
@@ -57,8 +60,8 @@ const FunctionCounts *transform_counts(Transform *transform);
 
 bool transform_is_enabled(const TransformSettings *settings, const Transformation *transformation);
 
-/* Fails if the list has a name that is not a transformation's. It may be NULL. */
-bool transform_check_names(Arena *arena, const char *list, Error *error);
+/* Fails if `enable` or `disable` has a name that is not a transformation's. */
+bool transform_check_names(Arena *arena, const Options *options, Error *error);
 
 /* Runs the rows that apply to the function. */
 void transform_run_all(Transform *transform);
