@@ -1,5 +1,6 @@
 #include "profile/merge.h"
 
+#include "profile/values.h"
 #include "support/count.h"
 
 /* Inserting more items than this, one by one, takes longer than sorting them in. */
@@ -53,22 +54,22 @@ static void normalize_targets(CallTargets *targets) {
   NORMALIZE(targets, compare_targets, (void)0);
 }
 
-static void normalize_vtables(VtableCounts *vtables) {
-  NORMALIZE(vtables, compare_vtables, (void)0);
+static void normalize_values(ValueCounts *values) {
+  NORMALIZE(values, compare_values, (void)0);
 }
 
 void node_normalize(Arena *arena, Node *node) {
   NORMALIZE(&node->body, compare_records, join_targets(arena, &kept->targets, &item->targets));
   for (uint32_t i = 0; i < node->body.count; i++)
     normalize_targets(&node->body.items[i].targets);
-  if (node->vtables)
-    normalize_vtables(node->vtables);
+  if (node->values)
+    normalize_values(node->values);
 }
 
-void node_append_vtable(Arena *arena, Node *node, VtableCount vtable) {
-  if (!node->vtables)
-    node->vtables = NEW(arena, VtableCounts);
-  vec_push(arena, node->vtables, vtable);
+void node_append_value(Arena *arena, Node *node, ValueCount seen) {
+  if (!node->values)
+    node->values = NEW(arena, ValueCounts);
+  vec_push(arena, node->values, seen);
 }
 
 static const Symbol *own(const Addition *addition, const Symbol *symbol) {
@@ -129,18 +130,33 @@ static void add_body(const Addition *addition, Node *into, const Node *from) {
   }
 }
 
-static void add_vtables(const Addition *addition, Node *into, const VtableCounts *from) {
-  bool appends = !into->vtables || from->count > FEW_ITEMS;
-  for (const VtableCount *seen = from->items; seen < from->items + from->count; seen++) {
-    const Symbol *vtable = own(addition, seen->vtable);
-    if (appends)
-      node_append_vtable(addition->arena, into, (VtableCount){seen->at, vtable, 0});
-    VtableCount *sum = appends ? &into->vtables->items[into->vtables->count - 1]
-                               : vtables_entry(addition->arena, into->vtables, seen->at, vtable);
-    add_weighted(&sum->count, seen->count, addition);
+/* A function's nodes mostly have the same values, so one walk along both finds nearly all. */
+static void add_values(const Addition *addition, Node *into, Values from) {
+  if (!into->values) {
+    into->values = NEW(addition->arena, ValueCounts);
+    vec_reserve(addition->arena, into->values, from.count);
   }
-  if (appends && into->vtables)
-    normalize_vtables(into->vtables);
+  ValueCounts *sums = into->values;
+  uint32_t known = sums->count, next = 0;
+  bool walks = from.count > FEW_ITEMS || from.count >= known / FEW_ITEMS;
+  for (uint32_t i = 0; i < from.count; i++) {
+    ValueCount seen = from.items[i];
+    seen.count = count_multiply(seen.count, addition->weight);
+    if (seen.kind == VALUE_VTABLE)
+      seen.vtable = own(addition, seen.vtable);
+    if (!walks) {
+      node_add_value(addition->arena, into, seen);
+      continue;
+    }
+    while (next < known && compare_values(&sums->items[next], &seen) < 0)
+      next++;
+    if (next < known && compare_values(&sums->items[next], &seen) == 0)
+      sums->items[next].count = count_add(sums->items[next].count, seen.count);
+    else
+      vec_push(addition->arena, sums, seen);
+  }
+  if (walks)
+    normalize_values(sums);
 }
 
 void node_add_samples(Arena *arena, Node *into, const Node *from, uint64_t weight,
@@ -154,8 +170,8 @@ void node_add_samples(Arena *arena, Node *into, const Node *from, uint64_t weigh
   add_weighted(&into->head, from->head, &addition);
   if (from->body.count)
     add_body(&addition, into, from);
-  if (from->vtables)
-    add_vtables(&addition, into, from->vtables);
+  if (node_values(from).count)
+    add_values(&addition, into, node_values(from));
 }
 
 const Symbol *const *profile_start_copy(Profile *copy, const Profile *original) {

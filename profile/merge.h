@@ -9,10 +9,10 @@
 void node_add_samples(Arena *arena, Node *into, const Node *from, uint64_t weight,
                       const Symbol *const *symbols);
 
-/* For readers, which append records, targets and vtables as the file has them: sorts them, and adds
+/* For readers, which append records, targets and values as the file has them: sorts them, and adds
  * up those that came twice. */
 void node_normalize(Arena *arena, Node *node);
-void node_append_vtable(Arena *arena, Node *node, VtableCount vtable);
+void node_append_value(Arena *arena, Node *node, ValueCount seen);
 
 /* Gives an empty profile the kind, the quality, the symbols and the symbol list of another. Returns
  * the symbols as node_add_samples() wants them. */

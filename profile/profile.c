@@ -178,24 +178,6 @@ CallTarget *record_target(Arena *arena, Record *record, const Symbol *callee) {
   return &record->targets.items[index];
 }
 
-int compare_vtables(const void *a, const void *b) {
-  const VtableCount *x = a, *y = b;
-  int order = location_compare(x->at, y->at);
-  return order ? order : ORDER(x->vtable->guid, y->vtable->guid);
-}
-
-static int compare_vtable(const void *items, uint32_t index, const void *key) {
-  return compare_vtables(&((const VtableCount *)items)[index], key);
-}
-
-VtableCount *vtables_entry(Arena *arena, VtableCounts *vtables, Location at, const Symbol *vtable) {
-  VtableCount key = {at, vtable, 0};
-  uint32_t index;
-  if (!search(vtables->items, vtables->count, &key, compare_vtable, &index))
-    vec_insert(arena, vtables, index, key);
-  return &vtables->items[index];
-}
-
 void node_collect(Arena *arena, Node *node, Nodes *nodes) {
   vec_push(arena, nodes, node);
   for (uint32_t i = 0; i < node->children.count; i++)

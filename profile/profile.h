@@ -44,14 +44,21 @@ typedef struct Record {
   CallTargets targets; /* by GUID */
 } Record;
 
-/* How often the object of a virtual call had one vtable. Files carry these; nothing uses them. */
-typedef struct VtableCount {
-  Location at;
-  const Symbol *vtable;
-  uint64_t count;
-} VtableCount;
+typedef uint32_t ValueKind;
 
-typedef VEC(VtableCount) VtableCounts;
+/* How often one value was seen at a value site. profile/values.h has the kinds and the functions.
+ */
+typedef struct ValueCount {
+  ValueKind kind;
+  Location at;
+  union {
+    uint64_t value;
+    const Symbol *vtable; /* for VALUE_VTABLE */
+  };
+  uint64_t count;
+} ValueCount;
+
+typedef VEC(ValueCount) ValueCounts;
 
 /* LLVM's context attributes, as files store them. */
 enum {
@@ -65,14 +72,14 @@ typedef VEC(Node *) Nodes;
 
 struct Node {
   const Symbol *function;
-  Node *parent;          /* NULL for a root */
-  Location site;         /* in the parent */
-  uint64_t checksum;     /* of the profiled CFG; 0 if not stated */
-  uint64_t total;        /* as stated: in the nested layout it covers the children */
-  uint64_t head;         /* sampled calls of this context */
-  VEC(Record) body;      /* by location */
-  Nodes children;        /* by site, then by the callee's GUID */
-  VtableCounts *vtables; /* by location, then by GUID; NULL if there are none */
+  Node *parent;        /* NULL for a root */
+  Location site;       /* in the parent */
+  uint64_t checksum;   /* of the profiled CFG; 0 if not stated */
+  uint64_t total;      /* as stated: in the nested layout it covers the children */
+  uint64_t head;       /* sampled calls of this context */
+  VEC(Record) body;    /* by location */
+  Nodes children;      /* by site, then by the callee's GUID */
+  ValueCounts *values; /* by kind, location and value; NULL if there are none */
   uint32_t attributes;
   bool sampled;   /* false for a frame that only leads to deeper contexts */
   bool inlined;   /* into its parent, in the profiled binary */
@@ -124,7 +131,6 @@ Node *profile_root(Profile *profile, const Symbol *function);
 Node *node_child(Profile *profile, Node *parent, Location site, const Symbol *callee);
 Record *node_record(Arena *arena, Node *node, Location at);
 CallTarget *record_target(Arena *arena, Record *record, const Symbol *callee);
-VtableCount *vtables_entry(Arena *arena, VtableCounts *vtables, Location at, const Symbol *vtable);
 
 /* A function's nodes mostly have the same records, so a record's place in one is a good guess. */
 static inline Record *node_record_near(Arena *arena, Node *node, Location at, uint32_t guess) {
@@ -178,9 +184,8 @@ int symbol_compare(const Symbol *a, const Symbol *b);
 /* The name, or else the GUID in decimal, for messages. */
 const char *symbol_label(Arena *arena, const Symbol *symbol);
 
-/* For vec_sort: the orders of Node.children and of Node.vtables. */
+/* For vec_sort: the order of Node.children. */
 int compare_children(const void *a, const void *b);
-int compare_vtables(const void *a, const void *b);
 
 /* For vec_sort: the most frequent target first, then by symbol. */
 int compare_targets_by_count(const void *a, const void *b);

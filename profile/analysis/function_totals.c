@@ -1,5 +1,6 @@
 #include "profile/analysis/function_totals.h"
 
+#include "profile/merge.h"
 #include "support/count.h"
 
 enum { CACHE_LINE = 64, PREFETCHED_BYTES = 8 * CACHE_LINE, LOOK_AHEAD = 8 };
@@ -150,4 +151,11 @@ void function_blocks(Arena *arena, const FunctionTotals *totals, const FunctionS
       add_block(arena, blocks, &next, node->children.items[i]->site,
                 profile_context_entries(totals->profile, node->children.items[i]));
   }
+}
+
+Values function_values(Arena *arena, const FunctionSamples *function) {
+  Node sum = {0};
+  for (uint32_t i = 0; i < function->node_count; i++)
+    node_add_samples(arena, &sum, &(Node){.values = function_node(function, i)->values}, 1, NULL);
+  return node_values(&sum);
 }

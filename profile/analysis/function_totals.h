@@ -6,7 +6,7 @@
 #ifndef AFDO_PROFILE_ANALYSIS_FUNCTION_TOTALS_H
 #define AFDO_PROFILE_ANALYSIS_FUNCTION_TOTALS_H
 
-#include "profile/profile.h"
+#include "profile/values.h"
 
 /* A sum of counts that never saturates, so shares of it stay right. Aligned as an arena aligns. */
 typedef unsigned __int128 Total __attribute__((aligned(8)));
@@ -73,5 +73,8 @@ typedef VEC(Block) Blocks;
  */
 void function_blocks(Arena *arena, const FunctionTotals *totals, const FunctionSamples *function,
                      bool inlined_calls, Blocks *blocks);
+
+/* The value sites of all the function's contexts, added up. */
+Values function_values(Arena *arena, const FunctionSamples *function);
 
 #endif

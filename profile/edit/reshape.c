@@ -213,8 +213,8 @@ static void divide_node(Node *node, Layout layout, double divisor) {
     if (layout == LAYOUT_NESTED)
       add_part(&parts, before, node->children.items[i]->total);
   }
-  for (uint32_t i = 0; node->vtables && i < node->vtables->count; i++)
-    node->vtables->items[i].count = divided(node->vtables->items[i].count, divisor);
+  for (uint32_t i = 0; node->values && i < node->values->count; i++)
+    node->values->items[i].count = divided(node->values->items[i].count, divisor);
   node->head = divided(node->head, divisor);
   node->total = divided_whole(node->total, parts, divisor);
 }

@@ -15,7 +15,8 @@ static void join(const Joiner *joiner, Node *node, Node *twin) {
   Arena *arena = &joiner->copy->arena;
   for (uint32_t i = 0; i < node->body.count; i++)
     node->body.items[i].at.discriminator &= joiner->mask;
-  node->vtables = NULL;
+  for (uint32_t i = 0; node->values && i < node->values->count; i++)
+    node->values->items[i].at.discriminator &= joiner->mask;
   node_normalize(arena, node);
   node_add_samples(arena, twin, node, 1, joiner->symbols);
   twin->checksum = node->checksum ? node->checksum : twin->checksum; /* a bare frame has none */

@@ -65,12 +65,10 @@ int compare_targets_by_name(const void *a, const void *b) {
   return symbol_compare(((const CallTarget *)a)->callee, ((const CallTarget *)b)->callee);
 }
 
-void vtables_in_order(Arena *arena, const Node *node, uint32_t first, CallTargets *sorted) {
-  const VtableCount *seen = node->vtables->items;
+void vtables_in_order(Arena *arena, Values site, CallTargets *sorted) {
   sorted->count = 0;
-  for (uint32_t i = first;
-       i < node->vtables->count && location_compare(seen[i].at, seen[first].at) == 0; i++)
-    vec_push(arena, sorted, (CallTarget){seen[i].vtable, seen[i].count});
+  for (uint32_t i = 0; i < site.count; i++)
+    vec_push(arena, sorted, (CallTarget){site.items[i].vtable, site.items[i].count});
   vec_sort(sorted, compare_targets_by_name);
 }
 
@@ -85,8 +83,9 @@ static bool note_uses(void *self, const Node *node) {
   for (uint32_t i = 0; i < node->body.count; i++)
     for (uint32_t t = 0; t < node->body.items[i].targets.count; t++)
       uses->used[node->body.items[i].targets.items[t].callee->number] = true;
-  for (uint32_t i = 0; node->vtables && i < node->vtables->count; i++)
-    uses->inventory->has_vtables = uses->used[node->vtables->items[i].vtable->number] = true;
+  Values vtables = node_values_of_kind(node, VALUE_VTABLE);
+  for (uint32_t i = 0; i < vtables.count; i++)
+    uses->inventory->has_vtables = uses->used[vtables.items[i].vtable->number] = true;
   uses->inventory->has_attributes |= node->attributes != 0;
   return true;
 }

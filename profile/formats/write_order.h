@@ -3,7 +3,7 @@
 #ifndef AFDO_PROFILE_FORMATS_WRITE_ORDER_H
 #define AFDO_PROFILE_FORMATS_WRITE_ORDER_H
 
-#include "profile/profile.h"
+#include "profile/values.h"
 
 /* A file's top-level entries, by context. Each context is followed by those below it. */
 Nodes entries_by_context(Arena *arena, const Profile *profile);
@@ -17,8 +17,8 @@ Nodes children_in_order(Arena *arena, const Node *node);
 /* Replaces the contents of `sorted`: the most frequent target first. */
 void targets_in_order(Arena *arena, const Record *record, CallTargets *sorted);
 
-/* Likewise, by name, for the vtables at one location, of which `first` is the first. */
-void vtables_in_order(Arena *arena, const Node *node, uint32_t first, CallTargets *sorted);
+/* Likewise, by name, for the vtables of one site. */
+void vtables_in_order(Arena *arena, Values site, CallTargets *sorted);
 
 /* For vec_sort of CallTargets. */
 int compare_targets_by_name(const void *a, const void *b);

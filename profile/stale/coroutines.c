@@ -39,7 +39,7 @@ typedef struct Joiner {
  * a count of that line, they would pass for entries. */
 static Node without_resumptions(const Node *part) {
   Node samples = {
-      .total = part->total, .body = part->body, .vtables = part->vtables, .sampled = part->sampled};
+      .total = part->total, .body = part->body, .values = part->values, .sampled = part->sampled};
   const Record *first = samples.body.items;
   if (samples.body.count && !first->at.discriminator && !first->targets.count) {
     samples.body.items++;

@@ -1,6 +1,7 @@
 #include "profile/stale/edits.h"
 
 #include "profile/merge.h"
+#include "profile/values.h"
 
 void edits_add_rename(Edits *edits, Selection *selection, Rename rename) {
   Arena *arena = edits->arena;
@@ -76,7 +77,29 @@ static void move_records(Node *draft, const Match *match) {
       draft->body.items[kept++] = record;
   }
   draft->body.count = kept;
-  draft->vtables = NULL;
+}
+
+static bool move_value(ValueCount *seen, const Match *match) {
+  seen->at.id = match_new_id(match, seen->at.id);
+  if (!value_kind_holds_probes(seen->kind) || !seen->value)
+    return seen->at.id;
+  seen->value = seen->value <= UINT32_MAX ? match_new_id(match, (uint32_t)seen->value) : 0;
+  return seen->at.id && seen->value;
+}
+
+/* A site moves whole or not at all: with a value missing, the others' shares would be wrong. */
+static void move_values(Node *draft, const Match *match) {
+  uint32_t kept = 0;
+  for (Values rest = node_values(draft), site; (site = values_take_site(&rest)).count;) {
+    bool has_place = true;
+    for (uint32_t i = 0; i < site.count; i++) {
+      draft->values->items[kept + i] = site.items[i];
+      has_place &= move_value(&draft->values->items[kept + i], match);
+    }
+    kept += has_place ? site.count : 0;
+  }
+  if (draft->values)
+    draft->values->count = kept;
 }
 
 /* Returns false if the twin is of another version, as a clone with a CFG of its own may be. */
@@ -86,8 +109,10 @@ static bool copy_samples(Editor *editor, const Node *node, const Match *match, N
     return false;
   Node draft = {0};
   node_add_samples(&editor->draft, &draft, node, 1, editor->symbols);
-  if (match)
+  if (match) {
     move_records(&draft, match);
+    move_values(&draft, match);
+  }
   node_normalize(&editor->draft, &draft);
   draft.recovered |= match && node->sampled;
   node_add_samples(&editor->copy.arena, twin, &draft, 1, NULL);

@@ -4,6 +4,7 @@
 #include "profile/edit/sum.h"
 #include "profile/formats/formats.h"
 #include "profile/merge.h"
+#include "profile/values.h"
 
 enum { FUNCTIONS = 8, LOCATIONS = 5 };
 
@@ -49,10 +50,16 @@ static void add_samples(Profile *profile, Node *node, Range range) {
     for (uint32_t targets = random_below(3); targets; targets--)
       record_target(arena, record, random_function(profile))->count = random_count(range);
   }
-  if (!range.for_gcc && !random_below(8)) {
-    VtableCount seen = {random_location(range), random_function(profile), random_count(range)};
-    node_append_vtable(arena, node, seen);
-    node_normalize(arena, node);
+  static const ValueKind KINDS[] = {VALUE_EDGE, VALUE_SIZE, VALUE_VTABLE,
+                                    VALUE_KIND('z', 'z', 'z', 'z')};
+  while (!range.for_gcc && random_below(2)) {
+    ValueCount seen = {KINDS[random_below(COUNT_OF(KINDS))],
+                       random_location(range),
+                       {random_below(2) ? random_below(3) : UINT64_MAX},
+                       random_count(range)};
+    if (seen.kind == VALUE_VTABLE)
+      seen.vtable = random_function(profile);
+    node_add_value(arena, node, seen);
   }
 }
 
@@ -86,12 +93,11 @@ static void assert_same_record(const Record *a, const Record *b) {
   }
 }
 
-static void assert_same_vtables(const VtableCounts *a, const VtableCounts *b) {
-  assert_int_equal(a ? a->count : 0, b ? b->count : 0);
-  for (uint32_t i = 0; a && b && i < a->count; i++) {
-    assert_same_location(a->items[i].at, b->items[i].at);
-    assert_int_equal(a->items[i].vtable->guid, b->items[i].vtable->guid);
-    assert_int_equal(a->items[i].count, b->items[i].count);
+static void assert_same_values(Values a, Values b) {
+  assert_int_equal(a.count, b.count);
+  for (uint32_t i = 0; i < a.count && i < b.count; i++) {
+    assert_int_equal(compare_values(&a.items[i], &b.items[i]), 0);
+    assert_int_equal(a.items[i].count, b.items[i].count);
   }
 }
 
@@ -103,7 +109,7 @@ static void assert_same_tree(const Node *a, const Node *b, bool with_totals) {
   assert_int_equal(a->checksum, b->checksum);
   assert_int_equal(a->head, b->head);
   assert_true(!with_totals || a->total == b->total);
-  assert_same_vtables(a->vtables, b->vtables);
+  assert_same_values(node_values(a), node_values(b));
   assert_int_equal(a->body.count, b->body.count);
   for (uint32_t i = 0; i < a->body.count; i++)
     assert_same_record(&a->body.items[i], &b->body.items[i]);

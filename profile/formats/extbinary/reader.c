@@ -3,6 +3,7 @@
 
 #include "profile/formats/extbinary/tables.h"
 #include "profile/merge.h"
+#include "profile/values.h"
 #include "support/file.h"
 #include "support/parallel.h"
 
@@ -13,7 +14,8 @@ typedef struct Decoder {
   Builder *builder;
   Cursor samples;
   Cursor metadata; /* of the current entry, which lists its inlinees in the same order */
-  bool has_metadata;
+  Cursor values;   /* likewise */
+  bool has_metadata, has_values;
   Arena scratch, draft; /* for a thread, and for one entry */
   Frames frames;
   const char *unreleased;
@@ -57,8 +59,9 @@ static void read_vtables(Decoder *decoder, Node *node) {
   for (uint32_t sites = cursor_item_count(cursor, 3); sites; sites--) {
     Location at = read_location(cursor);
     for (uint32_t left = cursor_item_count(cursor, 2); left; left--) {
-      const Symbol *vtable = read_symbol(decoder, cursor);
-      node_append_vtable(&decoder->draft, node, (VtableCount){at, vtable, cursor_uleb(cursor)});
+      ValueCount seen = {VALUE_VTABLE, at, .vtable = read_symbol(decoder, cursor)};
+      seen.count = cursor_uleb(cursor);
+      node_append_value(&decoder->draft, node, seen);
     }
   }
 }
@@ -94,6 +97,8 @@ static void read_node(Decoder *decoder, uint64_t head) {
   Node node = {.head = head, .total = cursor_uleb(cursor), .sampled = true};
   if (decoder->has_metadata)
     read_metadata(&decoder->metadata, tables->metadata->flags, &node);
+  if (decoder->has_values)
+    value_section_read_node(&tables->values, &decoder->values, &decoder->draft, &node);
   node.body.count = node.body.capacity = cursor_item_count(cursor, 4);
   node.body.items = NEW_ARRAY(&decoder->draft, Record, node.body.count);
   for (uint32_t i = 0; i < node.body.count && !cursor->problem; i++)
@@ -152,7 +157,11 @@ static void read_entry(Decoder *decoder) {
   decoder->has_metadata = entry->metadata;
   if (entry->metadata)
     decoder->metadata = (Cursor){tables->metadata->bytes, entry->metadata, NULL};
+  decoder->values = value_section_find(&tables->values, (uint32_t)(entry - tables->entries));
+  decoder->has_values = cursor_left(&decoder->values);
   read_node(decoder, head);
+  if (!cursor->problem && cursor_left(&decoder->values))
+    cursor_fail(&decoder->values, "an entry has more inlinees than in the samples");
   arena_reset(&decoder->draft);
 }
 
@@ -170,16 +179,19 @@ static void release_behind(Decoder *decoder, const char *start, const char *end)
 static bool read_stretch(Decoder *decoder, Stretch stretch) {
   Cursor *cursor = &decoder->samples;
   *cursor = (Cursor){.bytes = stretch.section->bytes};
+  decoder->values = (Cursor){0};
   cursor_seek(cursor, stretch.start);
   do
     read_entry(decoder);
-  while (!cursor->problem && cursor->position < stretch.end);
+  while (!cursor->problem && !decoder->values.problem && cursor->position < stretch.end);
   if (stretch.end && cursor->position > stretch.end)
     cursor_fail(cursor, "an entry is not where the offset table has it");
   if (decoder->tables->reading->is_mapped && !stretch.section->inflated)
     release_behind(decoder, cursor->bytes.data + stretch.start,
                    cursor->bytes.data + cursor->position);
-  return !decoder->refused && section_check(stretch.section, cursor, &decoder->error);
+  return !decoder->refused && section_check(stretch.section, cursor, &decoder->error) &&
+         (!decoder->values.problem ||
+          section_check(decoder->tables->value_table, &decoder->values, &decoder->error));
 }
 
 typedef struct Reader {

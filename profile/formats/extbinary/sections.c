@@ -38,6 +38,8 @@ const char *section_name(uint64_t type) {
     return "index";
   case SECTION_QUALITY:
     return "quality";
+  case SECTION_VALUES:
+    return "values";
   default:
     return "unknown";
   }

@@ -15,6 +15,7 @@ typedef enum SectionType {
   SECTION_SAMPLES = 32,
   SECTION_INDEX = 0x6f646661,   /* "afdo", far from LLVM's numbers */
   SECTION_QUALITY = 0x71646661, /* "afdq" */
+  SECTION_VALUES = 0x76646661,  /* "afdv" */
 } SectionType;
 
 /* The flags of each type of section. */

@@ -357,6 +357,18 @@ static bool skim_by_index(Tables *tables, Error *error) {
   return find_lookalikes(tables, error) && (!sampled.count || skim_blocks(tables, &sampled, error));
 }
 
+static bool open_values(Tables *tables, Error *error) {
+  Cursor cursor;
+  if (!find_single(tables, SECTION_VALUES, false, &tables->value_table, error))
+    return false;
+  if (!tables->value_table || !tables->stretches.count)
+    return true;
+  if (!open_section(tables, tables->value_table, &cursor, error))
+    return false;
+  value_section_open(&tables->values, &cursor);
+  return section_check(tables->value_table, &cursor, error);
+}
+
 static int compare_stretches(const void *a, const void *b) {
   const Stretch *x = a, *y = b;
   return x->section != y->section ? ORDER(x->section, y->section) : ORDER(x->start, y->start);
@@ -375,5 +387,6 @@ bool tables_skim(Tables *tables, Str file, Error *error) {
     return true;
   bool skimmed = tables->has_index ? skim_by_index(tables, error) : skim_everything(tables, error);
   vec_sort(&tables->stretches, compare_stretches);
-  return (!index || section_check(index, &tables->index.cursor, error)) && skimmed;
+  return (!index || section_check(index, &tables->index.cursor, error)) && skimmed &&
+         open_values(tables, error);
 }

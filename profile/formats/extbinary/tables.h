@@ -8,6 +8,7 @@
 
 #include "profile/formats/extbinary/index.h"
 #include "profile/formats/extbinary/sections.h"
+#include "profile/formats/extbinary/value_sites.h"
 #include "profile/formats/reading.h"
 
 #include <stdatomic.h>
@@ -39,6 +40,8 @@ typedef struct Tables {
   Arena arena;
   Sections sections;
   Section *name_table, *context_table, *metadata, *symbol_list; /* all but the first may be NULL */
+  Section *value_table;                                         /* may be NULL */
+  ValueSection values;                                          /* open once there are stretches */
   bool has_vtables, has_index;
   Index index;
   Name *names;

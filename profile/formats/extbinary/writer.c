@@ -3,6 +3,7 @@
 
 #include "profile/formats/extbinary/index.h"
 #include "profile/formats/extbinary/sections.h"
+#include "profile/formats/extbinary/value_sites.h"
 #include "profile/formats/write_order.h"
 #include "support/file.h"
 #include "support/parallel.h"
@@ -20,6 +21,7 @@ enum {
   SYMBOL_LIST,
   METADATA,
   QUALITY,
+  VALUES,
   INDEX,
   SLOT_COUNT
 };
@@ -168,13 +170,14 @@ static void write_targets(Job *job) {
 }
 
 static void write_vtables(Job *job, const Node *node) {
-  uint32_t sites = 0, count = node->vtables ? node->vtables->count : 0;
-  for (uint32_t i = 0; i < count; i += job->targets.count, sites++)
-    vtables_in_order(job->out.arena, node, i, &job->targets);
+  Values vtables = node_values_of_kind(node, VALUE_VTABLE);
+  uint32_t sites = 0;
+  for (Values rest = vtables; values_take_site(&rest).count;)
+    sites++;
   buffer_uleb(&job->out, sites);
-  for (uint32_t i = 0; i < count; i += job->targets.count) {
-    write_location(job, node->vtables->items[i].at);
-    vtables_in_order(job->out.arena, node, i, &job->targets);
+  for (Values site; (site = values_take_site(&vtables)).count;) {
+    write_location(job, site.items->at);
+    vtables_in_order(job->out.arena, site, &job->targets);
     write_targets(job);
   }
 }
@@ -213,6 +216,17 @@ static void write_samples(Job *job) {
   }
   finish(&offsets, OFFSETS, SECTION_OFFSETS, has_contexts(writer) ? OFFSETS_ORDERED : 0);
   finish(job, SAMPLES, SECTION_SAMPLES, 0);
+}
+
+static void write_values(Job *job) {
+  const Writer *writer = job->writer;
+  Nodes by_number = has_contexts(writer) ? writer->entries : (Nodes){0};
+  for (uint32_t i = 0; !has_contexts(writer) && i < writer->inventory.symbols.count; i++)
+    vec_push(job->out.arena, &by_number,
+             profile_find_root(writer->profile, writer->inventory.symbols.items[i]->guid));
+  value_section_write(&job->out, &by_number, writer->profile->kind.layout);
+  if (job->out.length)
+    finish(job, VALUES, SECTION_VALUES, 0);
 }
 
 static void write_symbol_list(Job *job) {
@@ -329,10 +343,11 @@ static void write_index(Writer *writer) {
 static const struct {
   unsigned slot;
   void (*run)(Job *job);
-} JOBS[] = {{SAMPLES, write_samples}, {CONTEXTS, write_contexts},
-            {INDEX, draft_index},     {METADATA, write_metadata},
-            {NAMES, write_names},     {SYMBOL_LIST, write_symbol_list},
-            {SUMMARY, write_summary}, {QUALITY, write_quality}};
+} JOBS[] = {{SAMPLES, write_samples},         {CONTEXTS, write_contexts},
+            {VALUES, write_values},           {INDEX, draft_index},
+            {METADATA, write_metadata},       {NAMES, write_names},
+            {SYMBOL_LIST, write_symbol_list}, {SUMMARY, write_summary},
+            {QUALITY, write_quality}};
 
 static void run_job(void *self, size_t number) {
   Writer *writer = self;

@@ -4,6 +4,7 @@
 
 #include "profile/formats/text/text.h"
 #include "profile/merge.h"
+#include "profile/values.h"
 #include "support/count.h"
 #include "support/text.h"
 
@@ -230,8 +231,30 @@ static bool parse_vtables(Parser *parser, Node *node, Location at, Str text) {
     CallTarget seen;
     if (!take_target(parser, &text, &seen))
       return false;
-    node_append_vtable(&parser->draft, node, (VtableCount){at, seen.callee, seen.count});
+    node_append_value(&parser->draft, node,
+                      (ValueCount){VALUE_VTABLE, at, {.vtable = seen.callee}, seen.count});
   }
+  return true;
+}
+
+/* kind location value:count value:count … */
+static bool parse_value_site(Parser *parser, Node *node, Str text) {
+  Str kind = str_take_word(&text);
+  ValueCount seen = {.kind = value_kind_named(kind)};
+  if (!seen.kind || seen.kind == VALUE_VTABLE)
+    return fail(parser->error, "expected a kind of value such as 'size', found '%.*s'",
+                STR_EXCERPT(kind));
+  if (!parse_location(str_take_word(&text), &seen.at, parser->error))
+    return false;
+  do {
+    Str pair = str_take_word(&text), value, count;
+    if (!str_split_last(pair, ':', &value, &count))
+      return fail(parser->error, "expected 'value:count', found '%.*s'", STR_EXCERPT(pair));
+    if (!parse_count(value, &seen.value, parser->error) ||
+        !parse_count(count, &seen.count, parser->error))
+      return false;
+    node_append_value(&parser->draft, node, seen);
+  } while (text.length);
   return true;
 }
 
@@ -255,6 +278,8 @@ static bool parse_indented(Parser *parser, Str line, size_t indent) {
   Node *node = &parser->open.items[parser->open.count - 1].node;
   if (line.data[0] == '!')
     return parse_metadata(parser, node, line);
+  if (str_take_prefix(&line, TEXT_VALUES))
+    return parse_value_site(parser, node, str_trim(line));
 
   Str rest = line, location = str_take_until(&rest, ":");
   rest = str_trim(rest);
@@ -305,9 +330,11 @@ static bool parse_line(Parser *parser, Str line) {
   /* Files that were joined with cat have a byte order mark where each begins. */
   if (text.length && text.data[0] == '\xef' && str_take_prefix(&line, "\xef\xbb\xbf"))
     text = str_trim(line);
-  if (!text.length || text.data[0] == '#')
+  if (!text.length || (text.data[0] == '#' && !str_starts_with(text, TEXT_VALUES)))
     return !str_take_prefix(&text, TEXT_QUALITY) || parse_quality(parser, str_trim(text));
   Str indentation = {line.data, (size_t)(text.data - line.data)};
+  if (!indentation.length && text.data[0] == '#')
+    return fail(parser->error, "a value site must be indented like the counts of its entry");
   if (!indentation.length)
     return parse_header(parser, text);
   if (!parser->open.count)

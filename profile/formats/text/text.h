@@ -13,6 +13,9 @@
  */
 #define TEXT_QUALITY "# afdo quality 1:"
 
+/* Nor for value sites. Each is a comment among the counts of its entry. */
+#define TEXT_VALUES "# afdo values 1:"
+
 /* The file is `text`, followed by what `more` gives, unless that is NULL. */
 bool text_read(Reading *reading, Str text, Inflater *more, Error *error);
 bool text_write(const Profile *profile, Sink sink, Error *error);

@@ -80,33 +80,48 @@ static void write_targets(Writer *writer) {
   }
 }
 
-/* Writes the vtables from `*next` on that lie before `end`, or all if that is NULL. */
-static void write_vtables(Writer *writer, const Node *node, uint32_t *next, const Location *end,
-                          unsigned indent) {
-  for (; node->vtables && *next < node->vtables->count; *next += writer->targets.count) {
-    Location at = node->vtables->items[*next].at;
-    if (end && location_compare(at, *end) >= 0)
-      return;
+/* Takes and writes the sites that lie before `end`, or all if that is NULL. */
+static void write_vtables(Writer *writer, Values *rest, const Location *end, unsigned indent) {
+  while (rest->count && (!end || location_compare(rest->items->at, *end) < 0)) {
+    Values site = values_take_site(rest);
     start_line(writer->out, indent);
-    write_location(writer->out, at);
+    write_location(writer->out, site.items->at);
     buffer_text(writer->out, ": vtables");
-    vtables_in_order(&writer->scratch, node, *next, &writer->targets);
+    vtables_in_order(&writer->scratch, site, &writer->targets);
     write_targets(writer);
   }
 }
 
+/* As comments, which LLVM skips. */
+static void write_value_sites(Buffer *out, const Node *node, unsigned indent) {
+  for (Values rest = node_values(node), site; (site = values_take_site(&rest)).count;) {
+    if (site.items->kind == VALUE_VTABLE)
+      continue;
+    start_line(out, indent);
+    buffer_text(out, TEXT_VALUES " ");
+    buffer_text(out, value_kind_name(site.items->kind).text);
+    buffer_byte(out, ' ');
+    write_location(out, site.items->at);
+    for (uint32_t i = 0; i < site.count; i++) {
+      write_number(out, " ", site.items[i].value);
+      write_number(out, ":", site.items[i].count);
+    }
+  }
+}
+
 static void write_records(Writer *writer, const Node *node, unsigned indent) {
-  uint32_t next_vtable = 0;
+  Values vtables = node_values_of_kind(node, VALUE_VTABLE);
   for (uint32_t i = 0; i < node->body.count; i++) {
     const Record *record = &node->body.items[i];
-    write_vtables(writer, node, &next_vtable, &record->at, indent);
+    write_vtables(writer, &vtables, &record->at, indent);
     start_line(writer->out, indent);
     write_location(writer->out, record->at);
     write_number(writer->out, ": ", record->count);
     targets_in_order(&writer->scratch, record, &writer->targets);
     write_targets(writer);
   }
-  write_vtables(writer, node, &next_vtable, NULL, indent);
+  write_vtables(writer, &vtables, NULL, indent);
+  write_value_sites(writer->out, node, indent);
 }
 
 /* After a failure the text is only thrown away. */

@@ -19,7 +19,8 @@ static void show_function(Listing *listing, const FunctionTotals *totals,
   FunctionView view = {.function = function,
                        .callers = callers,
                        .contexts = rank_contexts_of(&arena, function, listing->limit),
-                       .tree = call_tree(&arena, function, listing->limit)};
+                       .tree = call_tree(&arena, function, listing->limit),
+                       .values = function_values(&arena, function)};
   function_blocks(&arena, totals, function, false, &view.blocks);
   function_calls(&arena, totals, function, &view.calls);
   (listing->as_json ? show_function_json : show_function_text)(listing, totals, &view);

@@ -28,6 +28,7 @@ typedef struct FunctionView {
   RankedContexts contexts;
   Branch tree;
   Blocks blocks;
+  Values values;
   Calls calls;
 } FunctionView;
 

@@ -141,6 +141,29 @@ static void branch_json(Listing *listing, const FunctionTotals *totals, const Br
     branch_json(listing, totals, &branch->children[i], depth + 1);
 }
 
+static void value_sites_json(Listing *listing, Values rest) {
+  Json *json = &listing->json;
+  json_open(json, "value_sites", '[');
+  for (Values site; (site = values_take_site(&rest)).count;) {
+    json_open(json, NULL, '{');
+    json_text(json, "kind", str_from(value_kind_name(site.items->kind).text));
+    location_json(json, "location", site.items->at);
+    json_open(json, "values", '[');
+    for (const ValueCount *seen = site.items; seen < site.items + site.count; seen++) {
+      json_open(json, NULL, '{');
+      if (seen->kind == VALUE_VTABLE)
+        symbol_json(listing, "vtable", seen->vtable);
+      else
+        json_number(json, "value", seen->value);
+      json_number(json, "count", seen->count);
+      listing_close_object(listing);
+    }
+    json_close(json, ']');
+    listing_close_object(listing);
+  }
+  json_close(json, ']');
+}
+
 void show_function_json(Listing *listing, const FunctionTotals *totals, const FunctionView *view) {
   Json *json = &listing->json;
   json_open(json, NULL, '{');
@@ -159,5 +182,6 @@ void show_function_json(Listing *listing, const FunctionTotals *totals, const Fu
     listing_close_object(listing);
   }
   json_close(json, ']');
+  value_sites_json(listing, view->values);
   listing_close_object(listing);
 }

@@ -189,6 +189,23 @@ static void print_blocks(const Page *page, const FunctionView *view) {
   }
 }
 
+static void print_value_sites(const Page *page, Values rest) {
+  if (rest.count)
+    printf("\nValue sites\n  %*s %7s  kind  place: value\n", page->width, "count", "of site");
+  for (Values site; (site = values_take_site(&rest)).count;) {
+    uint64_t total = values_total(site);
+    for (const ValueCount *seen = site.items; seen < site.items + site.count; seen++) {
+      print_count(page, seen->count, total);
+      printf("  %s  ", value_kind_name(seen->kind).text);
+      print_location(seen->at);
+      if (seen->kind == VALUE_VTABLE)
+        printf(": %s\n", label(page, seen->vtable));
+      else
+        printf(": %" PRIu64 "\n", seen->value);
+    }
+  }
+}
+
 void show_function_text(Listing *listing, const FunctionTotals *totals, const FunctionView *view) {
   Page page = start_page(listing, totals);
   const FunctionSamples *function = view->function;
@@ -213,4 +230,5 @@ void show_function_text(Listing *listing, const FunctionTotals *totals, const Fu
   }
   print_calls(&page, "Call targets", &view->calls);
   print_blocks(&page, view);
+  print_value_sites(&page, view->values);
 }
