@@ -27,7 +27,7 @@ foreach(source ${units})
   add_executable(${name} EXCLUDE_FROM_ALL ${source} unit/unit.c)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
   target_link_libraries(${name} PRIVATE afdo_attribute afdo_compare afdo_infer afdo_inliner
-                        afdo_layout ${CMOCKA_LIBRARY} ${GLPK_LIBRARY} ${ZYDIS_LIBRARY})
+                        afdo_layout afdo_stale ${CMOCKA_LIBRARY} ${GLPK_LIBRARY} ${ZYDIS_LIBRARY})
   add_dependencies(unit-tests ${name})
 endforeach()
 
