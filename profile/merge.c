@@ -131,7 +131,7 @@ static void add_body(const Addition *addition, Node *into, const Node *from) {
 }
 
 /* A function's nodes mostly have the same values, so one walk along both finds nearly all. */
-static void add_values(const Addition *addition, Node *into, Values from) {
+static void add_values(const Addition *addition, Node *into, ValueSpan from) {
   if (!into->values) {
     into->values = NEW(addition->arena, ValueCounts);
     vec_reserve(addition->arena, into->values, from.count);

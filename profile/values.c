@@ -41,7 +41,7 @@ int compare_values(const void *a, const void *b) {
 }
 
 /* The number of items whose order against `key` is below `limit`. */
-static uint32_t count_below(Values values, const ValueCount *key, Comparer *compare, int limit) {
+static uint32_t count_below(ValueSpan values, const ValueCount *key, Comparer *compare, int limit) {
   uint32_t low = 0;
   for (uint32_t high = values.count; low < high;) {
     uint32_t middle = low + (high - low) / 2;
@@ -53,46 +53,46 @@ static uint32_t count_below(Values values, const ValueCount *key, Comparer *comp
   return low;
 }
 
-static Values equal_range(Values values, const ValueCount *key, Comparer *compare) {
+static ValueSpan equal_range(ValueSpan values, const ValueCount *key, Comparer *compare) {
   uint32_t first = count_below(values, key, compare, 0), end = count_below(values, key, compare, 1);
-  return first < end ? (Values){values.items + first, end - first} : (Values){0};
+  return first < end ? (ValueSpan){values.items + first, end - first} : (ValueSpan){0};
 }
 
-Values node_values(const Node *node) {
-  return node->values ? (Values){node->values->items, node->values->count} : (Values){0};
+ValueSpan node_values(const Node *node) {
+  return node->values ? (ValueSpan){node->values->items, node->values->count} : (ValueSpan){0};
 }
 
-Values node_values_of_kind(const Node *node, ValueKind kind) {
+ValueSpan node_values_of_kind(const Node *node, ValueKind kind) {
   return equal_range(node_values(node), &(ValueCount){.kind = kind}, compare_kinds);
 }
 
-Values node_value_site(const Node *node, ValueKind kind, Location at) {
+ValueSpan node_value_site(const Node *node, ValueKind kind, Location at) {
   return equal_range(node_values(node), &(ValueCount){.kind = kind, .at = at}, compare_sites);
 }
 
-static Values take_first(Values *rest, Comparer *compare) {
-  Values first = {rest->items, 0};
+static ValueSpan take_first(ValueSpan *rest, Comparer *compare) {
+  ValueSpan first = {rest->items, 0};
   for (; rest->count && compare(first.items, rest->items) == 0; first.count++)
-    *rest = (Values){rest->items + 1, rest->count - 1};
+    *rest = (ValueSpan){rest->items + 1, rest->count - 1};
   return first;
 }
 
-Values values_take_site(Values *rest) {
+ValueSpan values_take_site(ValueSpan *rest) {
   return take_first(rest, compare_sites);
 }
 
-Values values_take_kind(Values *rest) {
+ValueSpan values_take_kind(ValueSpan *rest) {
   return take_first(rest, compare_kinds);
 }
 
-uint64_t values_total(Values values) {
+uint64_t values_total(ValueSpan values) {
   uint64_t total = 0;
   for (uint32_t i = 0; i < values.count; i++)
     total = count_add(total, values.items[i].count);
   return total;
 }
 
-uint64_t values_count_of(Values site, uint64_t value) {
+uint64_t values_count_of(ValueSpan site, uint64_t value) {
   for (uint32_t i = 0; i < site.count; i++)
     if (site.items[i].value == value)
       return site.items[i].count;

@@ -37,24 +37,24 @@ ValueKindName value_kind_name(ValueKind kind);
 ValueKind value_kind_named(Str name);
 
 /* A stretch of Node.values, valid until the node changes. */
-typedef struct Values {
+typedef struct ValueSpan {
   const ValueCount *items;
   uint32_t count;
-} Values;
+} ValueSpan;
 
 /* All of a node's, those of one kind, and those of one site. Each may be empty. */
-Values node_values(const Node *node);
-Values node_values_of_kind(const Node *node, ValueKind kind);
-Values node_value_site(const Node *node, ValueKind kind, Location at);
+ValueSpan node_values(const Node *node);
+ValueSpan node_values_of_kind(const Node *node, ValueKind kind);
+ValueSpan node_value_site(const Node *node, ValueKind kind, Location at);
 
 /* These take the first site, or all of the first kind, from `rest`. They are empty at its end. */
-Values values_take_site(Values *rest);
-Values values_take_kind(Values *rest);
+ValueSpan values_take_site(ValueSpan *rest);
+ValueSpan values_take_kind(ValueSpan *rest);
 
-uint64_t values_total(Values values);
+uint64_t values_total(ValueSpan values);
 
 /* How often a site had this value. */
-uint64_t values_count_of(Values site, uint64_t value);
+uint64_t values_count_of(ValueSpan site, uint64_t value);
 
 /* Adds to the count of `seen`'s value at its site. Files keep only nodes that are `sampled`. */
 void node_add_value(Arena *arena, Node *node, ValueCount seen);

@@ -153,7 +153,7 @@ void function_blocks(Arena *arena, const FunctionTotals *totals, const FunctionS
   }
 }
 
-Values function_values(Arena *arena, const FunctionSamples *function) {
+ValueSpan function_values(Arena *arena, const FunctionSamples *function) {
   Node sum = {0};
   for (uint32_t i = 0; i < function->node_count; i++)
     node_add_samples(arena, &sum, &(Node){.values = function_node(function, i)->values}, 1, NULL);

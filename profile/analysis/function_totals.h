@@ -75,6 +75,6 @@ void function_blocks(Arena *arena, const FunctionTotals *totals, const FunctionS
                      bool inlined_calls, Blocks *blocks);
 
 /* The value sites of all the function's contexts, added up. */
-Values function_values(Arena *arena, const FunctionSamples *function);
+ValueSpan function_values(Arena *arena, const FunctionSamples *function);
 
 #endif

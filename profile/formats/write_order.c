@@ -65,7 +65,7 @@ int compare_targets_by_name(const void *a, const void *b) {
   return symbol_compare(((const CallTarget *)a)->callee, ((const CallTarget *)b)->callee);
 }
 
-void vtables_in_order(Arena *arena, Values site, CallTargets *sorted) {
+void vtables_in_order(Arena *arena, ValueSpan site, CallTargets *sorted) {
   sorted->count = 0;
   for (uint32_t i = 0; i < site.count; i++)
     vec_push(arena, sorted, (CallTarget){site.items[i].vtable, site.items[i].count});
@@ -83,7 +83,7 @@ static bool note_uses(void *self, const Node *node) {
   for (uint32_t i = 0; i < node->body.count; i++)
     for (uint32_t t = 0; t < node->body.items[i].targets.count; t++)
       uses->used[node->body.items[i].targets.items[t].callee->number] = true;
-  Values vtables = node_values_of_kind(node, VALUE_VTABLE);
+  ValueSpan vtables = node_values_of_kind(node, VALUE_VTABLE);
   for (uint32_t i = 0; i < vtables.count; i++)
     uses->inventory->has_vtables = uses->used[vtables.items[i].vtable->number] = true;
   uses->inventory->has_attributes |= node->attributes != 0;

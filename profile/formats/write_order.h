@@ -18,7 +18,7 @@ Nodes children_in_order(Arena *arena, const Node *node);
 void targets_in_order(Arena *arena, const Record *record, CallTargets *sorted);
 
 /* Likewise, by name, for the vtables of one site. */
-void vtables_in_order(Arena *arena, Values site, CallTargets *sorted);
+void vtables_in_order(Arena *arena, ValueSpan site, CallTargets *sorted);
 
 /* For vec_sort of CallTargets. */
 int compare_targets_by_name(const void *a, const void *b);

@@ -90,7 +90,7 @@ static bool move_value(ValueCount *seen, const Match *match) {
 /* A site moves whole or not at all: with a value missing, the others' shares would be wrong. */
 static void move_values(Node *draft, const Match *match) {
   uint32_t kept = 0;
-  for (Values rest = node_values(draft), site; (site = values_take_site(&rest)).count;) {
+  for (ValueSpan rest = node_values(draft), site; (site = values_take_site(&rest)).count;) {
     bool has_place = true;
     for (uint32_t i = 0; i < site.count; i++) {
       draft->values->items[kept + i] = site.items[i];

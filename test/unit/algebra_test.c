@@ -93,7 +93,7 @@ static void assert_same_record(const Record *a, const Record *b) {
   }
 }
 
-static void assert_same_values(Values a, Values b) {
+static void assert_same_values(ValueSpan a, ValueSpan b) {
   assert_int_equal(a.count, b.count);
   for (uint32_t i = 0; i < a.count && i < b.count; i++) {
     assert_int_equal(compare_values(&a.items[i], &b.items[i]), 0);

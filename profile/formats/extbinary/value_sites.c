@@ -23,9 +23,9 @@ static uint64_t kind_number(Writer *writer, ValueKind kind) {
   return slot->number;
 }
 
-static void write_sites(Buffer *out, Values rest) {
+static void write_sites(Buffer *out, ValueSpan rest) {
   uint32_t last_id = 0;
-  for (Values site; (site = values_take_site(&rest)).count; last_id = site.items->at.id) {
+  for (ValueSpan site; (site = values_take_site(&rest)).count; last_id = site.items->at.id) {
     Location at = site.items->at;
     buffer_uleb(out, (uint64_t)site.count << 1 | (at.discriminator != 0));
     buffer_uleb(out, at.id - last_id);
@@ -40,7 +40,7 @@ static void write_sites(Buffer *out, Values rest) {
 }
 
 static void write_node(Writer *writer, const Node *node) {
-  for (Values rest = node_values(node), kind; (kind = values_take_kind(&rest)).count;) {
+  for (ValueSpan rest = node_values(node), kind; (kind = values_take_kind(&rest)).count;) {
     if (kind.items->kind == VALUE_VTABLE)
       continue;
     buffer_uleb(&writer->part, kind_number(writer, kind.items->kind));

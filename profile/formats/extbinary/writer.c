@@ -170,12 +170,12 @@ static void write_targets(Job *job) {
 }
 
 static void write_vtables(Job *job, const Node *node) {
-  Values vtables = node_values_of_kind(node, VALUE_VTABLE);
+  ValueSpan vtables = node_values_of_kind(node, VALUE_VTABLE);
   uint32_t sites = 0;
-  for (Values rest = vtables; values_take_site(&rest).count;)
+  for (ValueSpan rest = vtables; values_take_site(&rest).count;)
     sites++;
   buffer_uleb(&job->out, sites);
-  for (Values site; (site = values_take_site(&vtables)).count;) {
+  for (ValueSpan site; (site = values_take_site(&vtables)).count;) {
     write_location(job, site.items->at);
     vtables_in_order(job->out.arena, site, &job->targets);
     write_targets(job);

@@ -81,9 +81,9 @@ static void write_targets(Writer *writer) {
 }
 
 /* Takes and writes the sites that lie before `end`, or all if that is NULL. */
-static void write_vtables(Writer *writer, Values *rest, const Location *end, unsigned indent) {
+static void write_vtables(Writer *writer, ValueSpan *rest, const Location *end, unsigned indent) {
   while (rest->count && (!end || location_compare(rest->items->at, *end) < 0)) {
-    Values site = values_take_site(rest);
+    ValueSpan site = values_take_site(rest);
     start_line(writer->out, indent);
     write_location(writer->out, site.items->at);
     buffer_text(writer->out, ": vtables");
@@ -94,7 +94,7 @@ static void write_vtables(Writer *writer, Values *rest, const Location *end, uns
 
 /* As comments, which LLVM skips. */
 static void write_value_sites(Buffer *out, const Node *node, unsigned indent) {
-  for (Values rest = node_values(node), site; (site = values_take_site(&rest)).count;) {
+  for (ValueSpan rest = node_values(node), site; (site = values_take_site(&rest)).count;) {
     if (site.items->kind == VALUE_VTABLE)
       continue;
     start_line(out, indent);
@@ -110,7 +110,7 @@ static void write_value_sites(Buffer *out, const Node *node, unsigned indent) {
 }
 
 static void write_records(Writer *writer, const Node *node, unsigned indent) {
-  Values vtables = node_values_of_kind(node, VALUE_VTABLE);
+  ValueSpan vtables = node_values_of_kind(node, VALUE_VTABLE);
   for (uint32_t i = 0; i < node->body.count; i++) {
     const Record *record = &node->body.items[i];
     write_vtables(writer, &vtables, &record->at, indent);

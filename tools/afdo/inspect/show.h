@@ -28,7 +28,7 @@ typedef struct FunctionView {
   RankedContexts contexts;
   Branch tree;
   Blocks blocks;
-  Values values;
+  ValueSpan values;
   Calls calls;
 } FunctionView;
 

@@ -141,10 +141,10 @@ static void branch_json(Listing *listing, const FunctionTotals *totals, const Br
     branch_json(listing, totals, &branch->children[i], depth + 1);
 }
 
-static void value_sites_json(Listing *listing, Values rest) {
+static void value_sites_json(Listing *listing, ValueSpan rest) {
   Json *json = &listing->json;
   json_open(json, "value_sites", '[');
-  for (Values site; (site = values_take_site(&rest)).count;) {
+  for (ValueSpan site; (site = values_take_site(&rest)).count;) {
     json_open(json, NULL, '{');
     json_text(json, "kind", str_from(value_kind_name(site.items->kind).text));
     location_json(json, "location", site.items->at);

@@ -189,10 +189,10 @@ static void print_blocks(const Page *page, const FunctionView *view) {
   }
 }
 
-static void print_value_sites(const Page *page, Values rest) {
+static void print_value_sites(const Page *page, ValueSpan rest) {
   if (rest.count)
     printf("\nValue sites\n  %*s %7s  kind  place: value\n", page->width, "count", "of site");
-  for (Values site; (site = values_take_site(&rest)).count;) {
+  for (ValueSpan site; (site = values_take_site(&rest)).count;) {
     uint64_t total = values_total(site);
     for (const ValueCount *seen = site.items; seen < site.items + site.count; seen++) {
       print_count(page, seen->count, total);
