@@ -16,7 +16,6 @@
 #include "pass/ir/descriptors.h"
 #include "pass/ir/probe.h"
 #include "pass/ir/prof.h"
-#include "support/map.h"
 
 /* LLVM speculates about as many instructions. For stb_image, shares of 2% and 10% gave one speed.
  */
@@ -50,38 +49,75 @@ static bool erase_probes(LLVMBasicBlockRef block) {
   return found;
 }
 
-/* A set. A front end puts a loop's header before its other blocks. */
-static Map find_loop_headers(Arena *arena, LLVMValueRef function) {
-  Map seen = {0}, headers = {0};
-  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-       block = LLVMGetNextBasicBlock(block)) {
-    map_slot(arena, &seen, key_of(block));
-    LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
-    for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++)
-      if (map_find(&seen, key_of(LLVMGetSuccessor(last, i))))
-        map_slot(arena, &headers, key_of(LLVMGetSuccessor(last, i)));
+/* Whether all ways from this block meet again after only light blocks, so that no branch need stay.
+ * A front end puts a block before those that it leads to, but for loops. */
+static bool opens_light_region(const IrCfg *cfg, const bool *may_prune, uint32_t head) {
+  const Graph *graph = &cfg->graph;
+  uint64_t pending = 1; /* bit i: the block i places after `block` is reached */
+  for (uint32_t block = head;; block++, pending >>= 1) {
+    if (!(pending & 1))
+      continue;
+    if (block != head && (pending == 1 || !may_prune[block]))
+      return pending == 1;
+    for (uint32_t e = graph->first[block]; e < graph->first[block + 1]; e++) {
+      uint32_t to = graph->edges[e].to;
+      if (to <= block || to - block >= 64)
+        return false;
+      pending |= (uint64_t)1 << (to - block);
+    }
   }
-  return headers;
 }
 
-/* The light arms of each unbiased branch, and the light blocks in which those meet. */
-static void prune_function(LLVMValueRef function) {
+/* What a block's branch compares, or takes bits of to compare; NULL if it does neither. */
+static LLVMValueRef tested_value(LLVMBasicBlockRef block) {
+  LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
+  if (!LLVMIsABranchInst(branch) || !LLVMIsConditional(branch) ||
+      !LLVMIsACmpInst(LLVMGetCondition(branch)))
+    return NULL;
+  LLVMValueRef value = LLVMGetOperand(LLVMGetCondition(branch), 0);
+  while (LLVMIsACastInst(value) ||
+         (LLVMIsAInstruction(value) && LLVMGetInstructionOpcode(value) == LLVMAnd))
+    value = LLVMGetOperand(value, 0);
+  return value;
+}
+
+/* The light blocks, but for loops' headers. No header becomes a select, and without its count an
+ * outer loop would seem to run once. A front end puts a header before the loop's other blocks. */
+static bool *find_prunable(Arena *arena, const IrCfg *cfg) {
+  bool *may_prune = NEW_ARRAY(arena, bool, cfg->graph.node_count);
+  for (uint32_t block = 0; block < cfg->graph.node_count; block++)
+    may_prune[block] = is_light(cfg->blocks[block]);
+  for (const Edge *edge = cfg->graph.edges; edge < cfg->graph.edges + cfg->graph.edge_count; edge++)
+    may_prune[edge->to] &= edge->to > edge->from;
+  return may_prune;
+}
+
+/* The light arms of each unbiased branch, and the light blocks in which those meet.
+ *
+ * A build without a profile is made to be recorded, and most of its branches are biased after all.
+ * So it gives up an arm's count only where the arm is likely to go: into selects, or into one test
+ * of a range or a set. */
+static void prune_function(LLVMValueRef function, bool has_profile) {
   Arena arena = {0};
-  /* No header becomes a select, and without its count an outer loop would seem to run once. */
-  Map pruned = {0}, headers = find_loop_headers(&arena, function);
-  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-       block = LLVMGetNextBasicBlock(block)) {
-    LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
+  IrCfg cfg = ir_cfg(&arena, function);
+  const Graph *graph = &cfg.graph;
+  const bool *may_prune = find_prunable(&arena, &cfg);
+  bool *is_pruned = NEW_ARRAY(&arena, bool, graph->node_count);
+  for (uint32_t block = 0; block < graph->node_count; block++) {
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(cfg.blocks[block]);
     if (LLVMGetInstructionOpcode(branch) != LLVMBr)
       continue;
     if (LLVMIsConditional(branch) ? prof_branch_is_biased(&arena, branch, MIN_UNBIASED_PERCENT)
-                                  : !map_find(&pruned, key_of(block)))
+                                  : !is_pruned[block])
       continue;
-    for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++) {
-      LLVMBasicBlockRef arm = LLVMGetSuccessor(branch, i);
-      if (is_light(arm) && !map_find(&headers, key_of(arm)) &&
-          !map_slot(&arena, &pruned, key_of(arm))->number++)
-        erase_probes(arm);
+    bool prunes_all = has_profile || opens_light_region(&cfg, may_prune, block);
+    LLVMValueRef tested = tested_value(cfg.blocks[block]);
+    for (uint32_t e = graph->first[block]; e < graph->first[block + 1]; e++) {
+      uint32_t arm = graph->edges[e].to;
+      if (may_prune[arm] && (prunes_all || (tested && tested == tested_value(cfg.blocks[arm])))) {
+        is_pruned[arm] = true;
+        erase_probes(cfg.blocks[arm]);
+      }
     }
   }
   arena_free(&arena);
@@ -100,11 +136,11 @@ static bool target_keeps_probes(LLVMModuleRef module) {
   return !triple.length;
 }
 
-static void prune_module(LLVMModuleRef module, KeptProbes kept) {
+static void prune_module(LLVMModuleRef module, KeptProbes kept, bool has_profile) {
   if (kept == PROBES_SPARSE) {
     FOR_EACH_DEFINITION (function, module)
       if (!ir_has_attribute(function, ATTR_OPTNONE))
-        prune_function(function);
+        prune_function(function, has_profile);
   } else if (kept == PROBES_NONE) {
     FOR_EACH_DEFINITION (function, module)
       for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
@@ -137,7 +173,7 @@ bool pruning_prune_module(const PassRun *run, const Session *session) {
   if (!descriptors_exist(run->module) || (run->parameters && !kept->text))
     return false;
   if (pruning_drops_all_now(session)) {
-    prune_module(run->module, PROBES_NONE);
+    prune_module(run->module, PROBES_NONE, session->path);
     return true;
   }
   bool is_time =
@@ -145,7 +181,7 @@ bool pruning_prune_module(const PassRun *run, const Session *session) {
   if (is_time || run->pipeline->holding_back)
     announce(run->module, (KeptProbes)kept->number);
   if (is_time)
-    prune_module(run->module, (KeptProbes)kept->number);
+    prune_module(run->module, (KeptProbes)kept->number, session->path);
   return is_time;
 }
 
