@@ -19,6 +19,7 @@ typedef struct FunctionProfile {
   /* What a transformation knows better than the probes of the code that it has made: */
   Map fixed_counts; /* by block: how often the branch whose first arm it is goes there */
   Map fixed_shares; /* by call: a pointer to its CallSite.share */
+  Map honoured_edges; /* the set of MeasuredBranch.key whose edges inference is given */
 } FunctionProfile;
 
 /* Gathers the contexts that no caller has inlined into the function's base profile. */

@@ -1,6 +1,7 @@
 #include "pass/transform/counts.h"
 
 #include "pass/ir/prof.h"
+#include "pass/transform/measured_edges.h"
 #include "support/count.h"
 
 /* All probes of a block ran equally often, and optimisation only ever loses samples. */
@@ -69,6 +70,10 @@ static BlockSample *sample_blocks(FunctionProfile *profiled, const IrCfg *cfg,
  * stand, but for code that has only now been put in its context. */
 static bool is_settled(const FunctionProfile *profiled, LLVMValueRef instruction, Frame frame) {
   return profiled->index->already_annotated && !frame.is_new && prof_has_counts(instruction);
+}
+
+bool counts_are_settled(FunctionProfile *profiled, LLVMValueRef instruction) {
+  return is_settled(profiled, instruction, inline_stack_frame(profiled, instruction));
 }
 
 static bool is_decided(const Graph *graph, const Graph *reversed, const BlockSample *samples,
@@ -288,11 +293,12 @@ FunctionCounts counts_infer(FunctionProfile *profiled) {
                            .cfg = ir_cfg(&profiled->arena, profiled->function)};
   counts.samples = sample_blocks(profiled, &counts.cfg, &counts.sites);
   guess_vanished_loops(profiled, &counts);
-  counts.flow = infer_flow(&profiled->arena, &counts.cfg.graph, counts.samples);
+  EdgeSamples edges = measured_edges_honoured(profiled, &counts.cfg, counts.samples);
+  counts.flow = infer_flow_with_edges(&profiled->arena, &counts.cfg.graph, counts.samples, edges);
   counts.is_new = find_new_branches(profiled, &counts.cfg, counts.samples);
   if (counts.is_new &&
       guess_new_arms(profiled, &counts.cfg, counts.flow, counts.is_new, counts.samples))
-    counts.flow = infer_flow(&profiled->arena, &counts.cfg.graph, counts.samples);
+    counts.flow = infer_flow_with_edges(&profiled->arena, &counts.cfg.graph, counts.samples, edges);
   return counts;
 }
 

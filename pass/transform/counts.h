@@ -17,6 +17,9 @@ typedef struct FunctionCounts {
 /* For a function that has a base profile. */
 FunctionCounts counts_infer(FunctionProfile *profiled);
 
+/* Whether a branch or a call keeps the counts that an earlier stage of the build gave it. */
+bool counts_are_settled(FunctionProfile *profiled, LLVMValueRef instruction);
+
 /* Sets branch weights, call counts and value profiles. */
 void counts_annotate(FunctionProfile *profiled, const FunctionCounts *counts);
 

@@ -15,7 +15,9 @@
 #define TRANSFORMATIONS(ROW)                                                                       \
   ROW(inline)                                                                                      \
   ROW(promote)                                                                                     \
-  ROW(vtable_guard)
+  ROW(vtable_guard) \
+  ROW(edge_counts) \
+  ROW(unpredictable)
 
 /* What holds for all of a module's functions. */
 typedef struct TransformSettings {

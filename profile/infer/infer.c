@@ -39,3 +39,27 @@ Flow infer_flow(Arena *arena, const Graph *cfg, const BlockSample *samples) {
   arena_free(&scratch);
   return flow;
 }
+
+/* Each such edge gets a block in its middle. Those and their own edges are numbered last. */
+Flow infer_flow_with_edges(Arena *arena, const Graph *cfg, const BlockSample *samples,
+                           EdgeSamples edges) {
+  if (!edges.count)
+    return infer_flow(arena, cfg, samples);
+  Arena scratch = {0};
+  BlockSample *all = NEW_ARRAY(&scratch, BlockSample, (size_t)cfg->node_count + edges.count);
+  for (uint32_t block = 0; block < cfg->node_count; block++)
+    all[block] = samples[block];
+  Edges split = {0};
+  for (uint32_t e = 0; e < cfg->edge_count; e++)
+    vec_push(&scratch, &split, cfg->edges[e]);
+  for (uint32_t i = 0; i < edges.count; i++) {
+    uint32_t middle = cfg->node_count + i, to = split.items[edges.items[i].edge].to;
+    all[middle] = (BlockSample){.count = edges.items[i].count, .known = true};
+    split.items[edges.items[i].edge].to = middle;
+    vec_push(&scratch, &split, (Edge){middle, to});
+  }
+  Graph graph = graph_build(&scratch, cfg->node_count + edges.count, &split);
+  Flow flow = infer_flow(arena, &graph, all);
+  arena_free(&scratch);
+  return flow;
+}

@@ -23,4 +23,15 @@ typedef struct Flow {
 
 Flow infer_flow(Arena *arena, const Graph *cfg, const BlockSample *samples);
 
+typedef struct EdgeSample {
+  uint32_t edge;
+  uint64_t count;
+} EdgeSample;
+
+typedef VEC(EdgeSample) EdgeSamples;
+
+/* The same, where some edges were measured too. Each weighs as much as a block's sample. */
+Flow infer_flow_with_edges(Arena *arena, const Graph *cfg, const BlockSample *samples,
+                           EdgeSamples edges);
+
 #endif
