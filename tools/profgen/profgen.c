@@ -2,6 +2,7 @@
 
 #include "profile/edit/reshape.h"
 #include "support/count.h"
+#include "tools/profgen/attribute/branch_sites.h"
 #include "tools/profgen/attribute/line_profile.h"
 #include "tools/profgen/attribute/symbol_list.h"
 #include "tools/profgen/attribute/useful_contexts.h"
@@ -228,6 +229,7 @@ static void finish_probes(Profgen *profgen, Profile *profile) {
   if (flow_sensitive)
     profile_reshape(profile, (Shape){LAYOUT_NESTED, 0, {0}});
   summarize_in_units(profgen, profile);
+  branch_sites_trim(profile);
   body_names_settle(&profgen->body_names, profile);
   double undescribed = (double)probes->undescribed / (profgen->unit > 1 ? profgen->unit : 1);
   if (probes->undescribed)

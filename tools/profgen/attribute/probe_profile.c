@@ -2,6 +2,7 @@
 
 #include "profile/merge.h"
 #include "support/count.h"
+#include "tools/profgen/attribute/branch_sites.h"
 #include "tools/profgen/attribute/useful_contexts.h"
 #include "tools/profgen/binary/body_names.h"
 
@@ -226,6 +227,16 @@ static Turns put_in_order(Arena *arena, const Steps *steps, Indexes shortened, b
   return turns;
 }
 
+/* For the stack of the turn at `first`. The list is only room. */
+static void add_branch_sites(Attributor *attributor, const Steps *steps, Turns order,
+                             uint32_t first, StepList *list, uint64_t least) {
+  uint32_t stack = order.items[first].stack;
+  list->count = 0;
+  for (uint32_t i = first; i < order.count && order.items[i].stack == stack; i++)
+    vec_push(&attributor->scratch, list, &steps->steps.items[order.items[i].step]);
+  branch_sites_add(attributor->contexts, stack, *list, least);
+}
+
 void probe_profile_attribute(ProbeAttribution *attribution, Steps *steps, bool points) {
   Profile *profile = &attribution->profile;
   profile->kind.layout = LAYOUT_CONTEXT;
@@ -241,7 +252,11 @@ void probe_profile_attribute(ProbeAttribution *attribution, Steps *steps, bool p
   if (!attribution->keeps_stacks)
     shortened = useful_contexts_of_stacks(&attributor.scratch, contexts->binaries, steps);
   Turns order = put_in_order(&attributor.scratch, steps, shortened, points);
+  StepList list = {0};
+  uint64_t least = branch_sites_least_count(steps);
   for (uint32_t i = 0; i < order.count; i++) {
+    if (!points && (!i || order.items[i].stack != order.items[i - 1].stack))
+      add_branch_sites(&attributor, steps, order, i, &list, least);
     enum { AHEAD = 8 };
     if (i + AHEAD < order.count) {
       const Step *coming = &steps->steps.items[order.items[i + AHEAD].step];
