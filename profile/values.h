@@ -22,6 +22,9 @@ enum {
   VALUE_VTABLE = VALUE_KIND('v', 't', 'b', 'l'),        /* at a virtual call; only carried along */
 };
 
+/* Larger sizes, and those that are rare at their site, all count as the second of these. */
+enum { LARGEST_KEPT_SIZE = 128, OTHER_SIZES };
+
 /* Such values are renumbered when a stale profile is matched. 0 stands for no probe. */
 static inline bool value_kind_holds_probes(ValueKind kind) {
   return kind == VALUE_EDGE;

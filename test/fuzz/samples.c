@@ -32,7 +32,8 @@ static bool read_raw(Str bytes, RawSamples *sum, Error *error) {
 static uint64_t total_of(const RawSamples *raw) {
   uint64_t total = 0;
   for (uint32_t i = 0; i < raw->steps.steps.count; i++)
-    total = count_add(total, raw->steps.steps.items[i].count);
+    if (raw->steps.steps.items[i].kind != STEP_VALUE) /* dropped with a file that has no runs */
+      total = count_add(total, raw->steps.steps.items[i].count);
   return total;
 }
 

@@ -2,6 +2,7 @@
 
 #include "profile/edit/reshape.h"
 #include "support/count.h"
+#include "tools/profgen/attribute/call_sizes.h"
 #include "tools/profgen/attribute/line_profile.h"
 #include "tools/profgen/attribute/symbol_list.h"
 #include "tools/profgen/attribute/useful_contexts.h"
@@ -222,6 +223,7 @@ static void finish_probes(Profgen *profgen, Profile *profile) {
     useful_contexts_keep(&probes->profile, profgen->quality.is_exact);
   }
   probe_profile_add_zeros(probes);
+  call_sizes_trim(&probes->profile);
   *profile = probes->profile;
   probes->profile = (Profile){0};
   profile->kind.flow_sensitive = flow_sensitive;

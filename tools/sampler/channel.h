@@ -18,14 +18,14 @@
 #define CHANNEL_VARIABLE "_AFDO_CHANNEL"
 
 /* A sampler that sleeps looks for an *invitation*: a channel in one of these folders, whose name is
- * this and the id of its process. It must belong to the process's user, and be closed to all others.
- * The names and the first three fields of a Channel are the same in every version. */
+ * this and the id of its process. It must belong to the process's user, and be closed to all
+ * others. The names and the first three fields of a Channel are the same in every version. */
 #define INVITATION_FOLDERS "/dev/shm", "/tmp"
 #define INVITATION_PREFIX "afdo-window-"
 #define CHANNEL_MAGIC 0x6e6168636f646661 /* "afdochan" */
 
 enum {
-  CHANNEL_VERSION = 2,
+  CHANNEL_VERSION = 3,
   CHANNEL_SEGMENTS = 4096,
   CHANNEL_PATH_BYTES = 512 * 1024,
   MOST_SLOTS = 512,
@@ -107,11 +107,23 @@ typedef struct BurstHeader {
   uint32_t pid, tid;
   uint32_t entry_count;
   CodeAddress end; /* the trace goes up to here; 0 if that is not known */
+  uint32_t size_count;
 } BurstHeader;
+
+/* The size that was given to memcpy or its like. */
+typedef struct SizeNote {
+  uint16_t entry; /* the branch that led into the function */
+  uint8_t size;   /* UINT8_MAX stands for any larger one too */
+} SizeNote;
+
+/* A burst notes its first few sizes. An exact recording notes all, and a slot ends when it is full.
+ */
+enum { SAMPLED_SIZES = 64, SLOT_SIZES = 1024 };
 
 typedef struct ChannelSlot {
   BurstHeader header;
   TraceEntry entries[SLOT_ENTRIES];
+  SizeNote sizes[SLOT_SIZES];
 } ChannelSlot;
 
 /* A slot's state is 0 while it is free, and otherwise one of these plus the number of its burst
@@ -150,11 +162,13 @@ typedef struct Channel {
 
   /* Set by the recorder. */
   int32_t recorder_pid;
-  /* By the real-time clock, which all namespaces share. The recorder keeps moving this on, so if it is
-   * killed or stopped, the samplers go back to sleep. With 0, they do so once its process is gone. */
+  /* By the real-time clock, which all namespaces share. The recorder keeps moving this on, so if it
+   * is killed or stopped, the samplers go back to sleep. With 0, they do so once its process is
+   * gone. */
   _Atomic uint64_t expiry_ns;
-  uint64_t pid_namespace; /* the inode of the one whose process ids are meant; 0 if it is not known */
-  bool exact; /* each burst is followed at once by the next */
+  uint64_t
+      pid_namespace; /* the inode of the one whose process ids are meant; 0 if it is not known */
+  bool exact;        /* each burst is followed at once by the next */
   _Atomic bool closed;
   _Atomic uint32_t period_us;  /* of a thread's user time, between bursts */
   _Atomic uint32_t birth_odds; /* see BurstFacts */

@@ -1,7 +1,9 @@
 #include "tools/profgen/attribute/probe_profile.h"
 
 #include "profile/merge.h"
+#include "profile/values.h"
 #include "support/count.h"
+#include "tools/profgen/attribute/call_sizes.h"
 #include "tools/profgen/attribute/useful_contexts.h"
 #include "tools/profgen/binary/body_names.h"
 
@@ -176,6 +178,11 @@ static void attribute_step(Attributor *attributor, const Step *step) {
     return;
   attributor->binary = place.binary;
   attributor->function = step->end - (place.address - place.function->start);
+  if (step->kind == STEP_VALUE) {
+    if (step->start == VALUE_SIZE)
+      call_sizes_add(attributor->contexts, attributor->stack, attributor->function, step);
+    return;
+  }
   if (step->kind == STEP_POINT)
     count_point(attributor, place, step->count);
   else if (step->start >= attributor->function && step->start <= step->end)

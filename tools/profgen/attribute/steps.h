@@ -14,6 +14,7 @@ typedef enum StepKind {
   STEP_RANGE,  /* from `start` through the instruction at `end` */
   STEP_BRANCH, /* the same, if `start` is not 0, and then that instruction branched to `target` */
   STEP_POINT,  /* a timer found the thread at `end` */
+  STEP_VALUE,  /* the instruction at `end` met the value `target`, whose ValueKind is `start` */
 } StepKind;
 
 typedef struct Step {

@@ -259,6 +259,12 @@ void tally_add(Tally *tally, const volatile TraceEntry *entries, uint32_t count,
   tally->at = (CodeAddress)(at >> 32);
 }
 
+void tally_add_value(Tally *tally, CodeAddress at, ValueKind kind, uint64_t value,
+                     uint64_t weight) {
+  if (weight && interest_in(tally, at) != INTEREST_NONE)
+    steps_add(&tally->stacks, &(Step){kind, at, value, tally->stack, STEP_VALUE, weight});
+}
+
 void tally_end(Tally *tally, CodeAddress end, uint64_t weight) {
   CodeAddress last = (end - 1) & CODE_ADDRESS_MASK;
   if (weight && end && tally->at && tally->at <= last) {
@@ -272,7 +278,7 @@ void tally_end(Tally *tally, CodeAddress end, uint64_t weight) {
 }
 
 uint64_t tally_size(const Tally *tally) {
-  return count_max(count_max(tally->key_count, tally->call_count),
+  return count_max(count_max(tally->key_count + tally->stacks.steps.count, tally->call_count),
                    count_max(tally->stacks.stack_by_key.count, tally->answers.count));
 }
 

@@ -9,6 +9,7 @@
 #ifndef AFDO_TOOLS_PROFGEN_ATTRIBUTE_TALLY_H
 #define AFDO_TOOLS_PROFGEN_ATTRIBUTE_TALLY_H
 
+#include "profile/profile.h"
 #include "tools/profgen/attribute/steps.h"
 #include "tools/sampler/channel.h"
 
@@ -49,7 +50,7 @@ typedef struct Tally {
   void *self;
 
   Arena arena;
-  Steps stacks;         /* it has no steps, and its return addresses are CodeAddresses */
+  Steps stacks;         /* its addresses are CodeAddresses, and its only steps are of values */
   Map answers;          /* of needs_callers */
   VEC(TallyStep) steps; /* in order of first sight */
   TallyCount *counts;
@@ -65,6 +66,9 @@ typedef struct Tally {
 /* A trace may come in parts, but the frames of a start must come with it. With a weight of 0, a
  * part is only followed. Any entries are safe, even while they change. */
 void tally_add(Tally *tally, const volatile TraceEntry *entries, uint32_t count, uint64_t weight);
+
+/* Counts a value for an instruction, under the stack that the trace has got to. */
+void tally_add_value(Tally *tally, CodeAddress at, ValueKind kind, uint64_t value, uint64_t weight);
 
 /* The trace went on up to, but not including, this address. */
 void tally_end(Tally *tally, CodeAddress end, uint64_t weight);

@@ -143,6 +143,8 @@ static uint64_t hot_count_of(const Steps *steps) {
   uint64_t total = 0;
   for (const Step *step = steps->steps.items; step < steps->steps.items + steps->steps.count;
        step++) {
+    if (step->kind == STEP_VALUE)
+      continue;
     MapValue *number = map_slot(&scratch, &numbers, step->end);
     if (!number->number) {
       vec_push(&scratch, &counts, 0);

@@ -78,6 +78,10 @@ static void write_run(Encoder *encoder, const Step *step, uint64_t last_end) {
   }
 }
 
+static void write_count(Buffer *out, uint64_t count, uint64_t quantum) {
+  buffer_uleb(out, count_max(count_add(count, quantum / 2) / quantum, 1));
+}
+
 /* Writes the runs of the first step's file, and returns the step after them. */
 static const Step *write_runs(Encoder *encoder, const Step *step, const Step *end,
                               uint64_t quantum) {
@@ -92,22 +96,38 @@ static const Step *write_runs(Encoder *encoder, const Step *step, const Step *en
     last_end = raw_offset(step->end);
     for (uint32_t last_stack = 0; step < next; last_stack = step++->stack) {
       buffer_uleb(out, step->stack - last_stack);
-      buffer_uleb(out, count_max(count_add(step->count, quantum / 2) / quantum, 1));
+      write_count(out, step->count, quantum);
     }
   }
   buffer_uleb(out, 0);
   return step;
 }
 
+static void write_value(Encoder *encoder, const Step *step, uint64_t quantum) {
+  const uint64_t fields[] = {encoder->numbers[address_binary(step->end)], raw_offset(step->end),
+                             step->start, step->target, step->stack};
+  for (size_t i = 0; i < COUNT_OF(fields); i++)
+    buffer_uleb(&encoder->body, fields[i]);
+  write_count(&encoder->body, step->count, quantum);
+}
+
 static void write_body(Encoder *encoder, const Steps *steps, uint64_t quantum) {
   write_stacks(encoder, steps);
-  uint32_t count = steps->steps.count;
-  Step *sorted = NEW_ARRAY(&encoder->arena, Step, count);
-  if (count)
-    memcpy(sorted, steps->steps.items, count * sizeof *sorted);
-  vec_sort_items(sorted, count, sizeof *sorted, compare_steps);
-  for (const Step *step = sorted; step < sorted + count;)
-    step = write_runs(encoder, step, sorted + count, quantum);
+  VEC(Step) runs = {0}, values = {0};
+  vec_reserve(&encoder->arena, &runs, steps->steps.count);
+  for (uint32_t i = 0; i < steps->steps.count; i++) {
+    Step step = steps->steps.items[i];
+    if (step.kind != STEP_VALUE)
+      vec_push(&encoder->arena, &runs, step);
+    else if (encoder->numbers[address_binary(step.end)])
+      vec_push(&encoder->arena, &values, step);
+  }
+  vec_sort(&runs, compare_steps);
+  vec_sort(&values, compare_steps);
+  for (const Step *step = runs.items; runs.count && step < runs.items + runs.count;)
+    step = write_runs(encoder, step, runs.items + runs.count, quantum);
+  for (uint32_t i = 0; i < values.count; i++)
+    write_value(encoder, &values.items[i], quantum);
 }
 
 static void write_files(Encoder *encoder, const RawSamples *raw, Buffer *out) {
@@ -277,6 +297,26 @@ static Step read_run(Decoder *decoder, Address last_end) {
   return step;
 }
 
+static uint64_t read_count(Decoder *decoder) {
+  uint64_t count = count_multiply(cursor_uleb(&decoder->cursor), decoder->reading->quantum);
+  if (!count)
+    cursor_fail(&decoder->cursor, "a count is zero");
+  return count;
+}
+
+static void read_value(Decoder *decoder) {
+  Cursor *cursor = &decoder->cursor;
+  uint32_t file = (uint32_t)number_up_to(cursor, decoder->reading->head.files.count);
+  Step step = {.end = raw_address(file, number_up_to(cursor, MOST_OFFSET)), .kind = STEP_VALUE};
+  step.start = cursor_uleb32(cursor);
+  step.target = cursor_uleb(cursor);
+  step.stack = (uint32_t)number_up_to(cursor, decoder->stacks.count);
+  step.count = read_count(decoder);
+  if (!file || decoder->steps.count == RAW_FILE_STEPS)
+    cursor_fail(cursor, "a number is out of range");
+  vec_push(&decoder->arena, &decoder->steps, step);
+}
+
 static void read_runs(Decoder *decoder, uint32_t file) {
   Cursor *cursor = &decoder->cursor;
   Step step = {.end = raw_address(file, 0)};
@@ -284,9 +324,7 @@ static void read_runs(Decoder *decoder, uint32_t file) {
     step = read_run(decoder, step.end);
     for (; count && !cursor->problem; count--) {
       step.stack += (uint32_t)number_up_to(cursor, decoder->stacks.count - step.stack);
-      step.count = count_multiply(cursor_uleb(cursor), decoder->reading->quantum);
-      if (!step.count)
-        cursor_fail(cursor, "a count is zero");
+      step.count = read_count(decoder);
       vec_push(&decoder->arena, &decoder->steps, step);
     }
   }
@@ -304,8 +342,8 @@ static bool read_body(Decoder *decoder, Error *error) {
   read_stacks(decoder);
   for (uint32_t file = 1; file <= reading->head.files.count; file++)
     read_runs(decoder, file);
-  if (cursor_left(cursor))
-    cursor_fail(cursor, "there is more after the last binary");
+  while (cursor_left(cursor))
+    read_value(decoder);
   return !cursor->problem || fail(error, "the file is damaged at byte %zu of its samples: %s",
                                   cursor->position, cursor->problem);
 }
@@ -329,12 +367,13 @@ static void add_body(Decoder *decoder, const bool *wanted, RawSamples *sum) {
   uint32_t kept = 0;
   for (uint32_t i = 0; i < decoder->steps.count; i++) {
     Step step = decoder->steps.items[i];
-    decoder->steps.items[kept] = (Step){renumbered(numbers, step.start),
-                                        renumbered(numbers, step.end),
-                                        renumbered(numbers, step.target),
-                                        stacks[step.stack],
-                                        step.kind,
-                                        step.count};
+    if (step.kind != STEP_VALUE) {
+      step.start = renumbered(numbers, step.start);
+      step.target = renumbered(numbers, step.target);
+    }
+    step.end = renumbered(numbers, step.end);
+    step.stack = stacks[step.stack];
+    decoder->steps.items[kept] = step;
     kept += decoder->steps.items[kept].end != 0;
   }
   steps_add_many(&sum->steps, decoder->steps.items, kept);

@@ -60,7 +60,7 @@ void raw_weigh_files(RawSamples *raw) {
   for (uint32_t i = 0; i < raw->steps.steps.count; i++) {
     const Step *step = &raw->steps.steps.items[i];
     RawFile *file = &raw->files.items[address_binary(step->end) - 1];
-    file->executions = count_add(file->executions, step->count);
+    file->executions = count_add(file->executions, step->kind == STEP_VALUE ? 0 : step->count);
   }
 }
 

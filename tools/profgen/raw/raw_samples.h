@@ -27,7 +27,7 @@ typedef struct RawFile {
   uint32_t machine; /* as in an ELF header */
   bool is_program;
   uint64_t first_seen_ns; /* since 1970 */
-  uint64_t executions;    /* the sum of its steps' counts, as a raw file states it */
+  uint64_t executions;    /* the sum of its steps' counts but for values, as a raw file states it */
 } RawFile;
 
 /* A zeroed one is empty. */

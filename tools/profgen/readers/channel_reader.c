@@ -2,6 +2,7 @@
  * it is read twice, or used as an index unchecked. */
 #include "tools/profgen/readers/channel_reader.h"
 
+#include "profile/values.h"
 #include "support/count.h"
 #include "tools/profgen/readers/retpolines.h"
 
@@ -57,7 +58,12 @@ void channel_reader_meet_files(ChannelReader *reader) {
 typedef struct Trace {
   const volatile TraceEntry *entries;
   uint32_t count;
+  const SizedCalls *calls; /* NULL once entries have been joined, which renumbers them */
 } Trace;
+
+static Trace shortened(Trace trace, const TraceEntry *entries, uint32_t count) {
+  return (Trace){entries, count, count == trace.count ? trace.calls : NULL};
+}
 
 static bool is_of_interest(const Tally *tally, Trace trace, uint32_t stride) {
   for (uint32_t i = 0; i < trace.count; i += stride)
@@ -71,7 +77,8 @@ static Trace without_thunks(ChannelReader *reader, Trace trace) {
     return trace;
   for (uint32_t i = 0; i < trace.count; i++)
     reader->entries[i] = trace.entries[i];
-  return (Trace){reader->entries, code_map_skip_thunks(&reader->map, reader->entries, trace.count)};
+  return shortened(trace, reader->entries,
+                   code_map_skip_thunks(&reader->map, reader->entries, trace.count));
 }
 
 static Trace without_retpolines(ChannelReader *reader, Trace trace) {
@@ -79,7 +86,7 @@ static Trace without_retpolines(ChannelReader *reader, Trace trace) {
     return trace;
   for (uint32_t i = 0; i < trace.count; i++)
     reader->entries[i] = trace.entries[i];
-  return (Trace){reader->entries, retpolines_skip(reader->entries, trace.count)};
+  return shortened(trace, reader->entries, retpolines_skip(reader->entries, trace.count));
 }
 
 /* Bit i says whether to keep the trace's sample i. */
@@ -99,15 +106,29 @@ static uint32_t sample_end(Trace trace, uint32_t sample) {
   return end;
 }
 
+/* It stops before each sized call, to count that under its stack. `call` is the next of those. */
+static void tally_part(Tally *tally, Trace trace, uint32_t first, uint32_t end, uint32_t *call,
+                       uint64_t weight) {
+  const SizedCalls *calls = trace.calls;
+  for (; calls && *call < calls->count && calls->items[*call].entry < end; ++*call) {
+    SizedCall sized = calls->items[*call];
+    tally_add(tally, trace.entries + first, sized.entry - first, weight);
+    tally_add_value(tally, sized.from, VALUE_SIZE, sized.size,
+                    (uint64_t)((double)weight * calls->stands_for));
+    first = sized.entry;
+  }
+  tally_add(tally, trace.entries + first, end - first, weight);
+}
+
 /* Returns how many branches it has counted. */
 static uint32_t tally_samples(Tally *tally, Trace trace, CodeAddress end, uint32_t chosen,
                               uint64_t weight) {
   uint64_t last_weight = 0;
   uint32_t branches = 0;
-  for (uint32_t sample = 0, done = 0; done < trace.count; sample++) {
+  for (uint32_t sample = 0, done = 0, call = 0; done < trace.count; sample++) {
     uint32_t next = (uint32_t)count_max(sample_end(trace, sample), done);
     last_weight = chosen >> sample & 1 ? weight : 0;
-    tally_add(tally, trace.entries + done, next - done, last_weight);
+    tally_part(tally, trace, done, next, &call, last_weight);
     branches += last_weight ? next - done : 0;
     done = next;
   }
@@ -183,10 +204,11 @@ static void take_burst(ChannelReader *reader, const ChannelSlot *slot) {
   atomic_thread_fence(memory_order_acquire);
   header.facts.was_stopped = is_set(&header.facts.was_stopped);
   header.entry_count = (uint32_t)count_min(header.entry_count, SLOT_ENTRIES);
-  Trace trace = {slot->entries, header.entry_count};
+  Trace trace = {slot->entries, header.entry_count, &reader->sized_calls};
   if (!trace.count)
     return;
   channel_reader_meet_files(reader);
+  size_notes_read(&reader->sized_calls, slot, &header, reader->is_exact);
   Weighing weighing = {.weight = 1};
   if (!reader->is_exact)
     weighing = burst_weigh(&reader->scales, &header, trace.entries);

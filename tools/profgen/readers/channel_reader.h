@@ -4,6 +4,7 @@
 
 #include "tools/profgen/readers/burst_weight.h"
 #include "tools/profgen/readers/perf_writer.h"
+#include "tools/profgen/readers/size_notes.h"
 
 typedef struct BurstTotals {
   uint64_t bursts, branches;
@@ -32,6 +33,7 @@ typedef struct ChannelReader {
     uint64_t state, since_ns;
   } slots[MOST_SLOTS];
   TraceEntry entries[SLOT_ENTRIES];
+  SizedCalls sized_calls; /* of the burst at hand */
 } ChannelReader;
 
 void channel_reader_start(ChannelReader *reader, Profgen *profgen, bool is_exact);

@@ -155,6 +155,32 @@ static uint32_t *translate_stacks(const CodeMap *map, Tally *tally, Steps *steps
   return stacks;
 }
 
+static void settle_values(const CodeMap *map, const uint32_t *stacks) {
+  const Tally *tally = map->tally;
+  Unwinder *unwinder = &map->profgen->unwinder;
+  for (uint32_t i = 0; i < tally->stacks.steps.count; i++) {
+    Step step = tally->stacks.steps.items[i];
+    step.stack =
+        tally->interests[step.end >> GRANULE_BITS] == INTEREST_CONTEXTS ? stacks[step.stack] : 0;
+    step.end = address_of(map, (CodeAddress)step.end);
+    const Binary *binary = binary_of(unwinder->binaries, step.end);
+    if (binary && binary_has_probes(binary))
+      steps_add(&unwinder->with_probes, &step);
+  }
+}
+
+static void settle_raw_values(const CodeMap *map, const uint32_t *stacks, uint64_t scale) {
+  const Tally *tally = map->raw_tally;
+  for (uint32_t i = 0; i < tally->stacks.steps.count; i++) {
+    Step step = tally->stacks.steps.items[i];
+    step.stack = stacks[step.stack];
+    step.end = raw_address_of(map, (CodeAddress)step.end);
+    step.count = count_multiply(step.count, scale);
+    if (step.end)
+      steps_add(&map->profgen->raw.steps, &step);
+  }
+}
+
 void code_map_settle(const CodeMap *map) {
   Tally *tally = map->tally;
   Unwinder *unwinder = &map->profgen->unwinder;
@@ -178,6 +204,7 @@ void code_map_settle(const CodeMap *map) {
     else if (unwinder->without_probes.steps.count < MOST_STEPS_WITHOUT_PROBES)
       steps_add(&unwinder->without_probes, &step);
   }
+  settle_values(map, stacks);
   tally_clear(tally);
 }
 
@@ -199,6 +226,7 @@ void code_map_settle_raw(const CodeMap *map, uint64_t scale) {
     if (step.end && step.count)
       steps_add(&raw->steps, &step);
   }
+  settle_raw_values(map, stacks, scale);
   tally_clear(tally);
   raw_bound_memory(raw);
 }

@@ -45,6 +45,11 @@ void raw_reader_take(Profgen *profgen, const RawSamples *raw, uint32_t file) {
     Address end = address_of(reader, found.end), target = address_of(reader, found.target);
     if (!end || (has_thunks && is_in_thunk(reader, end)))
       continue;
+    if (found.kind == STEP_VALUE) {
+      steps_add(steps, &(Step){found.start, end, found.target, stacks[found.stack], STEP_VALUE,
+                               found.count / divisor});
+      continue;
+    }
     if (has_thunks && is_in_thunk(reader, target))
       target = 0; /* the sums do not say which way out was this call's */
     steps_add(steps, &(Step){address_of(reader, found.start), end, target, stacks[found.stack],

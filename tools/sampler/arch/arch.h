@@ -50,6 +50,9 @@ void arch_link(CodeCache *cache, const Exit *exit, const Block *block);
 /* The core defines this for the port. It may fault. */
 bool sequences_is_descriptor(const CodeSource *source, uint64_t address);
 
+/* Likewise. A jump or a call to such an address is to be copied as an indirect one. */
+bool sizes_are_noted_at(uint64_t pc);
+
 /* --- Into the cache --- */
 
 uint64_t arch_pc(const ucontext_t *context);
@@ -72,6 +75,9 @@ Registers arch_registers(const CodeCache *cache);
 
 /* At an EXIT_REPEAT. */
 uint64_t arch_repeat_count(const CodeCache *cache);
+
+/* At the start of a function that takes integers and pointers. */
+uint64_t arch_third_argument(const CodeCache *cache);
 
 typedef struct SystemCall {
   long number;

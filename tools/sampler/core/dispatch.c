@@ -2,6 +2,7 @@
 
 #include "tools/sampler/core/actions.h"
 #include "tools/sampler/core/session.h"
+#include "tools/sampler/core/sizes.h"
 #include "tools/sampler/core/timers.h"
 #include "tools/sampler/core/trace.h"
 
@@ -143,7 +144,8 @@ static bool signal_is_waiting(void) {
 /* An exact recording goes on in a new slot, and pauses only to let signals in. */
 static bool may_go_on(Engine *engine, uint64_t pc) {
   Burst *burst = &this_thread.burst;
-  bool is_full = trace_entry_count(engine) >= entry_limit(burst);
+  bool is_full =
+      trace_entry_count(engine) >= entry_limit(burst) || burst->header.size_count == SLOT_SIZES;
   if (this_thread.held.si_signo || (!sampler.is_exact && (is_full || !burst->time_left)))
     return false;
   if (!burst->time_left) {
@@ -226,6 +228,9 @@ static const uint8_t *follow(Engine *engine, Exit *exit) {
                 : exit->kind == EXIT_REPEAT ? exit->pc
                                             : exit->pc + (uint64_t)exit->distance;
   log_exit(engine, exit, pc);
+  if (exit->kind == EXIT_START || exit->kind == EXIT_RESUME)
+    sizes_watch(cache);
+  bool is_watched = exit->kind == EXIT_INDIRECT && sizes_note(engine, pc);
   if (exit->kind == EXIT_STOP || exit->kind == EXIT_FAULT ||
       (exit->kind == EXIT_START && is_near_sequence(engine, pc)))
     return end_burst(engine, pc, ENDING_STOPPED);
@@ -245,7 +250,7 @@ static const uint8_t *follow(Engine *engine, Exit *exit) {
     return end_burst(engine, pc,
                      engine->must_be_emptied && engine->room == engine->capacity ? ENDING_DONE
                                                                                  : ENDING_STOPPED);
-  if (exit->kind == EXIT_INDIRECT)
+  if (exit->kind == EXIT_INDIRECT && !is_watched)
     remember_target(cache, block);
   return cache->code + block->code;
 }

@@ -29,7 +29,7 @@ bool trace_open(void) {
   burst->session = session.number;
   burst->header.pid = (uint32_t)sampler.pid;
   burst->header.tid = (uint32_t)this_thread.tid;
-  burst->header.entry_count = burst->header.end = 0;
+  burst->header.entry_count = burst->header.size_count = burst->header.end = 0;
   session.channel->slots[burst->slot].header = burst->header;
   return true;
 }

@@ -31,6 +31,11 @@ foreach(name ${names})
   endif()
 endforeach()
 run(${OBJCOPY} ${edits} ${object})
+# A reference to library_X is to the C library's X, even if the sampler has its own.
+run(${NM} --undefined-only --format=posix ${object})
+string(REGEX MATCHALL "library_[a-z]+" edits "${output}")
+list(TRANSFORM edits REPLACE "library_(.+)" "--redefine-sym=\\0=\\1")
+run(${OBJCOPY} ${edits} ${object})
 # A program's own wrappers win, as in its unit tests. But mold would prefer libgcc's for this one.
 run(${OBJCOPY} --wildcard --weaken-symbol=!__wrap_pthread_create --weaken-symbol=__wrap_* ${object})
 file(REMOVE ${ARCHIVE})

@@ -2,6 +2,7 @@
 
 #include "tools/sampler/core/modules.h"
 #include "tools/sampler/core/recording.h"
+#include "tools/sampler/core/sizes.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@ static void start_recording(void) {
   SamplerProblem obstacle = PROBLEM_NONE;
   if (getauxval(AT_SECURE) || !form_is_in_charge(&obstacle))
     return;
+  sizes_start(form_find_original);
   recording_start(getenv(CHANNEL_VARIABLE), obstacle);
 }
 

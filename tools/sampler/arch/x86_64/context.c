@@ -64,6 +64,10 @@ uint64_t arch_repeat_count(const CodeCache *cache) {
   return cache->state.port[RCX];
 }
 
+uint64_t arch_third_argument(const CodeCache *cache) {
+  return cache->state.port[RDX];
+}
+
 SystemCall arch_pending_system_call(const CodeCache *cache) {
   const uint64_t *registers = cache->state.port;
   uint32_t number = (uint32_t)registers[RAX];

@@ -410,7 +410,8 @@ static bool put_instruction(Writer *writer, const Instruction *instruction) {
   if (decoded->flow == X86_CONDITIONAL)
     return put_conditional(writer, instruction);
   give_r11(writer, false);
-  if (decoded->is_relative && range_holds(writer->source->code, direct_target(instruction)))
+  if (decoded->is_relative && range_holds(writer->source->code, direct_target(instruction)) &&
+      !sizes_are_noted_at(direct_target(instruction)))
     put_direct(writer, instruction, direct_target(instruction));
   else
     put_indirect(writer, instruction);
