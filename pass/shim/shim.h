@@ -49,6 +49,9 @@ LLVMValueRef shim_block_address(LLVMBasicBlockRef block);
 void shim_add_module_note(LLVMModuleRef module, const char *section, ShimText bytes);
 void shim_set_function_note(LLVMValueRef function, const char *section, ShimText bytes);
 
+/* Moves an instruction and all after it to a new block, to which the old one then jumps. */
+LLVMBasicBlockRef shim_split_block(LLVMValueRef first);
+
 /* The value that leads to a successor of a switch, other than the first. It must fit. */
 int64_t shim_case_value(LLVMValueRef choice, unsigned successor);
 

@@ -60,6 +60,11 @@ uint64_t shim_alloca_bytes(LLVMValueRef alloca) {
   return size ? size->getKnownMinValue() : UINT64_MAX;
 }
 
+LLVMBasicBlockRef shim_split_block(LLVMValueRef first) {
+  auto *instruction = unwrap<Instruction>(first);
+  return wrap(instruction->getParent()->splitBasicBlock(instruction->getIterator()));
+}
+
 int64_t shim_case_value(LLVMValueRef choice, unsigned successor) {
   return (unwrap<SwitchInst>(choice)->case_begin() + (successor - 1))
       ->getCaseValue()

@@ -15,7 +15,8 @@
 #define TRANSFORMATIONS(ROW)                                                                       \
   ROW(inline)                                                                                      \
   ROW(promote)                                                                                     \
-  ROW(vtable_guard)
+  ROW(vtable_guard)                                                                                \
+  ROW(memop_size)
 
 /* What holds for all of a module's functions. */
 typedef struct TransformSettings {

@@ -1,0 +1,316 @@
+/* Gives a hot memcpy, memmove, memset, memcmp or bcmp a way of its own for its usual sizes, which
+ * the back end turns into a few loads and stores:
+ *
+ *   memcpy(d, s, n)   becomes   if (n == 24)
+ *                                 memcpy(d, s, 24)
+ *                               else if (8 <= n && n <= 16)
+ *                                 memcpy(d, s, 8), memcpy(d + n - 8, s + n - 8, 8)
+ *                               else
+ *                                 memcpy(d, s, n)
+ *
+ * LLVM's pgo-memop-opt does the first, but only in the pipeline of instrumented PGO. */
+#include "pass/ir/prof.h"
+#include "pass/transform/transform.h"
+#include "profile/values.h"
+#include "support/count.h"
+
+enum {
+  MOST_CASES = 2,
+  LEAST_PERCENT = 40,  /* of the calls that come to a case's test, as in LLVM */
+  SINGLE_PERCENT = 80, /* of a range's calls, with which one size is preferred to it */
+  LEAST_SAMPLES = 16,
+  WIDEST_HALF = 32, /* of a range, in bytes */
+  FARTHEST_PROBE = 256,
+  SIZE_OPERAND = 2,
+  VOLATILE_OPERAND = 3,
+};
+
+typedef struct Operation {
+  const char *name, *intrinsic;
+  uint64_t largest; /* size that x86-64's back end expands */
+  bool has_ranges;  /* it may be done in two halves that overlap */
+} Operation;
+
+static const Operation OPERATIONS[] = {
+    {"memcpy", "llvm.memcpy.p0.p0.", LARGEST_KEPT_SIZE, true},
+    {"memset", "llvm.memset.p0.", LARGEST_KEPT_SIZE, true},
+    {"memmove", "llvm.memmove.p0.p0.", LARGEST_KEPT_SIZE, false},
+    {"memcmp", NULL, 16, false},
+    {"bcmp", NULL, 32, false},
+};
+
+/* NULL unless the instruction is one of them, with a size that varies. */
+static const Operation *operation_of(LLVMValueRef call) {
+  LLVMValueRef callee = LLVMIsACallInst(call) ? ir_direct_callee(call) : NULL;
+  if (!callee || !LLVMIsDeclaration(callee) || LLVMGetNumArgOperands(call) <= SIZE_OPERAND)
+    return NULL;
+  LLVMValueRef size = LLVMGetOperand(call, SIZE_OPERAND);
+  if (LLVMIsAConstant(size) || LLVMTypeOf(size) != LLVMInt64TypeInContext(ir_context(call)))
+    return NULL;
+  for (const Operation *row = OPERATIONS; row < OPERATIONS + COUNT_OF(OPERATIONS); row++)
+    if (row->intrinsic ? ir_is_intrinsic(call, row->intrinsic) : str_is(ir_name(callee), row->name))
+      return row;
+  return NULL;
+}
+
+/* --- Where the profile has the sizes: see tools/profgen/attribute/call_sizes.h --- */
+
+static LLVMMetadataRef frame_of(LLVMMetadataRef location) {
+  return LLVMDILocationGetInlinedAt(ir_context_location(location));
+}
+
+/* The instruction's probe in a frame: its own, or that of the inlined call that it came from. */
+static bool probe_in_frame(LLVMValueRef instruction, LLVMMetadataRef frame, Probe *probe) {
+  LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+  if (!location || !ir_read_probe(instruction, probe))
+    return false;
+  if (frame_of(location) == frame)
+    return true;
+  while (location && frame_of(location) != frame)
+    location = frame_of(location);
+  return location && ir_location_probe(location, probe);
+}
+
+/* After an inlined call or a guard, a block may have no probe. Any way into it then shows one. */
+static LLVMValueRef instruction_before(LLVMValueRef instruction) {
+  if (LLVMGetPreviousInstruction(instruction))
+    return LLVMGetPreviousInstruction(instruction);
+  LLVMUseRef use = LLVMGetFirstUse(LLVMBasicBlockAsValue(LLVMGetInstructionParent(instruction)));
+  return use ? LLVMIsATerminatorInst(LLVMGetUser(use)) : NULL;
+}
+
+static bool find_place(LLVMValueRef call, Location *at) {
+  LLVMMetadataRef location = LLVMInstructionGetDebugLoc(call);
+  Probe probe;
+  uint32_t number = 0;
+  for (unsigned i = 0; location && call && i < FARTHEST_PROBE;
+       i++, call = instruction_before(call)) {
+    if (probe_in_frame(call, frame_of(location), &probe)) {
+      *at = (Location){probe.id, number};
+      return true;
+    }
+    number += operation_of(call) != NULL;
+  }
+  return false;
+}
+
+/* --- Choosing --- */
+
+/* One size, or a range up to twice its least. */
+typedef struct Case {
+  uint64_t least, most;
+  uint64_t samples;
+} Case;
+
+typedef struct Candidate {
+  LLVMValueRef call;
+  const Operation *operation;
+  uint64_t count, samples; /* of its block, and of its sizes */
+  Case cases[MOST_CASES];
+  uint32_t case_count;
+} Candidate;
+
+/* It gets the samples that no earlier case takes. */
+static Case try_case(const Candidate *candidate, ValueSpan sizes, uint64_t least, uint64_t most) {
+  Case tried = {least, most, 0};
+  for (const ValueCount *seen = sizes.items; seen < sizes.items + sizes.count; seen++) {
+    bool fits = least <= seen->value && seen->value <= most;
+    for (const Case *taken = candidate->cases; taken < candidate->cases + candidate->case_count;
+         taken++)
+      fits &= seen->value < taken->least || seen->value > taken->most;
+    tried.samples = count_add(tried.samples, fits ? seen->count : 0);
+  }
+  return tried;
+}
+
+static Case better(Case first, Case second) {
+  return second.samples > first.samples ? second : first;
+}
+
+static Case best_case(const Candidate *candidate, ValueSpan sizes) {
+  Case single = {0}, range = {0};
+  for (uint32_t i = 0; i < sizes.count && sizes.items[i].value <= candidate->operation->largest;
+       i++)
+    single = better(single, try_case(candidate, sizes, sizes.items[i].value, sizes.items[i].value));
+  for (uint64_t half = 1; candidate->operation->has_ranges && half <= WIDEST_HALF; half *= 2)
+    range = better(range, try_case(candidate, sizes, half, 2 * half));
+  return single.samples >= count_scale(range.samples, SINGLE_PERCENT, 100) ? single : range;
+}
+
+static void choose_cases(Candidate *candidate, ValueSpan sizes) {
+  for (uint64_t left = candidate->samples; candidate->case_count < MOST_CASES;) {
+    Case best = best_case(candidate, sizes);
+    if (best.samples < count_max(count_scale(left, LEAST_PERCENT, 100), LEAST_SAMPLES))
+      return;
+    candidate->cases[candidate->case_count++] = best;
+    left = count_subtract(left, best.samples);
+  }
+}
+
+static bool must_stay_whole(const Candidate *candidate) {
+  return candidate->operation->intrinsic
+             ? !LLVMIsNull(LLVMGetOperand(candidate->call, VOLATILE_OPERAND))
+             : ir_is_musttail_call(candidate->call);
+}
+
+static bool decide(Transform *transform, const Candidate *candidate) {
+  Decision decision = {.action = &memop_size_transformation.action,
+                       .subject = str_from(candidate->operation->name),
+                       .location = LLVMInstructionGetDebugLoc(candidate->call),
+                       .count = candidate->count};
+  if (must_stay_whole(candidate)) {
+    decision.reason = "must-stay";
+    decision.text = "it is volatile, or must be a tail call";
+  } else if (candidate->samples < LEAST_SAMPLES) {
+    decision.reason = "no-sizes";
+    decision.text = "the profile has too few of its sizes";
+  } else if (!candidate->case_count) {
+    decision.reason = "scattered";
+    decision.text = "its sizes are large, or too various";
+  } else {
+    const char *sizes = "";
+    uint64_t samples = 0;
+    for (const Case *one = candidate->cases; one < candidate->cases + candidate->case_count;
+         one++) {
+      sizes = arena_printf(transform->arena, one->least < one->most ? "%s%s%u-%u" : "%s%s%u", sizes,
+                           *sizes ? "," : "", (unsigned)one->least, (unsigned)one->most);
+      samples = count_add(samples, one->samples);
+    }
+    decision.done = true;
+    decision.reason = "usual-size";
+    decision.text = "many of its calls have these sizes";
+    decision.figures[0] = (Figure){"sizes", FIGURE_WORD, .word = sizes};
+    decision.figures[1] =
+        (Figure){"percent", FIGURE_COUNT, .count = count_scale(100, samples, candidate->samples)};
+  }
+  return log_decide(transform->log, transform->function, decision);
+}
+
+/* --- Changing the code --- */
+
+static LLVMValueRef size_constant(LLVMValueRef call, uint64_t size) {
+  return LLVMConstInt(LLVMInt64TypeInContext(ir_context(call)), size, false);
+}
+
+/* Without `nomerge`, LLVM would join it with the other call again. */
+static LLVMValueRef build_single(LLVMBuilderRef builder, LLVMValueRef call, uint64_t size) {
+  LLVMValueRef copy = LLVMInstructionClone(call);
+  LLVMSetOperand(copy, SIZE_OPERAND, size_constant(call, size));
+  LLVMInsertIntoBuilder(builder, copy);
+  LLVMInstructionSetDebugLoc(copy, LLVMGetCurrentDebugLocation2(builder));
+  ir_add_call_attribute(copy, ATTR_NOMERGE);
+  return copy;
+}
+
+static void build_half(LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef offset,
+                       LLVMValueRef size) {
+  LLVMTypeRef byte = LLVMInt8TypeInContext(ir_context(call));
+  LLVMValueRef to = LLVMBuildGEP2(builder, byte, LLVMGetOperand(call, 0), &offset, 1, "");
+  LLVMValueRef source = LLVMGetOperand(call, 1);
+  if (LLVMTypeOf(source) == byte)
+    LLVMBuildMemSet(builder, to, source, size, 1);
+  else
+    LLVMBuildMemCpy(builder, to, 1, LLVMBuildGEP2(builder, byte, source, &offset, 1, ""), 1, size);
+}
+
+/* Builds the case's work, and returns its result if the call has one. */
+static LLVMValueRef build_arm(LLVMBuilderRef builder, LLVMValueRef call, Case one) {
+  if (one.least == one.most)
+    return build_single(builder, call, one.least);
+  LLVMValueRef half = size_constant(call, one.least);
+  build_half(builder, call, size_constant(call, 0), half);
+  build_half(builder, call, LLVMBuildSub(builder, LLVMGetOperand(call, SIZE_OPERAND), half, ""),
+             half);
+  return NULL;
+}
+
+static LLVMValueRef build_test(LLVMBuilderRef builder, LLVMValueRef call, Case one) {
+  LLVMValueRef excess =
+      LLVMBuildSub(builder, LLVMGetOperand(call, SIZE_OPERAND), size_constant(call, one.least), "");
+  return LLVMBuildICmp(builder, LLVMIntULE, excess, size_constant(call, one.most - one.least), "");
+}
+
+/* `counts` are of the case's hits and of its misses. The call is left in a block of its own. */
+static void add_case(Transform *transform, LLVMValueRef call, Case one, const uint64_t counts[2]) {
+  LLVMContextRef context = ir_context(call);
+  LLVMBasicBlockRef head = LLVMGetInstructionParent(call), other = shim_split_block(call),
+                    tail = shim_split_block(LLVMGetNextInstruction(call)),
+                    arm = LLVMInsertBasicBlockInContext(context, other, "");
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+  LLVMInstructionEraseFromParent(LLVMGetBasicBlockTerminator(head));
+  LLVMPositionBuilderAtEnd(builder, head);
+  LLVMSetCurrentDebugLocation2(builder,
+                               shim_with_discriminator(LLVMInstructionGetDebugLoc(call), 0));
+  prof_set_counts(LLVMBuildCondBr(builder, build_test(builder, call, one), arm, other),
+                  prof_branch_weights(transform->arena, context, counts, 2));
+  LLVMPositionBuilderAtEnd(builder, arm);
+  LLVMValueRef result = build_arm(builder, call, one);
+  LLVMBuildBr(builder, tail);
+  if (LLVMGetFirstUse(call)) {
+    LLVMPositionBuilderBefore(builder, LLVMGetFirstInstruction(tail));
+    LLVMValueRef phi = LLVMBuildPhi(builder, LLVMTypeOf(call), "");
+    LLVMReplaceAllUsesWith(call, phi);
+    LLVMAddIncoming(phi, (LLVMValueRef[]){result, call}, (LLVMBasicBlockRef[]){arm, other}, 2);
+  }
+  LLVMDisposeBuilder(builder);
+  map_slot(&transform->profiled->arena, &transform->profiled->fixed_counts, key_of(arm))->number =
+      counts[0];
+  Probe probe;
+  if (ir_read_probe(call, &probe))
+    ir_set_probe_factor(call,
+                        probe.factor * (double)counts[1] / ((double)counts[0] + (double)counts[1]));
+}
+
+/* Neither way is ever taken for dead, as other work may have other sizes. */
+static void specialize(Transform *transform, const Candidate *candidate) {
+  uint64_t left = candidate->count;
+  for (uint32_t i = 0; i < candidate->case_count; i++) {
+    uint64_t hits = count_scale(candidate->count, candidate->cases[i].samples, candidate->samples);
+    left = count_subtract(left, hits);
+    add_case(transform, candidate->call, candidate->cases[i],
+             (uint64_t[]){count_max(hits, 1), count_max(left, 1)});
+  }
+}
+
+static Candidate examine(Transform *transform, LLVMValueRef call, uint64_t count) {
+  Candidate candidate = {.call = call, .operation = operation_of(call), .count = count};
+  const Node *context = inline_stack_frame(transform->profiled, call).context;
+  Location at;
+  if (context && find_place(call, &at)) {
+    ValueSpan sizes = node_value_site(context, VALUE_SIZE, at);
+    candidate.samples = values_total(sizes);
+    if (sizes.count)
+      choose_cases(&candidate, sizes);
+  }
+  return candidate;
+}
+
+static bool specialize_sizes(Transform *transform) {
+  const ModuleIndex *index = transform->profiled->index;
+  if (transform->settings->link_will_reload || !index->lookup.by_probes)
+    return false;
+  const FunctionCounts *counts = transform_counts(transform);
+  uint64_t hot_count = count_max(summary_hot_count(&index->profile.summary), 1);
+  VEC(Candidate) candidates = {0};
+  for (uint32_t block = 0; block < counts->cfg.graph.node_count; block++) {
+    if (counts->flow.blocks[block] < hot_count)
+      continue;
+    FOR_EACH_IN_BLOCK (call, counts->cfg.blocks[block])
+      if (operation_of(call))
+        vec_push(transform->arena, &candidates,
+                 examine(transform, call, counts->flow.blocks[block]));
+  }
+  bool has_changed = false;
+  for (uint32_t i = 0; i < candidates.count; i++) {
+    if (!decide(transform, &candidates.items[i]))
+      continue;
+    specialize(transform, &candidates.items[i]);
+    has_changed = true;
+  }
+  return has_changed;
+}
+
+const Transformation memop_size_transformation = {
+    .action = {.name = "memop-size", .phrase = "specialised in"},
+    .run = specialize_sizes,
+    .is_optional = true};
