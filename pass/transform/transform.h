@@ -15,9 +15,10 @@
 #define TRANSFORMATIONS(ROW)                                                                       \
   ROW(inline)                                                                                      \
   ROW(promote)                                                                                     \
-  ROW(vtable_guard) \
-  ROW(edge_counts) \
-  ROW(unpredictable)
+  ROW(vtable_guard)                                                                                \
+  ROW(edge_counts)                                                                                 \
+  ROW(unpredictable)                                                                               \
+  ROW(memop_size)
 
 /* What holds for all of a module's functions. */
 typedef struct TransformSettings {
