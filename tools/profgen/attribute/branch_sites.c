@@ -11,6 +11,7 @@ enum {
   /* How many steps a search for the next probe may look at, and how many in a row. */
   SEARCH_STEPS = 256,
   SEARCH_DEPTH = 8,
+  MOST_AT_ONE_ADDRESS = 256, /* that are put in order together */
   /* A miss is rare if it comes less than once in so many runs. */
   RARE_MISS_PARTS = 16,
 };
@@ -113,27 +114,41 @@ static void add_edge(Follower *follower, const PlacedProbe *probe, const PlacedP
     add_value(follower, VALUE_EDGE, left, 0, count);
 }
 
-/* The table has the probes of one address body by body. Ids mostly rise as the code runs. */
-static bool runs_before(const PlacedProbe *a, const PlacedProbe *b) {
-  if (a->address != b->address || a->kind != PROBE_BLOCK)
-    return false;
+/* Ids mostly rise as the code runs. */
+static bool has_lower_id(const PlacedProbe *a, const PlacedProbe *b) {
   Point x = point_of(a), y = point_of(b);
-  return b->kind != PROBE_BLOCK || (x.body != y.body && meet(&x, &y) && x.id < y.id);
+  return meet(&x, &y) && x.id < y.id;
 }
 
-static void list_probes(Follower *follower, const ProbeTable *table, uint64_t first,
+/* Where a probe goes among those at its address, which start at `first`. The table has those body
+ * by body, and each body's in their order. But the code generator puts the probes that end a block
+ * before its last instruction, which may be a call. */
+static uint32_t place_among(Probes probes, uint32_t first, const PlacedProbe *probe) {
+  uint32_t place = probes.count;
+  if (probe->kind != PROBE_BLOCK) {
+    for (place = first; place < probes.count && !has_lower_id(probe, probes.items[place]);)
+      place++;
+    return place;
+  }
+  while (place > first && probes.items[place - 1]->body != probe->body &&
+         has_lower_id(probe, probes.items[place - 1]))
+    place--;
+  return place;
+}
+
+static void list_probes(Follower *follower, const ProbeTable *table, uint64_t start,
                         uint64_t last) {
   Probes *probes = &follower->probes;
   probes->count = 0;
-  for (uint32_t i = probe_table_search(table, first);
+  for (uint32_t i = probe_table_search(table, start), first = 0;
        i < table->by_address.count && table->by_address.items[i]->address <= last; i++) {
     const PlacedProbe *probe = table->by_address.items[i];
     if (probe_id_is_guard(probe->id))
       continue;
-    uint32_t place = probes->count;
-    while (place && probes->count - place < SEARCH_STEPS &&
-           runs_before(probe, probes->items[place - 1]))
-      place--;
+    if (probes->count && (probes->items[first]->address != probe->address ||
+                          probes->count - first == MOST_AT_ONE_ADDRESS))
+      first = probes->count;
+    uint32_t place = place_among(*probes, first, probe);
     vec_insert(&follower->arena, probes, place, probe);
   }
 }

@@ -1,5 +1,6 @@
 #include "tools/profgen/attribute/tally.h"
 
+#include "profile/values.h"
 #include "support/count.h"
 
 #include <string.h>
@@ -11,6 +12,10 @@ enum {
   /* The steps of a batch are looked up together, so that their cache misses overlap. */
   BATCH = 128,
   FIRST_CAPACITY = 1 << 12,
+  /* The predictor sees one branch in so many, in stretches of this length. */
+  PREDICTED_PARTS = 8,
+  PREDICTED_BRANCHES = 509,
+  PREDICTOR_PERIOD = PREDICTED_PARTS * PREDICTED_BRANCHES,
 };
 
 static Interest interest_in(const Tally *tally, CodeAddress address) {
@@ -93,6 +98,29 @@ static void count_batch(Tally *tally, const Pending *pending, const Pending *end
     if (entry->key != pending->key)
       entry = find_or_add(tally, pending, true);
     entry->count += weight;
+  }
+}
+
+/* The predictor sees one stretch of each period, which starts by filling its history. */
+static void predict_batch(Tally *tally, const Pending *pending, const Pending *end,
+                          uint64_t weight) {
+  uint32_t phase = tally->phase;
+  tally->phase = (phase + (uint32_t)(end - pending)) % PREDICTOR_PERIOD;
+  if (phase > tally->phase) {
+    pending += PREDICTOR_PERIOD - phase;
+    phase = 0;
+  }
+  for (; pending < end && phase < PREDICTOR_HISTORY + PREDICTED_BRANCHES; pending++, phase++) {
+    CodeAddress start = (CodeAddress)(pending->origin >> 32) & CODE_ADDRESS_MASK;
+    CodeAddress from = entry_from(entry_of(pending->branch)), missed[PREDICTOR_MOST_MISSES];
+    if (phase < PREDICTOR_HISTORY || interest_in(tally, from) != INTEREST_CONTEXTS) {
+      predictor_pass(&tally->predictor, from);
+      continue;
+    }
+    for (uint32_t i = predictor_run(&tally->predictor, start, from, missed); i--;)
+      steps_add(&tally->stacks,
+                &(Step){VALUE_MISPREDICTION, missed[i], missed[i] - start,
+                        (uint32_t)pending->origin, STEP_VALUE, weight * PREDICTED_PARTS});
   }
 }
 
@@ -253,8 +281,10 @@ void tally_add(Tally *tally, const volatile TraceEntry *entries, uint32_t count,
         stack = tally->stack;
       }
     }
-    if (weight)
+    if (weight) {
       count_batch(tally, batch, next, weight);
+      predict_batch(tally, batch, next, weight);
+    }
   }
   tally->at = (CodeAddress)(at >> 32);
 }

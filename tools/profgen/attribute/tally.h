@@ -10,6 +10,7 @@
 #define AFDO_TOOLS_PROFGEN_ATTRIBUTE_TALLY_H
 
 #include "profile/profile.h"
+#include "tools/profgen/attribute/predictor.h"
 #include "tools/profgen/attribute/steps.h"
 #include "tools/sampler/channel.h"
 
@@ -56,6 +57,8 @@ typedef struct Tally {
   TallyCount *counts;
   TallyCall *calls;
   uint32_t count_capacity, key_count, call_capacity, call_count;
+  Predictor predictor; /* its misses are values, each the length of the run up to its branch */
+  uint32_t phase;      /* in the predictor's period */
 
   /* Where the trace at hand has got to: */
   CodeAddress at;
