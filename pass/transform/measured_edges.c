@@ -16,6 +16,7 @@ typedef struct Search {
   FunctionProfile *profiled;
   const IrCfg *cfg;
   Graph reversed;
+  const uint32_t *dominators;
   uint32_t *visits, visit; /* by block: the last search that came there */
   Indexes stack;
   /* The site at hand: */
@@ -43,7 +44,7 @@ static uint64_t count_of(const Search *search, Targets targets) {
 static bool ends_search(Search *search, uint32_t block, Targets *targets) {
   FOR_EACH_IN_BLOCK (instruction, search->cfg->blocks[block]) {
     Waypoint point = waypoint_of(search->profiled, instruction);
-    if (!point.context)
+    if (!point.context || waypoint_called_context(point, search->context))
       continue;
     Waypoint own = waypoint_within(point, search->context);
     Targets target = target_with_id(search, own.context ? own.id : 0);
@@ -103,23 +104,32 @@ static Targets divide(Search *search, uint32_t block, Targets wanted, EdgeSample
   return reached;
 }
 
-/* The last point of the block that the recording saw, in the context of its branch. */
-static Waypoint find_source(FunctionProfile *profiled, LLVMBasicBlockRef block) {
-  LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
-  const Node *context = inline_stack_frame(profiled, last).context;
-  if (!context || !node_values_of_kind(context, VALUE_EDGE).count)
-    return (Waypoint){0};
-  for (; last; last = LLVMGetPreviousInstruction(last)) {
-    Waypoint point = waypoint_within(waypoint_of(profiled, last), context);
-    if (waypoint_record(point))
-      return point;
+static const Node *branch_context(const Search *search, uint32_t block) {
+  LLVMValueRef branch = LLVMGetBasicBlockTerminator(search->cfg->blocks[block]);
+  return inline_stack_frame(search->profiled, branch).context;
+}
+
+/* The last point before the block's branch that the recording saw in the branch's context. It is in
+ * the same block, unless inlining has cut that apart. */
+static Waypoint find_source(const Search *search, uint32_t block) {
+  const Node *context = search->context;
+  for (uint32_t blocks = 0; blocks < SEARCH_EDGES; blocks++) {
+    for (LLVMValueRef last = LLVMGetLastInstruction(search->cfg->blocks[block]); last;
+         last = LLVMGetPreviousInstruction(last)) {
+      Waypoint point = waypoint_of(search->profiled, last);
+      if (waypoint_record(point) && !waypoint_called_context(point, context))
+        return waypoint_within(point, context);
+    }
+    block = search->dominators[block];
+    const Node *above = block == NO_INDEX ? context : branch_context(search, block);
+    if (above == context || !waypoint_within((Waypoint){above, 0}, context).context)
+      break;
   }
   return (Waypoint){0};
 }
 
 static MeasuredBranch measure(Search *search, uint32_t block, Waypoint source, uint64_t runs) {
   MeasuredBranch branch = {.block = block, .key = key_extend(key_of(source.context), source.id)};
-  search->context = source.context;
   search->edges_left = SEARCH_EDGES + 2 * (uint64_t)graph_degree(&search->cfg->graph, block);
   search->gave_up = false;
   uint64_t total = values_total(search->site);
@@ -134,8 +144,9 @@ static MeasuredBranch measure(Search *search, uint32_t block, Waypoint source, u
 
 /* Contexts and profiles are added up, and some of them may have had no site. */
 static bool speaks_for_most(ValueSpan site, Waypoint source) {
-  uint64_t total = values_total(site), runs = waypoint_record(source)->count;
-  return total && total >= runs - runs / 4;
+  const Record *record = waypoint_record(source);
+  uint64_t total = values_total(site);
+  return record && total && total >= record->count - record->count / 4;
 }
 
 MeasuredBranches measured_edges_find(FunctionProfile *profiled, const IrCfg *cfg,
@@ -143,18 +154,18 @@ MeasuredBranches measured_edges_find(FunctionProfile *profiled, const IrCfg *cfg
   MeasuredBranches branches = {0};
   Search search = {.profiled = profiled, .cfg = cfg};
   for (uint32_t block = 0; block < cfg->graph.node_count; block++) {
-    if (!samples[block].count)
-      continue;
-    Waypoint source = find_source(profiled, cfg->blocks[block]);
-    search.site = waypoint_site(source, VALUE_EDGE);
-    if (!search.site.count || search.site.count > MOST_TARGETS ||
-        !speaks_for_most(search.site, source))
+    search.context = samples[block].count ? branch_context(&search, block) : NULL;
+    if (!search.context || !node_values_of_kind(search.context, VALUE_EDGE).count)
       continue;
     if (!search.visits) {
       search.reversed = graph_reverse(&profiled->arena, &cfg->graph);
+      search.dominators = graph_dominators(&profiled->arena, &cfg->graph, 0);
       search.visits = NEW_ARRAY(&profiled->arena, uint32_t, cfg->graph.node_count);
     }
-    vec_push(&profiled->arena, &branches, measure(&search, block, source, samples[block].count));
+    Waypoint source = find_source(&search, block);
+    search.site = waypoint_site(source, VALUE_EDGE);
+    if (search.site.count <= MOST_TARGETS && speaks_for_most(search.site, source))
+      vec_push(&profiled->arena, &branches, measure(&search, block, source, samples[block].count));
   }
   return branches;
 }

@@ -42,9 +42,7 @@ static bool is_one_sided(const FunctionCounts *counts, uint32_t block) {
 
 static void judge(Transform *transform, uint32_t block, LLVMValueRef choice, Waypoint last) {
   const FunctionCounts *counts = transform_counts(transform);
-  /* What is inlined here may have been a call in the recorded binary. */
-  const Node *context = inline_stack_frame(transform->profiled, choice).context;
-  uint64_t percent = count_max(miss_percent(last), miss_percent(waypoint_within(last, context)));
+  uint64_t percent = miss_percent(last);
   if (!percent)
     return;
   unsigned kind = ir_metadata_kind(choice, "unpredictable");
@@ -79,24 +77,55 @@ typedef struct Arrival {
   uint64_t count;
 } Arrival;
 
+typedef struct Walk {
+  Transform *transform;
+  Waypoint last; /* that the recording saw */
+  Map before;    /* by inlined context: the last such point before it, as its caller saw things */
+} Walk;
+
+/* What is inlined here may have been a call in the recorded binary. To its caller, the last point
+ * is then the one before the call. */
+static Waypoint last_seen_from(const Walk *walk, const Node *context) {
+  const Node *called = waypoint_called_context(walk->last, context);
+  const Waypoint *last = called ? map_pointer(&walk->before, key_of(called)) : &walk->last;
+  return last ? *last : (Waypoint){0};
+}
+
+static void pass(Walk *walk, Waypoint point) {
+  MapValue *slot = map_slot(walk->transform->arena, &walk->before, key_of(point.context));
+  if (!slot->pointer) {
+    Waypoint *before = NEW(walk->transform->arena, Waypoint);
+    *before = last_seen_from(walk, point.context->parent);
+    slot->pointer = before;
+  }
+  walk->last = point;
+}
+
+static void walk_block(Walk *walk, uint32_t block, LLVMBasicBlockRef code) {
+  FunctionProfile *profiled = walk->transform->profiled;
+  FOR_EACH_IN_BLOCK (instruction, code) {
+    Waypoint point = waypoint_of(profiled, instruction);
+    if (waypoint_record(point))
+      pass(walk, point);
+    else if (walk->last.context && is_choice(instruction))
+      judge(walk->transform, block, instruction,
+            last_seen_from(walk, inline_stack_frame(profiled, instruction).context));
+  }
+}
+
 static bool mark_unpredictable(Transform *transform) {
   const FunctionCounts *counts = transform_counts(transform);
   const Graph *graph = &counts->cfg.graph;
   Arrival *arrivals = NEW_ARRAY(transform->arena, Arrival, graph->node_count);
+  Walk walk = {.transform = transform};
   for (uint32_t block = 0; block < graph->node_count; block++) {
     if (!counts->flow.blocks[block])
       continue;
-    Waypoint last = arrivals[block].last;
-    FOR_EACH_IN_BLOCK (instruction, counts->cfg.blocks[block]) {
-      Waypoint point = waypoint_of(transform->profiled, instruction);
-      if (waypoint_record(point))
-        last = point;
-      else if (last.context && is_choice(instruction))
-        judge(transform, block, instruction, last);
-    }
+    walk.last = arrivals[block].last;
+    walk_block(&walk, block, counts->cfg.blocks[block]);
     for (uint32_t e = graph->first[block]; e < graph->first[block + 1]; e++)
       if (counts->flow.edges[e] > arrivals[graph->edges[e].to].count)
-        arrivals[graph->edges[e].to] = (Arrival){last, counts->flow.edges[e]};
+        arrivals[graph->edges[e].to] = (Arrival){walk.last, counts->flow.edges[e]};
   }
   return false;
 }

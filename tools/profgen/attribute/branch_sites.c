@@ -3,7 +3,6 @@
 #include "profile/values.h"
 #include "support/count.h"
 #include "tools/profgen/binary/instruction.h"
-#include <stdlib.h>
 
 enum {
   /* A function is followed under a stack if one of its steps has such a part of all counts. */
@@ -104,11 +103,11 @@ static void add_edge(Follower *follower, const PlacedProbe *probe, const PlacedP
   Point from = point_of(probe), to = {0};
   if (next) {
     to = point_of(next);
-    if (to.id == 1 && to.body->caller) /* the inlinee may have been left, and entered again */
+    if (to.id == ENTRY_PROBE && to.body->caller) /* the inlinee may have been left, and entered again */
       to = call_of(to);
     if (!meet(&from, &to))
       return;
-    add_value(follower, VALUE_EDGE, from, to.id, count);
+    add_value(follower, VALUE_EDGE, from, to.id == ENTRY_PROBE ? 0 : to.id, count);
   }
   for (Point left = point_of(probe); left.body != (next ? from.body : NULL); left = call_of(left))
     add_value(follower, VALUE_EDGE, left, 0, count);
@@ -121,15 +120,9 @@ static bool has_lower_id(const PlacedProbe *a, const PlacedProbe *b) {
 }
 
 /* Where a probe goes among those at its address, which start at `first`. The table has those body
- * by body, and each body's in their order. But the code generator puts the probes that end a block
- * before its last instruction, which may be a call. */
+ * by body, and each body's in their order. */
 static uint32_t place_among(Probes probes, uint32_t first, const PlacedProbe *probe) {
   uint32_t place = probes.count;
-  if (probe->kind != PROBE_BLOCK) {
-    for (place = first; place < probes.count && !has_lower_id(probe, probes.items[place]);)
-      place++;
-    return place;
-  }
   while (place > first && probes.items[place - 1]->body != probe->body &&
          has_lower_id(probe, probes.items[place - 1]))
     place--;
@@ -143,7 +136,7 @@ static void list_probes(Follower *follower, const ProbeTable *table, uint64_t st
   for (uint32_t i = probe_table_search(table, start), first = 0;
        i < table->by_address.count && table->by_address.items[i]->address <= last; i++) {
     const PlacedProbe *probe = table->by_address.items[i];
-    if (probe_id_is_guard(probe->id))
+    if (probe->kind != PROBE_BLOCK || probe_id_is_guard(probe->id))
       continue;
     if (probes->count && (probes->items[first]->address != probe->address ||
                           probes->count - first == MOST_AT_ONE_ADDRESS))
@@ -294,7 +287,6 @@ static bool edges_say_more(ValueSpan site, const Map *ways_in) {
     shared += map_number(ways_in, edge->value) > 1;
     goes_back |= edge->value && edge->value <= edge->at.id;
   }
-  if (getenv("ALL")) return true;
   return site.count > 1 && (shared > 1 || goes_back);
 }
 

@@ -8,6 +8,8 @@
 #include "profile/profile.h"
 #include "tools/profgen/attribute/tail_calls.h"
 
+enum { ENTRY_PROBE = 1 };
+
 /* The context of a body under a stack. */
 typedef struct BodyContext {
   const ProbeBody *body;

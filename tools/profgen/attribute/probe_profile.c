@@ -8,8 +8,6 @@
 #include "tools/profgen/attribute/useful_contexts.h"
 #include "tools/profgen/binary/body_names.h"
 
-enum { ENTRY_PROBE = 1 };
-
 /* Beyond this, items are appended and sorted in the end, as each insertion would move the rest. */
 enum { MANY_ITEMS = 512 };
 
