@@ -50,6 +50,7 @@ OPTIONS = [
     ["probes=all"],
     ["stale=drop"],
     ["static-names=plain"],
+    ["enable=memop-size"],
 ]
 COMPILER_FLAGS = [
     ["-g"],

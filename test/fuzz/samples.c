@@ -103,12 +103,13 @@ static void scribble(ChannelReader *reader, Cursor *input) {
                {channel->paths, 1},
                {channel->paths + CHANNEL_PATH_BYTES - UINT8_MAX, 1},
                {&channel->slots[0], sizeof(TraceEntry)},
-               {&channel->slots[1], sizeof(TraceEntry)}};
+               {&channel->slots[1], sizeof(TraceEntry)},
+               {channel->slots[0].sizes, sizeof(SizeNote)}};
   for (uint64_t now_ns = 0; cursor_left(input);) {
     uint64_t part = cursor_fixed(input, 1), place = cursor_fixed(input, 1);
     uint64_t length = cursor_fixed(input, 2);
     Str bytes = cursor_bytes(input, count_min(length, cursor_left(input)));
-    size_t index = part % COUNT_OF(parts);
+    size_t index = (part & 0x7f) % COUNT_OF(parts);
     if (bytes.length)
       memcpy((char *)parts[index].start + place * parts[index].stride, bytes.data, bytes.length);
     if (part & 0x80)
