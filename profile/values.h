@@ -16,9 +16,8 @@
 
 enum {
   VALUE_EDGE = VALUE_KIND('e', 'd', 'g', 'e'),          /* at a block: the probe of the next */
-  VALUE_MISPREDICTION = VALUE_KIND('m', 'i', 's', 's'), /* at a branch: 1 if mispredicted, or 0 */
+  VALUE_MISPREDICTION = VALUE_KIND('m', 'i', 's', 's'), /* at a block: 1 for a miss after it */
   VALUE_SIZE = VALUE_KIND('s', 'i', 'z', 'e'),          /* given to memcpy and its like */
-  VALUE_TRIP_COUNT = VALUE_KIND('t', 'r', 'i', 'p'),    /* at a loop's header */
   VALUE_VTABLE = VALUE_KIND('v', 't', 'b', 'l'),        /* at a virtual call; only carried along */
 };
 

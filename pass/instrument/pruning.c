@@ -2,7 +2,8 @@
  * the block, that can cost more than a profile gains. So three kinds of block lose their probes:
  *
  * - The light arms of nested conditions that are hard to predict, which then become selects. With
- *   no count, they get even weights in the next build, which again asks for selects.
+ *   no count, they get even weights in the next build, which again asks for selects. Without a
+ *   profile, only those that are likely to be merged.
  * - The cases of a switch that can be a lookup table.
  * - With a profile, the conditional blocks of a loop that can be vectorised.
  *

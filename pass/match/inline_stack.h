@@ -17,8 +17,8 @@ typedef struct FunctionProfile {
   Map inlined;   /* the set of contexts that this load has inlined */
   Map stand_ins; /* by indirect call: a context made from its value profile */
   /* What a transformation knows better than the probes of the code that it has made: */
-  Map fixed_counts; /* by block: how often the branch whose first arm it is goes there */
-  Map fixed_shares; /* by call: a pointer to its CallSite.share */
+  Map fixed_counts;   /* by block: how often the branch whose first arm it is goes there */
+  Map fixed_shares;   /* by call: a pointer to its CallSite.share */
   Map honoured_edges; /* the set of MeasuredBranch.key whose edges inference is given */
 } FunctionProfile;
 

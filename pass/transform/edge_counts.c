@@ -1,5 +1,5 @@
-/* Makes inference keep to the measured edges of a branch, where the counts of blocks have misled it.
- * The usual case is the trip count of a loop that has lost some of its probes:
+/* Makes inference keep to the measured edges of a branch, where the counts of blocks have misled
+ * it. The usual case is the trip count of a loop that has lost some of its probes:
  *
  *   if (n)                     100 runs
  *     do work(); while (--n);  900 runs: 100 entries of 9 rounds, or 1 of 900?

@@ -137,7 +137,8 @@ static MeasuredBranch measure(Search *search, uint32_t block, Waypoint source, u
   branch.fits = !search->gave_up && explained >= total - total / STRAY_PARTS;
   if (!branch.fits)
     branch.edges.count = 0;
-  for (EdgeSample *edge = branch.edges.items; edge < branch.edges.items + branch.edges.count; edge++)
+  for (EdgeSample *edge = branch.edges.items; edge < branch.edges.items + branch.edges.count;
+       edge++)
     edge->count = count_max(count_scale(runs, edge->count, explained), edge->count != 0);
   return branch;
 }

@@ -37,7 +37,8 @@ static uint64_t miss_percent(Waypoint point) {
 
 static bool is_one_sided(const FunctionCounts *counts, uint32_t block) {
   const uint64_t *ways = &counts->flow.edges[counts->cfg.graph.first[block]];
-  return count_min(ways[0], ways[1]) < count_scale(counts->flow.blocks[block], LEAST_WAY_PERCENT, 100);
+  return count_min(ways[0], ways[1]) <
+         count_scale(counts->flow.blocks[block], LEAST_WAY_PERCENT, 100);
 }
 
 static void judge(Transform *transform, uint32_t block, LLVMValueRef choice, Waypoint last) {

@@ -51,6 +51,8 @@ OPTIONS = [
     ["stale=drop"],
     ["static-names=plain"],
     ["enable=memop-size"],
+    ["enable=unpredictable"],
+    ["disable=edge-counts"],
 ]
 COMPILER_FLAGS = [
     ["-g"],

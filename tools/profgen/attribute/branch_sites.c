@@ -103,7 +103,8 @@ static void add_edge(Follower *follower, const PlacedProbe *probe, const PlacedP
   Point from = point_of(probe), to = {0};
   if (next) {
     to = point_of(next);
-    if (to.id == ENTRY_PROBE && to.body->caller) /* the inlinee may have been left, and entered again */
+    if (to.id == ENTRY_PROBE &&
+        to.body->caller) /* the inlinee may have been left, and entered again */
       to = call_of(to);
     if (!meet(&from, &to))
       return;

@@ -2,9 +2,9 @@
  * mispredicted.
  *
  * An *edge* joins two block probes of one body that ran one after the other. All of an inlined call
- * counts as that call's probe, and 0 stands for leaving the body. A *miss* belongs to the last block
- * probe before the mispredicted branch. Real calls play no part, as the code generator moves block
- * probes past them. pass/match/waypoint.h is the plugin's side of this.
+ * counts as that call's probe, and 0 stands for leaving the body. A *miss* belongs to the last
+ * block probe before the mispredicted branch. Real calls play no part, as the code generator moves
+ * block probes past them. pass/match/waypoint.h is the plugin's side of this.
  *
  * Steps are sums, so where two of them meet without a probe, the ways in and the ways out are taken
  * to be independent. */
