@@ -16,7 +16,7 @@
 enum {
   PREDICTOR_HISTORY = 32, /* taken branches */
   PREDICTOR_TABLES = 4,
-  PREDICTOR_INDEX_BITS = 13,
+  PREDICTOR_INDEX_BITS = 12,
   PREDICTOR_MOST_MISSES = 4, /* in one run */
 };
 

@@ -12,8 +12,9 @@ enum {
   /* The steps of a batch are looked up together, so that their cache misses overlap. */
   BATCH = 128,
   FIRST_CAPACITY = 1 << 12,
-  /* The predictor sees one branch in so many, in stretches of this length. */
-  PREDICTED_PARTS = 8,
+  /* The predictor sees one branch in so many, in stretches of this length. On Duktape, a branch
+   * costs it five times as much as all the rest of the tally. */
+  PREDICTED_PARTS = 16,
   PREDICTED_BRANCHES = 509,
   PREDICTOR_PERIOD = PREDICTED_PARTS * PREDICTED_BRANCHES,
 };
