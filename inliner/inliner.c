@@ -1,4 +1,4 @@
-/* The queue's order is total, so a build never depends on addresses: hotter first, then shallower
+/* The queue's order is total, so a build never depends on addresses: by rank, then shallower
  * (which makes the inlining breadth-first among equals), then by discovery. */
 #include "inliner/inliner.h"
 
@@ -10,26 +10,32 @@ typedef struct Inliner {
   InlineJob *job;
   const InlinePolicy *policy;
   const InlineHost *host;
-  CallSites sites; /* by discovery */
+  CallSites sites;      /* by discovery */
+  VEC(uint64_t) counts; /* likewise */
+  uint64_t first_size;
   Heap queue;
 } Inliner;
 
 static void enqueue(Inliner *inliner, CallSite site) {
   uint64_t count = 0;
+  Guid callee = site.callee;
   if (site.indirect) {
     /* What one guard can gain is its hottest target, not the whole site. */
     CallTargets targets = call_site_targets(inliner->arena, &site);
     if (!targets.count || !inliner->policy->promotes)
       return;
     count = targets.items[0].count;
+    callee = targets.items[0].callee->guid;
   } else {
     call_site_count(&site, &count);
     if (!count && !call_site_callee_context(&site, site.callee))
       return;
   }
+  uint64_t rank = policy_rank(count, inliner->host->size_of(inliner->host->self, callee));
   heap_push(inliner->arena, &inliner->queue,
-            (HeapEntry){UINT64_MAX - count, site.depth, inliner->sites.count});
+            (HeapEntry){UINT64_MAX - rank, site.depth, inliner->sites.count});
   vec_push(inliner->arena, &inliner->sites, site);
+  vec_push(inliner->arena, &inliner->counts, count);
 }
 
 /* Each inline leads deeper into a finite tree, so the work ends even without a cap. A site that
@@ -42,7 +48,7 @@ static void enqueue_body(Inliner *inliner, CallSites *sites, double share, uint3
 }
 
 static bool is_defined(const Inliner *inliner, Guid function) {
-  return inliner->host->is_defined(inliner->host->self, function);
+  return inliner->host->size_of(inliner->host->self, function) > 0;
 }
 
 /* The back end can only inline what was imported, however deep in the context it is. */
@@ -82,7 +88,7 @@ static Verdict open_verdict(const Inliner *inliner, const CallSite *site, uint64
   return (Verdict){.site = site,
                    .count = count,
                    .threshold = policy_threshold(inliner->policy, count),
-                   .size = inliner->job->size,
+                   .size = policy_spent(inliner->job->size, inliner->first_size),
                    .cap = inliner->job->cap};
 }
 
@@ -99,8 +105,8 @@ static Reason judge_call(Inliner *inliner, const CallSite *site, const Node *con
     return explain_missing_context(inliner, site->callee);
   verdict->has_cost = cost.kind == COST_NUMBER;
   verdict->cost = cost.value;
-  Reason reason = policy_judge_call(inliner->policy, context, verdict->count, cost,
-                                    verdict->size < verdict->cap);
+  Reason reason = policy_judge_call(inliner->policy, context, verdict->count, cost, verdict->size,
+                                    verdict->cap);
   verdict->detail =
       reason == REASON_NOT_INLINABLE || reason == REASON_STACK_FRAME ? cost.why : NULL;
   return reason;
@@ -150,7 +156,7 @@ static void promote(Inliner *inliner, CallSite *site, CallTarget target, Verdict
   direct.callee = guid;
   direct.promoted = (Guids){0};
   if (!inliner->host->promote(inliner->host->self, site, target, count_max(total, target.count),
-                              &direct, &inliner->job->size, verdict)) {
+                              &direct, &inliner->job->size.all, verdict)) {
     if (verdict->reason == REASON_AWAITS_LINK && inliner->policy->may_import)
       import_with_callees(inliner, guid, call_site_callee_context(site, guid));
     return;
@@ -182,7 +188,8 @@ static void consider_targets(Inliner *inliner, CallSite *site) {
 
 void inline_function(Arena *arena, InlineJob *job, CallSites sites) {
   Inliner inliner = {.arena = arena, .job = job, .policy = job->policy, .host = job->host};
-  job->cap = policy_cap(job->policy, job->size);
+  inliner.first_size = job->size.all;
+  job->cap = policy_cap(job->policy, job->size.all);
   enqueue_body(&inliner, &sites, 1, 0);
   while (inliner.queue.count) {
     HeapEntry best = heap_pop(&inliner.queue);
@@ -190,6 +197,7 @@ void inline_function(Arena *arena, InlineJob *job, CallSites sites) {
     if (site.indirect)
       consider_targets(&inliner, &site);
     else
-      consider_call(&inliner, &site, UINT64_MAX - best.key);
+      consider_call(&inliner, &site, inliner.counts.items[best.item]);
   }
+  job->spent = policy_spent(job->size, inliner.first_size);
 }

@@ -7,6 +7,20 @@ uint64_t policy_cap(const InlinePolicy *policy, uint64_t size) {
                    policy->limit_max);
 }
 
+/* Idle code is moved out of the way, and so takes no room in a cache. It does take time to compile,
+ * which is why it is not quite free. */
+uint64_t policy_spent(CodeSize size, uint64_t first_size) {
+  enum { IDLE_DISCOUNT = 4 };
+  return count_max(count_subtract(size.all, size.idle),
+                   count_subtract(size.all, first_size) / IDLE_DISCOUNT);
+}
+
+uint64_t policy_rank(uint64_t count, uint64_t callee_size) {
+  /* Callees up to the size of a call and its arguments add next to nothing. */
+  enum { CALL_SIZE = 8, PRECISION = 1 << 12 };
+  return count_scale(count, PRECISION, count_max(callee_size, CALL_SIZE));
+}
+
 /* In a profile of few records, even a barely hot call is a large part of the whole. */
 static uint64_t full_price_count(const Summary *summary) {
   enum { TIMES_HOT = 3, PARTS_OF_TOTAL = 1000 };
@@ -41,7 +55,8 @@ InlinePolicy policy_choose(const PolicyRequest *request, const Profile *profile)
     policy.follows = EXPECT_PREINLINED;
   policy.replays_by_total = policy.follows == EXPECT_REPLAYED && !kind.probes;
 
-  if (policy.follows == EXPECT_NOTHING && !request->hot_threshold.is_given)
+  policy.weighs_gain = policy.follows == EXPECT_NOTHING && !request->hot_threshold.is_given;
+  if (policy.weighs_gain)
     policy.full_price_count = full_price_count(&profile->summary);
 
   /* A pre-inliner has had a budget of its own, so only the user's limits apply to its decisions. */
@@ -64,7 +79,7 @@ InlinePolicy policy_at_link(const InlinePolicy *policy, uint64_t first_size) {
 bool policy_binds_llvm(const InlinePolicy *policy, const Verdict *verdict) {
   Reason reason = verdict->reason;
   bool is_refused = reason == REASON_TOO_COSTLY || reason == REASON_STOPPED ||
-                    reason == REASON_STACK_FRAME ||
+                    reason == REASON_STACK_FRAME || reason == REASON_LONG_RUNNING ||
                     (reason == REASON_OVER_BUDGET && policy->cap_binds_llvm);
   return is_refused && !verdict->is_promotion && verdict->count >= policy->hot_count;
 }
@@ -110,8 +125,29 @@ static Reason judge_merit(const InlinePolicy *policy, const Node *callee_context
   return is_hot(policy, count) ? REASON_HOT : REASON_SMALL;
 }
 
+/* Stops adding at `enough`. */
+static uint64_t samples_below(const Node *context, uint64_t enough) {
+  uint64_t sum = node_own_samples(context);
+  for (uint32_t i = 0; i < context->children.count && sum < enough; i++)
+    sum = count_add(sum, samples_below(context->children.items[i], enough - sum));
+  return sum;
+}
+
+/* A call costs a dozen instructions, however long the callee runs. In a large function the callee's
+ * values compete with many others for registers, and that costs in proportion to its run. Without
+ * this rule, SQLite executes 29% more loads and stores on its stack. */
+static bool is_better_apart(const InlinePolicy *policy, const Node *callee_context, int cost,
+                            uint64_t spent) {
+  enum { LARGE_FUNCTION = 1500, PLAIN_THRESHOLD = 225, SAMPLES_FOR_EACH_CALL = 50 };
+  if (!policy->weighs_gain || spent < LARGE_FUNCTION || cost < PLAIN_THRESHOLD)
+    return false;
+  uint64_t enough =
+      count_multiply(count_max(node_entry_count(callee_context), 1), SAMPLES_FOR_EACH_CALL);
+  return samples_below(callee_context, enough) >= enough;
+}
+
 Reason policy_judge_call(const InlinePolicy *policy, const Node *callee_context, uint64_t count,
-                         InlineCost cost, bool has_budget) {
+                         InlineCost cost, uint64_t spent, uint64_t cap) {
   if (cost.kind == COST_NEVER)
     return REASON_NOT_INLINABLE;
   /* Refusing would save nothing: a later pass would inline it, without its context. */
@@ -122,7 +158,9 @@ Reason policy_judge_call(const InlinePolicy *policy, const Node *callee_context,
     return reason;
   if (cost.overflows_frame)
     return REASON_STACK_FRAME;
-  return has_budget ? reason : REASON_OVER_BUDGET;
+  if (reason == REASON_HOT && is_better_apart(policy, callee_context, cost.value, spent))
+    return REASON_LONG_RUNNING;
+  return spent < cap || cost.is_smaller_than_call ? reason : REASON_OVER_BUDGET;
 }
 
 /* Every guard delays the targets behind it, so later ones must earn their place. */

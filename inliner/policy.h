@@ -34,6 +34,7 @@ typedef struct InlinePolicy {
   uint64_t hot_count;
   uint64_t growth_limit, limit_min, limit_max;
   int hot_threshold, cold_threshold;
+  bool weighs_gain; /* a hot call may be refused though it is under hot_threshold */
   /* If set, the count that a hot call needs for the whole of hot_threshold; below it, the threshold
    * falls in proportion. One price for all spends code where it saves most calls, as a budget for
    * the whole program would, and needs no view of the whole program. */
@@ -46,11 +47,18 @@ typedef struct InlinePolicy {
   bool grows_once;     /* a link adds nothing to the cap of the compile */
 } InlinePolicy;
 
+/* In IR instructions. */
+typedef struct CodeSize {
+  uint64_t all;
+  uint64_t idle; /* those of them that hardly ever run */
+} CodeSize;
+
 typedef struct InlineCost {
   enum { COST_NUMBER, COST_ALWAYS, COST_NEVER } kind;
   int value;
   const char *why;      /* for COST_NEVER, or for the next */
   bool overflows_frame; /* the callee's variables do not fit in the caller's budget of stack */
+  bool is_smaller_than_call;
 } InlineCost;
 
 InlinePolicy policy_choose(const PolicyRequest *request, const Profile *profile);
@@ -65,6 +73,12 @@ bool policy_binds_llvm(const InlinePolicy *policy, const Verdict *verdict);
 /* The size that a function of this size may grow to. */
 uint64_t policy_cap(const InlinePolicy *policy, uint64_t size);
 
+/* How much of its cap a function has used, if it had `first_size` before this load. */
+uint64_t policy_spent(CodeSize size, uint64_t first_size);
+
+/* A call's gain for each instruction that it adds. The greatest goes first. */
+uint64_t policy_rank(uint64_t count, uint64_t callee_size);
+
 /* The count by which a call is judged. The context may be NULL. */
 uint64_t policy_heat(const InlinePolicy *policy, const Node *callee_context, uint64_t count);
 
@@ -75,7 +89,7 @@ bool policy_wants(const InlinePolicy *policy, const Node *callee_context, uint64
 
 /* The context may be NULL only if the cost is COST_NEVER. */
 Reason policy_judge_call(const InlinePolicy *policy, const Node *callee_context, uint64_t count,
-                         InlineCost cost, bool has_budget);
+                         InlineCost cost, uint64_t spent, uint64_t cap);
 
 /* `is_hottest` is among the targets that still reach the call. */
 Reason policy_judge_target(const InlinePolicy *policy, const CallSite *site, CallTarget target,

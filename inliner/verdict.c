@@ -14,6 +14,9 @@ static const struct {
     [REASON_STOPPED] = {"stopped", "stop-after allows no more"},
     [REASON_TOO_COSTLY] = {"too-costly", "its cost is over the threshold"},
     [REASON_STACK_FRAME] = {"stack-frame", "the function's stack frame would grow too much"},
+    [REASON_LONG_RUNNING] =
+        {"long-running",
+         "it runs too long to gain, and would compete for a large function's registers"},
     [REASON_NOT_INLINABLE] = {"not-inlinable", "it cannot be inlined"},
     [REASON_RECURSIVE] = {"recursive", "the function calls itself"},
     [REASON_CYCLE] = {"cycle", "the call closes a cycle, so the callee was optimised first"},

@@ -15,7 +15,7 @@
 #include "pass/report/dumps.h"
 #include "pass/report/host_names.h"
 #include "pass/session/bitcode_options.h"
-#include "pass/transform/transform.h"
+#include "pass/transform/unsampled.h"
 
 typedef struct Loader {
   const PassRun *run;
@@ -76,6 +76,7 @@ static TransformSettings choose_settings(const Loader *loader) {
       .link_will_reload = phase_is_prelink(pipeline->phase) && !pipeline->fat && has_probes_to_keep,
       .keeps_probes = loader->index.profile.kind.probes && has_probes_to_keep &&
                       values[OPTION_PROBES].number != PROBES_NONE,
+      .is_neutral = values[OPTION_UNSAMPLED].number == UNSAMPLED_NEUTRAL,
       .disabled = values[OPTION_DISABLE].text,
       .enabled = values[OPTION_ENABLE].text,
   };
@@ -111,7 +112,8 @@ static void write_counts(Loader *loader, Transform *transform) {
     return;
   outcome->annotated = true;
   outcome->entry_count = counts->flow.blocks[0];
-  prof_set_entry_count(transform->arena, transform->function, outcome->entry_count);
+  if (unsampled_soften(transform))
+    prof_set_entry_count(transform->arena, transform->function, outcome->entry_count);
 }
 
 /* Having no samples may only mean that a function is new. */
@@ -120,15 +122,6 @@ static bool is_known_cold(const ModuleIndex *index, LLVMValueRef function,
   return !index->profile.kind.partial && !index->already_annotated && selected &&
          !selected->mentioned && !ir_has_attribute(function, ATTR_HOT) &&
          (selected->in_binary || ir_has_attribute(function, ATTR_PROFILE_SAMPLE_ACCURATE));
-}
-
-static void mark_cold(Transform *transform) {
-  LLVMValueRef function = transform->function;
-  prof_set_entry_count(transform->arena, function, 0);
-  /* The verifier allows neither beside it. */
-  if (!ir_has_attribute(function, ATTR_OPTNONE) && !ir_has_attribute(function, ATTR_OPTDEBUG))
-    ir_set_attribute(function, ATTR_OPTSIZE, true);
-  transform->outcome->annotated = true;
 }
 
 static void load_function(Loader *loader, LLVMValueRef function, bool is_recursive) {
@@ -155,7 +148,7 @@ static void load_function(Loader *loader, LLVMValueRef function, bool is_recursi
   else if (index->already_annotated && loader->settings.policy.inlines)
     counts_annotate_indirect_calls(&profiled);
   else if (is_known_cold(index, function, selected))
-    mark_cold(&transform);
+    unsampled_set_apart(&transform);
   if (loader->settings.policy.may_import && selected && selected->mentioned)
     imports_offer(&profiled.arena, function, profiled.guid);
   outcome.has_stand_ins = profiled.stand_ins.count;
@@ -165,10 +158,7 @@ static void load_function(Loader *loader, LLVMValueRef function, bool is_recursi
 
 static void load_module(Loader *loader) {
   ModuleIndex *index = &loader->index;
-  if (prof_summary_kind(index->module) == SUMMARY_NONE)
-    prof_add_summary(&index->arena, index->module, &index->profile.summary,
-                     index->profile.kind.partial);
-  shim_refresh_summary(loader->run->analyses, index->module);
+  unsampled_prepare_module(index, &loader->settings);
   CallOrder order = module_index_order_calls(index, loader->settings.policy.follows);
   staleness_warn(index, loader->session);
   dumps_write_module(&loader->dumps, "3-before.ll");

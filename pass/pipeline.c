@@ -10,6 +10,7 @@
 #include "pass/report/host_names.h"
 #include "pass/session/session.h"
 #include "pass/transform/musttail.h"
+#include "pass/transform/unsampled.h"
 
 void out_of_memory(void) {
   shim_fatal("out of memory");
@@ -37,6 +38,7 @@ static bool prepare_for_codegen(const PassRun *run) {
 static const PassRow PASSES[] = {
     {"afdo-probes", AT_START, .run_on_module = insert_probes},
     {"afdo-load", AT_EARLY, .run_on_module = load_profile, .has_parameters = true},
+    {"afdo-rare-calls", AT_EARLY, .run_on_module = unsampled_mark_rare_calls},
     {"afdo-musttail", AT_PEEPHOLE, .run_on_function = musttail_protect},
     {"afdo-prune", AT_PEEPHOLE, .run_on_function = pruning_prune_function},
     {"afdo-nomerge", AT_SCALAR_LATE, .run_on_function = merging_forbid},

@@ -61,6 +61,7 @@ static bool may_be_sampled(Arena *arena, LLVMValueRef function) {
   uint64_t entries;
   KeptProbes kept;
   return pruning_kept_probes(function, &kept) && kept != PROBES_NONE &&
+         !ir_has_mark(function, UNSEEN_ATTRIBUTE) &&
          (!prof_entry_count(arena, function, &entries) || entries);
 }
 
@@ -87,13 +88,13 @@ static Map find_guarded_blocks(Arena *arena, LLVMValueRef function) {
   return guarded;
 }
 
-static bool is_cold(LLVMValueRef instruction, bool has_profile) {
+static bool is_cold(Arena *arena, LLVMValueRef instruction, bool has_profile) {
   if (LLVMIsAUnreachableInst(LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(instruction))))
     return true;
   LLVMValueRef callee = ir_is_call(instruction) ? ir_direct_callee(instruction) : NULL;
   return callee &&
          (ir_has_attribute(callee, ATTR_COLD) || ir_has_attribute(callee, ATTR_NORETURN) ||
-          (has_profile && !prof_has_counts(instruction)));
+          (has_profile && prof_call_count(arena, instruction) <= 1));
 }
 
 bool merging_forbid(const FunctionRun *run) {
@@ -106,7 +107,8 @@ bool merging_forbid(const FunctionRun *run) {
   bool has_profile = prof_entry_count(&arena, run->function, &entries);
   for (uint32_t i = 0; i < twins.count; i++) {
     LLVMValueRef twin = twins.items[i].instruction;
-    if (map_number(&guarded, key_of(LLVMGetInstructionParent(twin))) && !is_cold(twin, has_profile))
+    if (map_number(&guarded, key_of(LLVMGetInstructionParent(twin))) &&
+        !is_cold(&arena, twin, has_profile))
       ir_add_call_attribute(twin, ATTR_NOMERGE);
   }
   arena_free(&arena);

@@ -154,6 +154,17 @@ bool prof_has_counts(LLVMValueRef instruction) {
   return LLVMGetMetadata(instruction, prof_kind(instruction)) != NULL;
 }
 
+uint64_t *prof_read_branch_weights(Arena *arena, LLVMValueRef terminator) {
+  unsigned count = LLVMGetNumSuccessors(terminator);
+  Values fields = ir_operands(arena, LLVMGetMetadata(terminator, prof_kind(terminator)));
+  if (count < 2 || fields.count != count + 1 || ir_is_call(terminator))
+    return NULL;
+  uint64_t *weights = NEW_ARRAY(arena, uint64_t, count);
+  for (unsigned i = 0; i < count; i++)
+    ir_operand_number(fields.items[i + 1], &weights[i]);
+  return weights;
+}
+
 bool prof_read_hint(Arena *arena, LLVMValueRef terminator, BranchHint *hint) {
   enum { FIRST_WEIGHT = 2 }; /* after "branch_weights" and "expected" */
   Values fields = ir_operands(arena, LLVMGetMetadata(terminator, prof_kind(terminator)));
@@ -198,6 +209,11 @@ void prof_set_call_count(LLVMValueRef call, uint64_t count) {
   LLVMContextRef context = ir_context(call);
   LLVMMetadataRef weight = ir_metadata_number(context, count > UINT32_MAX ? 64 : 32, count);
   prof_set_counts(call, count ? pair(context, "branch_weights", weight) : NULL);
+}
+
+void prof_set_call_cold(LLVMValueRef call) {
+  LLVMContextRef context = ir_context(call);
+  prof_set_counts(call, pair(context, "branch_weights", ir_metadata_number(context, 32, 0)));
 }
 
 uint64_t prof_call_count(Arena *arena, LLVMValueRef call) {

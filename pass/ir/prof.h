@@ -5,6 +5,9 @@
 #include "inliner/call_site.h"
 #include "pass/ir/ir.h"
 
+/* On a function that has no entry count, though the profile says that it was not seen to run. */
+#define UNSEEN_ATTRIBUTE "afdo-unseen"
+
 typedef enum SummaryKind { SUMMARY_NONE, SUMMARY_SAMPLES, SUMMARY_INSTRUMENTATION } SummaryKind;
 
 SummaryKind prof_summary_kind(LLVMModuleRef module);
@@ -25,6 +28,9 @@ bool prof_first_size(Arena *arena, LLVMValueRef function, uint64_t *size);
 /* Branch weights in the proportion of these counts, however large they are. */
 LLVMMetadataRef prof_branch_weights(Arena *arena, LLVMContextRef context, const uint64_t *counts,
                                     uint32_t count);
+
+/* One for each successor. NULL if the branch has none, or only a hint. */
+uint64_t *prof_read_branch_weights(Arena *arena, LLVMValueRef terminator);
 
 bool prof_has_counts(LLVMValueRef instruction);
 
@@ -47,6 +53,9 @@ void prof_set_counts(LLVMValueRef instruction, LLVMMetadataRef counts);
 
 /* A count of zero is written as none, which in a function with a profile means cold. */
 void prof_set_call_count(LLVMValueRef call, uint64_t count);
+
+/* A count of zero, which means cold in any function. */
+void prof_set_call_cold(LLVMValueRef call);
 
 /* The count of a direct or an indirect call, or 0. */
 uint64_t prof_call_count(Arena *arena, LLVMValueRef call);

@@ -23,6 +23,7 @@ typedef struct ModuleIndex {
   SampleLookup lookup;
   Contexts contexts;
   Map call_counts; /* by function: the sum of the counts that this load has given its calls */
+  Map sizes;       /* by function: its instructions, if they have been counted */
 } ModuleIndex;
 
 /* Lists the module's functions, and selects them for reading. The index must then stay where it is.

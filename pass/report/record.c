@@ -191,6 +191,7 @@ void record_function(DecisionRecord *record, const FunctionOutcome *outcome) {
   if (outcome->cap) {
     json_number(json, "size_before", outcome->size_before);
     json_number(json, "size_after", outcome->size_after);
+    json_number(json, "spent", outcome->spent);
     json_number(json, "budget", outcome->cap);
   }
   json_close(json, '}');

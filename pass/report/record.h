@@ -19,7 +19,7 @@ typedef struct FunctionOutcome {
   bool annotated;               /* with an entry count */
   uint64_t entry_count;
   uint32_t block_count, sampled_block_count;
-  uint64_t size_before, size_after, cap; /* 0 unless the inliner ran */
+  uint64_t size_before, size_after, spent, cap; /* 0 unless the inliner ran */
 } FunctionOutcome;
 
 /* A name for the files of this module and phase, which no other has. */

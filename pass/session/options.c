@@ -26,7 +26,7 @@ static const struct {
     [OPTION_LIMIT_MIN] = {FLAG_PREFIX "inline-limit-min", TYPE_SIZE, DEFAULT_LIMIT_MIN,
                           "Any function may grow to this many IR instructions"},
     [OPTION_LIMIT_MAX] = {FLAG_PREFIX "inline-limit-max", TYPE_SIZE, DEFAULT_LIMIT_MAX,
-                          "No function grows once it has this many IR instructions"},
+                          "No function grows once this many of its IR instructions run"},
     [OPTION_FRAME_LIMIT] = {FLAG_PREFIX "inline-frame-limit", TYPE_SIZE, DEFAULT_FRAME_LIMIT,
                             "Inlining may add this many bytes of variables to a stack frame"},
     [OPTION_HOT_THRESHOLD] = {FLAG_PREFIX "hot-inline-threshold", TYPE_COST, DEFAULT_HOT_THRESHOLD,
@@ -42,6 +42,8 @@ static const struct {
                        "The probes that the binary keeps: sparse, all or none"},
     [OPTION_STALE] = {FLAG_PREFIX "stale", TYPE_WORD, STALE_MATCH,
                       "The samples of code that has changed: match or drop"},
+    [OPTION_UNSAMPLED] = {FLAG_PREFIX "unsampled", TYPE_WORD, UNSAMPLED_NEUTRAL,
+                          "How code without samples is optimised: neutral or cold"},
     [OPTION_REMAPPING_FILE] =
         {FLAG_PREFIX "remapping-file", TYPE_TEXT, 0,
          "Says which C++ manglings are to be the same, as for -fprofile-remapping-file"},
@@ -61,7 +63,7 @@ static const struct {
 static const char *const WORDS[OPTION_COUNT][4] = {
     [OPTION_INLINER] = {"priority", "replay", "none"}, [OPTION_STATIC_NAMES] = {"unique", "plain"},
     [OPTION_PROBES] = {"sparse", "all", "none"},       [OPTION_STALE] = {"match", "drop"},
-    [OPTION_WARNINGS] = {"on", "off", "error"},
+    [OPTION_WARNINGS] = {"on", "off", "error"},        [OPTION_UNSAMPLED] = {"neutral", "cold"},
 };
 
 const char *options_name(OptionId id) {

@@ -22,6 +22,7 @@ typedef enum OptionId {
   OPTION_STATIC_NAMES,
   OPTION_PROBES,
   OPTION_STALE,
+  OPTION_UNSAMPLED,
   OPTION_REMAPPING_FILE,
   OPTION_WARNINGS,
   OPTION_DUMP_DIR,
@@ -38,6 +39,8 @@ typedef enum StaticNames { STATIC_NAMES_UNIQUE, STATIC_NAMES_PLAIN } StaticNames
 typedef enum KeptProbes { PROBES_SPARSE, PROBES_ALL, PROBES_NONE } KeptProbes;
 
 typedef enum StaleSamples { STALE_MATCH, STALE_DROP } StaleSamples;
+
+typedef enum UnsampledCode { UNSAMPLED_NEUTRAL, UNSAMPLED_COLD } UnsampledCode;
 
 typedef enum WarningMode { WARNINGS_ON, WARNINGS_OFF, WARNINGS_ERROR } WarningMode;
 

@@ -35,6 +35,9 @@ bool shim_can_split_aarch64(void);
 bool shim_is_marked_used(LLVMValueRef global);
 void shim_mark_used(LLVMValueRef global);
 
+/* As in .text.PREFIX. The code generator overrules it if counts call the function hot or cold. */
+void shim_set_section_prefix(LLVMValueRef function, const char *prefix);
+
 void shim_erase_named_metadata(LLVMModuleRef module, const char *name);
 
 /* Whether a variable is a constant with one address, whose definition here is final. */
@@ -136,6 +139,7 @@ typedef struct ShimCost {
   const char *never;
   bool always;
   int value;
+  int last_call_bonus; /* taken off the value, as the callee can then be deleted */
 } ShimCost;
 
 /* What an alias stands for, if neither can be replaced at link or load time; otherwise NULL. */

@@ -20,6 +20,10 @@ void shim_mark_used(LLVMValueRef global) {
   appendToCompilerUsed(*unwrap<GlobalValue>(global)->getParent(), {unwrap<GlobalValue>(global)});
 }
 
+void shim_set_section_prefix(LLVMValueRef function, const char *prefix) {
+  unwrap<Function>(function)->setSectionPrefix(prefix);
+}
+
 void shim_erase_named_metadata(LLVMModuleRef module, const char *name) {
   if (NamedMDNode *list = unwrap(module)->getNamedMetadata(name))
     list->eraseFromParent();

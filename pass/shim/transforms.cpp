@@ -102,7 +102,8 @@ ShimCost shim_inline_cost(ShimAnalyses *analyses, LLVMValueRef call) {
       getInlineCost(site, params, result<TargetIRAnalysis>(analyses, *site.getCalledFunction()),
                     getter<AssumptionAnalysis>(analyses), getter<TargetLibraryAnalysis>(analyses));
   return {cost.isNever() ? cost.getReason() : nullptr, cost.isAlways(),
-          cost.isVariable() ? cost.getCost() : 0};
+          cost.isVariable() ? cost.getCost() : 0,
+          cost.isVariable() ? cost.getStaticBonusApplied() : 0};
 }
 
 const char *shim_inline_call(ShimAnalyses *analyses, LLVMValueRef call, unsigned *moved_allocas) {

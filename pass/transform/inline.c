@@ -3,12 +3,14 @@
 #include "pass/ir/probe.h"
 #include "pass/ir/prof.h"
 #include "pass/lto/imports.h"
+#include "pass/transform/code_size.h"
 #include "pass/transform/promote.h"
 #include "support/count.h"
 
-static bool is_defined(void *self, Guid function) {
-  const Transform *transform = self;
-  return map_find(&transform->profiled->index->definition_by_guid, function) != NULL;
+static uint64_t size_of(void *self, Guid guid) {
+  ModuleIndex *index = ((const Transform *)self)->profiled->index;
+  LLVMValueRef function = map_pointer(&index->definition_by_guid, guid);
+  return function ? code_size_of_callee(index, function) : 0;
 }
 
 static bool is_listed(Str list, Str feature) {
@@ -45,6 +47,14 @@ static InlineCost never(const char *why) {
   return (InlineCost){.kind = COST_NEVER, .why = why};
 }
 
+/* LLVM's cost is 5 for each of the callee's instructions, less that for the call and each argument,
+ * and less 25 for the call's time. One instruction of that stands for the registers that a call
+ * clobbers. */
+static bool is_smaller_than_call(ShimCost cost) {
+  enum { PENALTY_FOR_TIME = 20 };
+  return cost.value + cost.last_call_bonus + PENALTY_FOR_TIME <= 0;
+}
+
 static InlineCost cost(void *self, const CallSite *site) {
   Transform *transform = self;
   LLVMValueRef callee = ir_direct_callee(site->call);
@@ -62,8 +72,8 @@ static InlineCost cost(void *self, const CallSite *site) {
   if (found.never)
     return never(found.never);
   const char *excess = frame_budget_excess(transform->frame_budget, site);
-  return (InlineCost){found.always ? COST_ALWAYS : COST_NUMBER, found.value, excess,
-                      excess != NULL};
+  return (InlineCost){found.always ? COST_ALWAYS : COST_NUMBER, found.value, excess, excess != NULL,
+                      is_smaller_than_call(found)};
 }
 
 /* The neighbours of a call, between which its body will lie. */
@@ -97,7 +107,7 @@ static const char *inline_with_stack(const Transform *transform, LLVMValueRef ca
 }
 
 static const char *inline_call(void *self, const CallSite *site, CallSites *exposed,
-                               uint64_t *size) {
+                               CodeSize *size) {
   Transform *transform = self;
   Gap gap = gap_of(site->call);
   frame_budget_spend(transform->frame_budget, site);
@@ -112,17 +122,18 @@ static const char *inline_call(void *self, const CallSite *site, CallSites *expo
            key_of(call_site_callee_context(site, site->callee)));
 
   bool gap_has_allocas = !gap.before && gap.block == LLVMGetEntryBasicBlock(transform->function);
-  uint64_t added = gap_has_allocas ? 0 : moved_allocas;
-  for (LLVMValueRef instruction = gap.before ? ir_next_in_function(gap.before)
-                                             : LLVMGetFirstInstruction(gap.block);
-       is_in_gap(gap, instruction); instruction = ir_next_in_function(instruction)) {
-    added += ir_instruction_size(instruction);
+  LLVMValueRef first =
+      gap.before ? ir_next_in_function(gap.before) : LLVMGetFirstInstruction(gap.block);
+  LLVMValueRef instruction = first;
+  for (; is_in_gap(gap, instruction); instruction = ir_next_in_function(instruction)) {
     inline_stack_add_call_site(transform->profiled, instruction, exposed);
     Probe probe;
     if (site->share < 1 && ir_read_probe(instruction, &probe))
       ir_set_probe_factor(instruction, probe.factor * site->share);
   }
-  *size = count_subtract(*size + added, 1);
+  CodeSize added = code_size_of_range(transform->profiled, first, instruction);
+  size->all = count_subtract(size->all + added.all + (gap_has_allocas ? 0 : moved_allocas), 1);
+  size->idle += added.idle;
   return NULL;
 }
 
@@ -188,22 +199,25 @@ static bool inline_calls(Transform *transform) {
   if (!transform->settings->policy.inlines)
     return false;
   FunctionOutcome *outcome = transform->outcome;
-  FOR_EACH_IN_FUNCTION (instruction, transform->function)
-    outcome->size_before += ir_instruction_size(instruction);
+  LLVMValueRef first = LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(transform->function));
+  CodeSize size = code_size_of_range(transform->profiled, first, NULL);
+  outcome->size_before = size.all;
   InlinePolicy policy = policy_for(transform, outcome->size_before);
-  InlineHost host = {transform, is_defined, cost, inline_call, promote_call, report};
+  InlineHost host = {transform, size_of, cost, inline_call, promote_call, report};
   InlineJob job = {.policy = &policy,
                    .host = &host,
                    .contexts = &transform->profiled->index->contexts,
                    .function = transform->profiled->guid,
-                   .size = outcome->size_before,
+                   .size = size,
                    .bisect_limit = transform->log->bisect_limit};
   inline_function(transform->arena, &job, inline_stack_call_sites(transform->profiled));
   FOR_EACH_IN_FUNCTION (instruction, transform->function)
     if (call_forces_missing_features(transform, instruction))
       ir_forbid_inlining(instruction);
   transform->log->bisect_limit = job.bisect_limit;
-  outcome->size_after = job.size;
+  code_size_forget(transform->profiled->index, transform->function);
+  outcome->size_after = job.size.all;
+  outcome->spent = job.spent;
   outcome->cap = job.cap;
   imports_want(LLVMGetGlobalParent(transform->function), &job.imports);
   return true;

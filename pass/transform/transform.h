@@ -24,6 +24,7 @@ typedef struct TransformSettings {
   bool optimizing;
   bool link_will_reload; /* it will apply the profile again, to all of this code */
   bool keeps_probes;     /* the binary is to be recorded again by them */
+  bool is_neutral;       /* the option `unsampled` */
   InlinePolicy policy;
   const char *disabled; /* the option `disable`, or NULL */
   const char *enabled;  /* likewise `enable` */

@@ -49,6 +49,7 @@ OPTIONS = [
     ["inline-growth-limit=1", "inline-limit-min=60"],
     ["probes=all"],
     ["stale=drop"],
+    ["unsampled=cold"],
     ["static-names=plain"],
 ]
 COMPILER_FLAGS = [

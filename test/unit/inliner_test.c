@@ -26,7 +26,8 @@ static void invent_functions(Module *module) {
   for (Guid guid = 1; guid <= FUNCTIONS; guid++) {
     Function *function = &module->functions[guid];
     function->size = 1 + random_below(60);
-    function->cost = (InlineCost){COST_NUMBER, (int)random_below(4000), "as it says", false};
+    function->cost =
+        (InlineCost){COST_NUMBER, (int)random_below(4000), "as it says", false, !random_below(8)};
     if (!random_below(5))
       function->cost.kind = random_below(2) ? COST_ALWAYS : COST_NEVER;
     for (uint32_t site = 0; site < SITES; site++)
@@ -64,9 +65,8 @@ static void add_calls(const Module *module, Node *context, uint32_t depth, CallS
   }
 }
 
-static bool is_defined(void *self, Guid function) {
-  (void)self;
-  return function != FUNCTIONS;
+static uint64_t size_of(void *self, Guid function) {
+  return function == FUNCTIONS ? 0 : ((const Module *)self)->functions[function].size;
 }
 
 static InlineCost cost(void *self, const CallSite *site) {
@@ -74,13 +74,13 @@ static InlineCost cost(void *self, const CallSite *site) {
 }
 
 static const char *inline_call(void *self, const CallSite *site, CallSites *exposed,
-                               uint64_t *size) {
+                               CodeSize *size) {
   Module *module = self;
   const Function *callee = &module->functions[site->callee];
   assert_int_not_equal(callee->cost.kind, COST_NEVER);
-  if (callee->cost.kind != COST_ALWAYS)
-    module->before_last = *size;
-  *size += callee->size;
+  if (callee->cost.kind != COST_ALWAYS && !callee->cost.is_smaller_than_call)
+    module->before_last = size->all;
+  size->all += callee->size;
   module->inlines++;
   add_calls(module, call_site_callee_context(site, site->callee), site->depth + 1, exposed);
   return NULL;
@@ -90,7 +90,7 @@ static bool promote(void *self, const CallSite *site, CallTarget target, uint64_
                     CallSite *direct, uint64_t *size, Verdict *verdict) {
   (void)direct, (void)verdict;
   Module *module = self;
-  assert_true(is_defined(self, target.callee->guid));
+  assert_true(size_of(self, target.callee->guid));
   assert_true(target.count <= total && site->promoted.count < MAX_PROMOTED_TARGETS);
   module->before_last = *size;
   *size += GUARD_SIZE;
@@ -123,10 +123,11 @@ static void check_one_function(Module *module) {
   invent_contexts(module, &profile, root, 4);
 
   InlinePolicy policy = random_policy();
-  InlineHost host = {module, is_defined, cost, inline_call, promote, report};
+  InlineHost host = {module, size_of, cost, inline_call, promote, report};
   uint64_t size = module->functions[1].size,
            bisect_limit = random_below(4) ? 1000 : random_below(5);
-  InlineJob job = {&policy, &host, &(Contexts){.profile = &profile}, 1, size, bisect_limit, 0, {0}};
+  InlineJob job = {&policy, &host, &(Contexts){.profile = &profile}, 1, {size, 0}, bisect_limit, 0,
+                   0,       {0}};
   CallSites sites = {0};
   add_calls(module, root, 0, &sites);
   uint64_t steps_before = module->inlines + module->promotions;

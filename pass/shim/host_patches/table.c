@@ -17,6 +17,8 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [LLVM_SPLITTING] = {HOST_OPTION, "enable-split-machine-functions", NULL},
     /* Set to a flow-sensitive profile, for the code generator's loaders. */
     [LLVM_FS_PROFILE] = {HOST_OPTION, "fs-profile-file", NULL},
+    /* Turned off by the first module whose unsampled code is neutral. */
+    [LLVM_SIZE_BY_PROFILE] = {HOST_OPTION, "pgso", NULL},
     /* Only read. */
     [LLVM_HOT_CALL_THRESHOLD] = {HOST_OPTION, "hot-callsite-threshold", NULL},
     [LLVM_SAMPLE_PROFILE] = {HOST_OPTION, "sample-profile-file", NULL},

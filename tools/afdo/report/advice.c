@@ -11,6 +11,7 @@ enum { INSTRUCTION_COST = 5, GUARD_SIZE = 8 };
 
 static const char *const FIXED_REMEDIES[REASON_COUNT + 1] = {
     [REASON_STOPPED] = "raise stop-after, or leave it out",
+    [REASON_LONG_RUNNING] = "none is needed; to inline it all the same, set hot-inline-threshold",
     [REASON_STACK_FRAME] = "raise inline-frame-limit, if the program has stack to spare",
     [REASON_RECURSIVE] = "no option changes this; a loop in place of the recursion would",
     [REASON_CYCLE] = "no option changes this; LLVM's regular inliner may still inline it",

@@ -26,6 +26,7 @@ Shade flame_shade(const Outcome *outcome) {
     return outcome->decision->is_promotion ? SHADE_PROMOTED : SHADE_INLINED;
   switch (outcome->decision->reason) {
   case REASON_TOO_COSTLY:
+  case REASON_LONG_RUNNING:
     return SHADE_TOO_COSTLY;
   case REASON_OVER_BUDGET:
     return SHADE_OVER_BUDGET;
