@@ -50,6 +50,7 @@ Flow infer_flow_with_edges(Arena *arena, const Graph *cfg, const BlockSample *sa
   for (uint32_t block = 0; block < cfg->node_count; block++)
     all[block] = samples[block];
   Edges split = {0};
+  vec_reserve(&scratch, &split, (size_t)cfg->edge_count + edges.count);
   for (uint32_t e = 0; e < cfg->edge_count; e++)
     vec_push(&scratch, &split, cfg->edges[e]);
   for (uint32_t i = 0; i < edges.count; i++) {

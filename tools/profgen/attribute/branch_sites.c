@@ -53,7 +53,7 @@ typedef struct Point {
 } Point;
 
 static Point call_of(Point point) {
-  return (Point){point.body->caller, point.body->site};
+  return point.body ? (Point){point.body->caller, point.body->site} : point;
 }
 
 static uint32_t depth_of(const ProbeBody *body) {
@@ -75,13 +75,15 @@ static bool is_same_body(const ProbeBody *a, const ProbeBody *b) {
 static bool meet(Point *a, Point *b) {
   if (a->body == b->body)
     return true;
-  for (uint32_t x = depth_of(a->body), y = depth_of(b->body); x != y;)
-    if (x > y)
-      *a = call_of(*a), x--;
-    else
-      *b = call_of(*b), y--;
-  while (!is_same_body(a->body, b->body))
-    *a = call_of(*a), *b = call_of(*b);
+  uint32_t a_depth = depth_of(a->body), b_depth = depth_of(b->body);
+  for (; a_depth > b_depth; a_depth--)
+    *a = call_of(*a);
+  for (; b_depth > a_depth; b_depth--)
+    *b = call_of(*b);
+  while (!is_same_body(a->body, b->body)) {
+    *a = call_of(*a);
+    *b = call_of(*b);
+  }
   return a->body;
 }
 

@@ -62,7 +62,7 @@ static void make_room_for_batch(Tally *tally) {
     return;
   tally->count_capacity = old ? 2 * old_capacity : FIRST_CAPACITY;
   tally->counts = NEW_ARRAY(&tally->arena, TallyCount, tally->count_capacity);
-  for (uint32_t i = 0; i < old_capacity; i++)
+  for (uint32_t i = 0; old && i < old_capacity; i++)
     if (old[i].key)
       *count_entry(tally, old[i].key) = old[i];
   if (old)
@@ -171,7 +171,7 @@ static void enlarge_calls(Tally *tally) {
   uint32_t old_capacity = tally->call_capacity;
   tally->call_capacity = old ? 2 * old_capacity : FIRST_CAPACITY;
   tally->calls = NEW_ARRAY(&tally->arena, TallyCall, tally->call_capacity);
-  for (uint32_t i = 0; i < old_capacity; i++)
+  for (uint32_t i = 0; old && i < old_capacity; i++)
     if (old[i].from)
       *call_entry(tally, old[i].from, old[i].to, old[i].stack) = old[i];
   if (old)
