@@ -16,8 +16,21 @@ end_service() {
   rm -f pid
 }
 
+# A second service runs in the folder "second".
+end_second() {
+  [[ -z ${second:-} ]] || kill -KILL "$second" 2>/dev/null || true
+  second=
+  rm -f second/pid
+}
+
+await_second() {
+  within 20 test -s second/pid
+  second=$(<second/pid)
+}
+
 leave() {
   end_service
+  end_second
   [[ -z ${shared:-} ]] || rm -rf "$shared"
 }
 trap leave EXIT
@@ -79,4 +92,14 @@ is_asleep() {
 
 started_process() {
   echo "$started"
+}
+
+# count_lines PID: how many channels a recorder has.
+count_lines() {
+  grep -cE ' rw-s .* /(dev/shm|tmp)/' "/proc/$1/maps"
+}
+
+# has_written N: whether the file "log" tells of so many files.
+has_written() {
+  (($(grep -c 'afdo: wrote' log) >= $1))
 }

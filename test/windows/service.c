@@ -23,14 +23,15 @@ DEFINE_WORK(in_child)
 
 enum { NOBODY = 65534 };
 
-static volatile sig_atomic_t must_restart;
+static volatile sig_atomic_t must_restart, was_signalled;
 
-/* No wait may be interrupted, as no signal is sent. */
+/* No wait may be interrupted, as no signal is sent. On a busy machine a thread gets its turn just
+ * after a tick, so the work must last until the next, or no timer would ever find it. */
 static void work_a_little(int (*work)(void)) {
-  for (int i = 0; i < 5000; i++)
+  for (int i = 0; i < 25000; i++)
     assert(work() == 111);
   int ready = poll(NULL, 0, 1);
-  assert(ready == 0 || must_restart);
+  assert(ready == 0 || was_signalled);
 }
 
 static void *run_old_thread(void *unused) {
@@ -45,15 +46,21 @@ static void *run_new_thread(void *unused) {
 }
 
 static void on_hangup(int number) {
-  must_restart = number;
+  must_restart = was_signalled = number;
+}
+
+static void drop_privileges(int number) {
+  was_signalled = number;
+  if (setgid(NOBODY) != 0 || setuid(NOBODY) != 0)
+    abort();
 }
 
 static void take_step(const char *step) {
   pthread_t thread;
   if (!strcmp(step, "daemon") && (daemon(1, 0) != 0 || fork() != 0))
     _exit(0);
-  if (!strcmp(step, "drop") && (setgid(NOBODY) != 0 || setuid(NOBODY) != 0))
-    abort();
+  if (!strcmp(step, "drop"))
+    drop_privileges(0);
   if (!strcmp(step, "threads"))
     pthread_create(&thread, NULL, run_old_thread, NULL);
   pid_t parent = getpid();
@@ -74,6 +81,7 @@ int main(int argc, char **argv) {
   }
   alarm(60);
   signal(SIGHUP, on_hangup);
+  signal(SIGUSR1, drop_privileges);
   FILE *file = fopen("pid.new", "w");
   if (!file || fprintf(file, "%d\n", getpid()) < 0 || fclose(file) != 0 || rename("pid.new", "pid"))
     abort();

@@ -50,20 +50,9 @@ static void reserve_standard_streams(void) {
       open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
-static void do_nothing(int number) {
-  (void)number;
-}
-
-/* A limit on file sizes is then an error like a full disk. Unlike SIG_IGN, a handler does not pass
- * to a command that we run. */
-static void survive_size_limit(void) {
-  if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
-    signal(SIGXFSZ, SIG_IGN);
-}
-
 int main(int argc, char **argv) {
   reserve_standard_streams();
-  survive_size_limit();
+  console_survive(SIGXFSZ); /* a limit on file sizes is then like a full disk */
   int status = dispatch(argc, argv);
   if (fflush(stdout) == 0 && !ferror(stdout))
     return status;

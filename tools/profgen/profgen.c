@@ -127,6 +127,7 @@ static void adopt(Profgen *profgen, SeenFile *file) {
   bool opened = open_seen(profgen, file, &binary, &error);
   if (!opened && (errno == EMFILE || errno == ENFILE))
     profgen_warn(profgen, "%s, so it is left out; see 'ulimit -n'", error.message);
+  file->lacks_symbols = opened && !binary_file_with(&binary, ".symtab");
   if (opened && (binary_file_with(&binary, ".pseudo_probe") ||
                  (binary.is_program && binary_file_with(&binary, ".debug_info")))) {
     if (build_id_is_known(file->build_id) && !build_id_equal(binary.build_id, file->build_id))
@@ -135,7 +136,7 @@ static void adopt(Profgen *profgen, SeenFile *file) {
       file->binary = take_binary(profgen, &binary);
     if (file->binary)
       return;
-    file->is_stripped = !binary_file_with(&binary, ".symtab");
+    file->is_stripped = file->lacks_symbols;
     profgen_warn(profgen, "%s", error.message);
   }
   binary_close(&binary);

@@ -56,11 +56,11 @@ static bool went_to_group(const Child *child, int number) {
          read(child->witness_socket, &got, sizeof got) > 0 && got;
 }
 
-static void stop_watching(const Child *child) {
+static void stop_watching(Child *child) {
   dismiss_witness(child);
   /* The Ctrl-C that ended the child must not end us, but another may. */
-  while (sigtimedwait(&child->watched, NULL, &(struct timespec){0}) > 0)
-    continue;
+  for (int number; (number = sigtimedwait(&child->watched, NULL, &(struct timespec){0})) > 0;)
+    sigaddset(&child->received, number);
   sigprocmask(SIG_SETMASK, &child->old_mask, NULL);
 }
 
@@ -68,6 +68,7 @@ bool child_hold(Child *child, char **command, char **variables, Error *error) {
   /* Job control stops and continues us too, and the rest are about our own doings. */
   static const int OURS[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGSEGV,
                              SIGBUS,  SIGILL,  SIGFPE,  SIGPIPE, SIGXFSZ};
+  sigemptyset(&child->received);
   sigfillset(&child->watched);
   for (size_t i = 0; i < sizeof OURS / sizeof *OURS; i++)
     sigdelset(&child->watched, OURS[i]);
@@ -117,6 +118,8 @@ bool child_wait(Child *child, long milliseconds) {
   siginfo_t info;
   struct timespec limit = {milliseconds / 1000, milliseconds % 1000 * 1000000};
   int number = sigtimedwait(&child->watched, &info, &limit);
+  if (number > 0)
+    sigaddset(&child->received, number);
   if (number > 0 && number != SIGCHLD && !went_to_group(child, number) && info.si_pid != child->pid)
     kill(child->pid, number);
   int status;

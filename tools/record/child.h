@@ -11,6 +11,7 @@ typedef struct Child {
   pid_t pid;
   int status; /* once it has ended: its exit status, or 128 plus the signal's number */
   sigset_t watched, old_mask;
+  sigset_t received; /* by us, while it ran */
   pid_t witness;
   int witness_socket;
   const char *name;

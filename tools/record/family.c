@@ -1,5 +1,6 @@
 #include "tools/record/family.h"
 
+#include "support/clock.h"
 #include "support/file.h"
 #include "support/name.h"
 
@@ -16,7 +17,15 @@
 enum { PATH_BYTES = 64, TEXT_BYTES = 8192 };
 
 /* Of /proc/PID/stat, counted as proc(5) does. */
-enum { FIELD_PARENT = 4, FIELD_USER_TIME = 14, FIELD_SYSTEM_TIME, FIELD_THREADS = 20, FIELD_STARTED = 22, FIELD_STACK = 28 };
+enum {
+  FIELD_PARENT = 4,
+  FIELD_SESSION = 6,
+  FIELD_USER_TIME = 14,
+  FIELD_SYSTEM_TIME,
+  FIELD_THREADS = 20,
+  FIELD_STARTED = 22,
+  FIELD_STACK = 28
+};
 
 static const char *path_of(char path[PATH_BYTES], pid_t pid, const char *name) {
   snprintf(path, PATH_BYTES, "/proc/%d/%s", pid, name);
@@ -49,8 +58,10 @@ static pid_t read_stat(pid_t pid, Member *member) {
   for (int i = FIELD_PARENT; i <= FIELD_STACK; i++)
     fields[i] = strtoull(at, &at, 10);
   member->pid = pid;
+  member->session = (pid_t)fields[FIELD_SESSION];
   member->started = fields[FIELD_STARTED];
-  member->cpu_ms = (fields[FIELD_USER_TIME] + fields[FIELD_SYSTEM_TIME]) * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+  member->cpu_ms =
+      (fields[FIELD_USER_TIME] + fields[FIELD_SYSTEM_TIME]) * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
   member->incarnation = key_extend(fields[FIELD_STACK], name_hash(str_from(member->name)));
   return has_exited && fields[FIELD_THREADS] <= 1 ? -1 : (pid_t)fields[FIELD_PARENT];
 }
@@ -71,22 +82,37 @@ static uint64_t inode_of(pid_t pid, const char *name) {
   return stat(path_of((char[PATH_BYTES]){0}, pid, name), &status) == 0 ? status.st_ino : 0;
 }
 
+static void read_groups(const char *text, Standing *standing) {
+  char *at = strstr(text, "\nGroups:\t");
+  at = at ? at + strlen("\nGroups:\t") : NULL;
+  while (at && isdigit((unsigned char)*at) && standing->group_count < MOST_GROUPS) {
+    standing->groups[standing->group_count++] = (gid_t)strtoul(at, &at, 10);
+    at += *at == ' ';
+  }
+}
+
 static void read_status(Member *member) {
   enum { LAST = 99, SAMPLERS_OTHER_SIGNAL = 60 };
-  const uint64_t faults = 1U << (SIGSEGV - 1) | 1U << (SIGBUS - 1) | 1U << (SIGILL - 1) | 1U << (SIGFPE - 1);
+  const uint64_t faults =
+      1U << (SIGSEGV - 1) | 1U << (SIGBUS - 1) | 1U << (SIGILL - 1) | 1U << (SIGFPE - 1);
   const uint64_t samplers = 1U << (SIGURG - 1) | 1UL << (SAMPLERS_OTHER_SIGNAL - 1);
   char text[TEXT_BYTES];
   if (!read_text(member->pid, "status", text))
     return;
-  uint64_t caught = status_number(text, "\nSigCgt:", 0, 16), mounts = inode_of(member->pid, "ns/mnt");
+  uint64_t caught = status_number(text, "\nSigCgt:", 0, 16),
+           mounts = inode_of(member->pid, "ns/mnt");
   member->has_handlers = (caught & faults) == faults && caught & samplers;
   member->own_pid = (pid_t)status_number(text, "\nNSpid:", LAST, 10);
   member->own_pid = member->own_pid ? member->own_pid : member->pid;
   Standing *standing = &member->standing;
-  *standing = (Standing){(uid_t)status_number(text, "\nUid:", 1, 10), (gid_t)status_number(text, "\nGid:", 1, 10),
-                         inode_of(member->pid, "ns/pid"), mounts ? key_extend(mounts, inode_of(member->pid, "root")) : 0};
+  *standing = (Standing){.user = (uid_t)status_number(text, "\nUid:", 1, 10),
+                         .group = (gid_t)status_number(text, "\nGid:", 1, 10),
+                         .pid_namespace = inode_of(member->pid, "ns/pid"),
+                         .root = mounts ? key_extend(mounts, inode_of(member->pid, "root")) : 0};
+  read_groups(text, standing);
   member->has_two_users = standing->user != status_number(text, "\nUid:", 0, 10);
-  const uint64_t parts[] = {standing->user, standing->root, status_number(text, "\nCapEff:", 0, 16)};
+  const uint64_t parts[] = {standing->user, standing->root,
+                            status_number(text, "\nCapEff:", 0, 16)};
   for (size_t i = 0; i < COUNT_OF(parts); i++)
     member->incarnation = key_extend(member->incarnation, parts[i]);
 }
@@ -101,18 +127,46 @@ static void update(Member *member) {
   *member = now;
 }
 
+static uint64_t control_group_of(pid_t pid) {
+  char text[TEXT_BYTES];
+  return read_text(pid, "cgroup", text) ? name_hash(str_from(text)) : 0;
+}
+
+static uint64_t ticks_since_boot(void) {
+  return clock_ns(CLOCK_BOOTTIME) / (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+static void note_surroundings(Family *family, pid_t pid) {
+  family->control_group = control_group_of(pid);
+  family->first_scan = ticks_since_boot();
+  Member ancestor = {0};
+  while ((pid = read_stat(pid, &ancestor)) > 0 && !map_find(&family->ancestors, (uint64_t)pid))
+    map_slot(&family->arena, &family->ancestors, (uint64_t)pid);
+}
+
 bool family_start_with(Family *family, pid_t pid, Error *error) {
   Member member = {.is_alive = true};
   if (read_stat(pid, &member) < 0)
     return fail(error, "there is no process %d", pid);
   char text[TEXT_BYTES];
-  pid_t process = read_text(pid, "status", text) ? (pid_t)status_number(text, "\nTgid:", 0, 10) : pid;
+  pid_t process =
+      read_text(pid, "status", text) ? (pid_t)status_number(text, "\nTgid:", 0, 10) : pid;
   if (process != pid)
     return fail(error, "%d is a thread; name its process, %d", pid, process);
   read_status(&member);
   vec_push(&family->arena, &family->members, member);
   family->strangers = (Map){0};
+  note_surroundings(family, pid);
   return true;
+}
+
+static uint64_t birth_key(uint64_t pid_namespace, pid_t own_pid, uid_t witness) {
+  return key_extend(key_extend(pid_namespace, (uint64_t)own_pid), witness);
+}
+
+void family_note_birth(Family *family, const Standing *witness, pid_t own_pid) {
+  map_slot(&family->stranger_arena, &family->births,
+           birth_key(witness->pid_namespace, own_pid, witness->user));
 }
 
 typedef struct Newcomer {
@@ -122,9 +176,11 @@ typedef struct Newcomer {
 
 typedef VEC(Newcomer) Newcomers;
 
-/* A stranger never becomes a member, so only new ids are read. */
+/* A stranger never becomes a member, so only new ids are read. A young process is not yet taken for
+ * one, as its sampler may still have to tell of its birth. */
 static Newcomers find_newcomers(Family *family, Arena *arena, const Map *alive, Map *strangers) {
   Newcomers found = {0};
+  uint64_t now = ticks_since_boot(), youth = (uint64_t)sysconf(_SC_CLK_TCK);
   DIR *folder = opendir("/proc");
   for (const struct dirent *entry; folder && (entry = readdir(folder));) {
     pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
@@ -134,7 +190,8 @@ static Newcomers find_newcomers(Family *family, Arena *arena, const Map *alive, 
     if (map_number(&family->strangers, (uint64_t)pid) == entry->d_ino)
       map_slot(arena, strangers, (uint64_t)pid)->number = entry->d_ino;
     else if ((newcomer.parent = read_stat(pid, &newcomer.member)) >= 0) {
-      map_slot(arena, strangers, (uint64_t)pid)->number = entry->d_ino;
+      if (newcomer.member.started + youth < now)
+        map_slot(arena, strangers, (uint64_t)pid)->number = entry->d_ino;
       vec_push(arena, &found, newcomer);
     }
   }
@@ -143,47 +200,111 @@ static Newcomers find_newcomers(Family *family, Arena *arena, const Map *alive, 
   return found;
 }
 
-void family_scan(Family *family) {
-  Arena arena = {0};
-  Map alive = {0}, strangers = {0};
+static bool is_new(const Family *family, const Member *member) {
+  return member->started >= family->first_scan;
+}
+
+static bool may_be_orphan(const Family *family, const Newcomer *new) {
+  return is_new(family, &new->member) && map_find(&family->ancestors, (uint64_t)new->parent);
+}
+
+static bool has_witness(const Family *family, const Member *member) {
+  const uint64_t keys[] = {
+      birth_key(member->standing.pid_namespace, member->own_pid, member->standing.user),
+      birth_key(member->standing.pid_namespace, member->own_pid, 0)};
+  return map_find(&family->births, keys[0]) || map_find(&family->births, keys[1]);
+}
+
+static bool belongs(const Family *family, const Map *alive, const Newcomer *new) {
+  return (family->parent && new->parent == family->parent) ||
+         map_find(alive, (uint64_t)new->parent) || map_find(alive, (uint64_t)new->member.session) ||
+         (is_new(family, &new->member) && has_witness(family, &new->member));
+}
+
+static void update_members(Family *family, Arena *arena, Map *alive) {
   uint32_t kept = 0;
   for (uint32_t i = 0; i < family->members.count; i++) {
     Member *member = &family->members.items[i];
     if (member->is_alive)
       update(member);
     if (member->is_alive)
-      map_slot(&arena, &alive, (uint64_t)member->pid);
+      map_slot(arena, alive, (uint64_t)member->pid);
     if (member->is_alive || (member->obstacle && member->cpu_ms > member->first_cpu_ms))
       family->members.items[kept++] = *member;
   }
   family->members.count = kept;
-  Newcomers newcomers = find_newcomers(family, &arena, &alive, &strangers);
-  for (size_t before = SIZE_MAX; before != alive.count;) {
-    before = alive.count;
-    for (Newcomer *new = newcomers.items; new < newcomers.items + newcomers.count; new++) {
-      bool belongs = (family->parent && new->parent == family->parent) || map_find(&alive, (uint64_t)new->parent);
-      if (!belongs || map_find(&alive, (uint64_t)new->member.pid))
+}
+
+static void admit(Family *family, Arena *arena, Map *alive, Newcomers newcomers) {
+  for (size_t before = SIZE_MAX; before != alive->count;) {
+    before = alive->count;
+    for (uint32_t i = 0; i < newcomers.count; i++) {
+      Member *member = &newcomers.items[i].member;
+      if (map_find(alive, (uint64_t)member->pid) || !belongs(family, alive, &newcomers.items[i]))
         continue;
-      map_slot(&arena, &alive, (uint64_t)new->member.pid);
-      read_status(&new->member);
-      vec_push(&family->arena, &family->members, new->member);
+      map_slot(arena, alive, (uint64_t)member->pid);
+      read_status(member);
+      vec_push(&family->arena, &family->members, *member);
     }
   }
+}
+
+static void update_strays(Family *family, Arena *arena, const Map *alive, Newcomers newcomers) {
+  enum { MOST_STRAYS = 64 };
+  Map known = {0};
+  uint32_t kept = 0;
+  for (uint32_t i = 0; i < family->strays.count; i++) {
+    Member *stray = &family->strays.items[i];
+    if (stray->is_alive)
+      update(stray);
+    map_slot(arena, &known, member_key(stray));
+    if (stray->is_alive ? !map_find(alive, (uint64_t)stray->pid)
+                        : stray->cpu_ms > stray->first_cpu_ms)
+      family->strays.items[kept++] = *stray;
+  }
+  family->strays.count = kept;
+  for (uint32_t i = 0; i < newcomers.count && family->strays.count < MOST_STRAYS; i++) {
+    const Member *member = &newcomers.items[i].member;
+    if (may_be_orphan(family, &newcomers.items[i]) && member->has_handlers &&
+        !map_find(alive, (uint64_t)member->pid) && !map_find(&known, member_key(member)) &&
+        control_group_of(member->pid) == family->control_group)
+      vec_push(&family->arena, &family->strays, *member);
+  }
+}
+
+void family_scan(Family *family) {
+  Arena arena = {0};
+  Map alive = {0}, strangers = {0};
+  update_members(family, &arena, &alive);
+  Newcomers newcomers = find_newcomers(family, &arena, &alive, &strangers);
+  for (uint32_t i = 0; i < newcomers.count; i++)
+    if (family->births.count || may_be_orphan(family, &newcomers.items[i]))
+      read_status(&newcomers.items[i].member);
+  admit(family, &arena, &alive, newcomers);
+  update_strays(family, &arena, &alive, newcomers);
   family->alive_count = (uint32_t)alive.count;
   arena_free(&family->stranger_arena);
   family->stranger_arena = arena;
   family->strangers = strangers;
+  family->births = (Map){0};
 }
 
-void family_renew(Family *family) {
-  for (uint32_t i = 0; i < family->members.count; i++)
-    family->members.items[i].obstacle = NULL;
-  family_scan(family);
-  for (uint32_t i = 0; i < family->members.count; i++) {
-    Member *member = &family->members.items[i];
+static void start_afresh(Members members) {
+  for (uint32_t i = 0; i < members.count; i++) {
+    Member *member = &members.items[i];
     member->is_attended = false;
+    member->obstacle = NULL;
     member->first_cpu_ms = member->cpu_ms;
   }
+}
+
+/* The first step lets the scan forget the dead. */
+void family_renew(Family *family) {
+  start_afresh(family->members);
+  start_afresh(family->strays);
+  family_scan(family);
+  start_afresh(family->members);
+  start_afresh(family->strays);
 }
 
 void family_free(Family *family) {
@@ -199,6 +320,26 @@ bool member_maps(const Member *member, const char *part, bool unknown) {
   bool has_it = str_contains(maps.bytes, part);
   file_close(&maps);
   return has_it;
+}
+
+uint64_t member_key(const Member *member) {
+  return key_extend(member->started, (uint64_t)member->pid);
+}
+
+Str member_variable(Arena *arena, const Member *member, const char *name) {
+  InputFile file;
+  Error ignored;
+  Str value = str_from("");
+  if (!file_open(&file, path_of((char[PATH_BYTES]){0}, member->pid, "environ"), &ignored))
+    return value;
+  for (size_t at = 0; at < file.bytes.length;) {
+    Str entry = {file.bytes.data + at, strnlen(file.bytes.data + at, file.bytes.length - at)};
+    at += entry.length + 1;
+    if (str_take_prefix(&entry, name) && str_take_prefix(&entry, "="))
+      value = str_copy(arena, entry);
+  }
+  file_close(&file);
+  return value;
 }
 
 const char *member_label(Arena *arena, const Member *member) {

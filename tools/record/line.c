@@ -13,10 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NAME_BYTES = 64, FEWEST_SLOTS = 8 };
-
-/* Several times the longest that a recorder sleeps. */
-static const uint64_t LEASE_NS = 2000000000;
+enum { PATH_BYTES = 64, FEWEST_SLOTS = 8 };
 
 static Line *open_lines;
 
@@ -55,25 +52,36 @@ static bool map_channel(Line *line, bool is_exact, Error *error) {
   return true;
 }
 
-static bool give_up(Line *line) {
+static Line *new_line(const Member *member) {
+  Arena arena = {0};
+  Line *line = NEW(&arena, Line);
+  line->arena = arena;
+  line->vantage = vantage_of(member);
+  line->file = line->folder = -1;
+  return line;
+}
+
+/* Returns NULL. */
+static Line *free_line(Line *line) {
   if (line->file >= 0)
     close(line->file);
   if (line->folder >= 0)
     close(line->folder);
   vantage_close(&line->vantage);
-  return false;
+  Arena arena = line->arena;
+  arena_free(&arena);
+  return NULL;
 }
 
 /* Its pages take memory only once they are used, and it vanishes with its last user. */
-bool line_open_direct(Line *line, bool is_exact, Error *error) {
-  line->vantage = vantage_of(NULL);
-  line->folder = -1;
+Line *line_open_direct(bool is_exact, Error *error) {
+  Line *line = new_line(NULL);
   line->reader.slot_count = wanted_slots();
   line->file = memfd_create(DIRECT_CHANNEL_NAME, MFD_CLOEXEC);
   bool is_made = (line->file >= 0 && fchmod(line->file, S_IRUSR | S_IWUSR) == 0 &&
                   ftruncate(line->file, (off_t)channel_bytes(line->reader.slot_count)) == 0) ||
                  fail_errno(error, "shared memory", "create");
-  return (is_made && map_channel(line, is_exact, error)) || give_up(line);
+  return is_made && map_channel(line, is_exact, error) ? line : free_line(line);
 }
 
 /* It has all its pages from the start, or a full file system would end the service with SIGBUS. */
@@ -82,6 +90,7 @@ static bool make_file(Line *line, const char *folder) {
   line->folder = vantage_open_folder(&line->vantage, folder);
   if (line->folder < 0)
     return false;
+  invitation_sweep(&line->vantage, line->folder);
   vantage_assume(&line->vantage);
   line->file = openat(line->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
   bool is_made = false;
@@ -92,40 +101,18 @@ static bool make_file(Line *line, const char *folder) {
               fallocate(line->file, 0, 0, (off_t)channel_bytes(slots)) == 0;
   }
   vantage_resume(&line->vantage);
-  if (is_made)
-    return true;
-  int cause = errno;
-  if (line->file >= 0)
-    close(line->file);
-  close(line->folder);
-  line->file = line->folder = -1;
-  errno = cause;
-  return false;
+  return is_made;
 }
 
-bool line_open_for(Line *line, const Member *member, bool is_exact, Error *error) {
-  static const char *const FOLDERS[] = {INVITATION_FOLDERS};
+Line *line_open_for(const Member *member, const char *folder, bool is_exact, Error *error) {
   sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
             NULL);
-  line->vantage = vantage_of(member);
-  line->file = -1;
-  int first_cause = 0;
-  for (size_t i = 0; i < COUNT_OF(FOLDERS); i++) {
-    if (make_file(line, FOLDERS[i]))
-      return map_channel(line, is_exact, error) || give_up(line);
-    first_cause = first_cause ? first_cause : errno;
-  }
-  error_set(error, "no file for its samples can be made in its %s (%s) or its %s (%m)", FOLDERS[0],
-            strerror(first_cause), FOLDERS[1]);
-  return give_up(line);
+  Line *line = new_line(member);
+  bool is_made = make_file(line, folder) || fail(error, "%m");
+  return is_made && map_channel(line, is_exact, error) ? line : free_line(line);
 }
 
 /* --- Invitations --- */
-
-static const char *name_for(char name[NAME_BYTES], pid_t pid) {
-  snprintf(name, NAME_BYTES, INVITATION_PREFIX "%d", pid);
-  return name;
-}
 
 static bool is_ours(const Line *line, const char *name) {
   struct stat ours, found;
@@ -134,85 +121,65 @@ static bool is_ours(const Line *line, const char *name) {
          ours.st_dev == found.st_dev && ours.st_ino == found.st_ino;
 }
 
-/* Returns the recorder that keeps a file of this name up to date, or 0. */
-static pid_t recorder_of(const Line *line, const char *name) {
-  struct stat status;
-  if (fstatat(line->folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
-    return 0;
-  int file = openat(line->folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-  uint64_t expiry = 0;
-  int32_t pid = 0;
-  bool is_live = file >= 0 &&
-                 pread(file, &expiry, sizeof expiry, offsetof(Channel, expiry_ns)) > 0 &&
-                 pread(file, &pid, sizeof pid, offsetof(Channel, recorder_pid)) > 0 &&
-                 expiry - clock_ns(CLOCK_REALTIME) <= LEASE_NS && pid > 0 &&
-                 (kill(pid, 0) == 0 || errno != ESRCH);
-  if (file >= 0)
-    close(file);
-  return is_live ? pid : 0;
-}
-
-static bool link_name(const Line *line, const char *name) {
-  char path[NAME_BYTES];
-  snprintf(path, sizeof path, "/proc/self/fd/%d", line->file);
-  return linkat(AT_FDCWD, path, line->folder, name, AT_SYMLINK_FOLLOW) == 0;
-}
-
-static bool replace_name(const Line *line, const char *name, Error *error) {
-  pid_t other = recorder_of(line, name);
-  if (other && other != getpid())
-    return fail(error, "it is being recorded already, by process %d", other);
-  if (unlinkat(line->folder, name, 0) != 0) { /* if it is another user's, only root may remove it */
-    vantage_resume(&line->vantage);
-    unlinkat(line->folder, name, 0);
-    vantage_assume(&line->vantage);
-  }
-  return link_name(line, name) ||
-         fail(error, "its %s/%s is in the way, and cannot be removed", line->folder_name, name);
-}
-
 bool line_can_invite(const Line *line) {
   struct stat status;
   return line->folder >= 0 &&
          (!line->was_named || (fstat(line->file, &status) == 0 && status.st_nlink));
 }
 
-bool line_invite(Line *line, const Member *member, Error *error) {
-  char name[NAME_BYTES];
-  name_for(name, member->own_pid);
-  if (is_ours(line, name))
-    return true;
+bool line_has_invited(const Line *line, const Member *member) {
+  uint64_t guest = member_key(member);
+  for (uint32_t i = 0; i < line->invitations.count; i++)
+    if (line->invitations.items[i].guest == guest && is_ours(line, line->invitations.items[i].name))
+      return true;
+  return false;
+}
+
+bool line_invite(Line *line, const Invitation *invitation, Error *error) {
+  char path[PATH_BYTES];
+  snprintf(path, sizeof path, "/proc/self/fd/%d", line->file);
   vantage_assume(&line->vantage);
-  bool is_linked =
-      link_name(line, name) ||
-      (errno == EEXIST ? replace_name(line, name, error)
-                       : fail(error, "its %s/%s cannot be made: %m", line->folder_name, name));
+  bool is_linked = linkat(AT_FDCWD, path, line->folder, invitation->name, AT_SYMLINK_FOLLOW) == 0;
   vantage_resume(&line->vantage);
-  line->was_named |= is_linked;
-  if (is_linked)
-    vec_push(&line->arena, &line->invited, member->own_pid);
-  return is_linked;
+  if (!is_linked)
+    return fail(error, "%m");
+  line->was_named = true;
+  for (uint32_t i = line->invitations.count; i-- > 0;) /* a dead guest may have had that id */
+    if (strcmp(line->invitations.items[i].name, invitation->name) == 0)
+      vec_remove(&line->invitations, i);
+  vec_push(&line->arena, &line->invitations, *invitation);
+  return true;
+}
+
+void line_keep_invitations(Line *line, const Map *guests) {
+  uint32_t kept = 0;
+  for (uint32_t i = 0; i < line->invitations.count; i++) {
+    const Invitation *invitation = &line->invitations.items[i];
+    Member *guest = map_pointer(guests, invitation->guest);
+    bool is_there = is_ours(line, invitation->name);
+    if (guest && is_there)
+      line->invitations.items[kept++] = *invitation;
+    else if (guest)
+      guest->is_attended = false;
+    else if (is_there)
+      unlinkat(line->folder, invitation->name, 0);
+  }
+  line->invitations.count = kept;
+}
+
+/* --- While it is open --- */
+
+void line_report_births(Line *line, Family *family) {
+  _Atomic int32_t *births = line->reader.channel->births;
+  for (size_t i = 0; i < CHANNEL_BIRTHS; i++)
+    if (births[i])
+      family_note_birth(family, &line->vantage.standing, atomic_exchange(&births[i], 0));
 }
 
 /* An exact recording of a command makes it wait for us, however long we take. */
-bool line_renew(Line *line) {
-  if (line->folder < 0 && line->reader.is_exact)
-    return true;
-  uint64_t now = clock_ns(CLOCK_REALTIME);
-  return atomic_exchange(&line->reader.channel->expiry_ns, now + LEASE_NS) > now;
-}
-
-void line_keep_invitations(Line *line, const Map *own_pids) {
-  uint32_t kept = 0;
-  for (uint32_t i = 0; i < line->invited.count; i++) {
-    char name[NAME_BYTES];
-    pid_t pid = line->invited.items[i];
-    if (map_find(own_pids, (uint64_t)pid))
-      line->invited.items[kept++] = pid;
-    else if (is_ours(line, name_for(name, pid)))
-      unlinkat(line->folder, name, 0);
-  }
-  line->invited.count = kept;
+void line_renew(Line *line) {
+  if (line->folder >= 0 || !line->reader.is_exact)
+    line->reader.channel->expiry_ns = clock_ns(CLOCK_REALTIME) + LEASE_NS;
 }
 
 void line_hang_up(Line *line) {
@@ -227,6 +194,5 @@ void line_close(Line *line) {
     link = &(*link)->older;
   *link = line->older;
   munmap(line->reader.channel, channel_bytes(line->reader.slot_count));
-  arena_free(&line->arena);
-  give_up(line);
+  free_line(line);
 }

@@ -90,3 +90,13 @@ bool program_has_sampler(const char *path) {
   elf_file_close(&file);
   return has_it;
 }
+
+bool program_has_probes(const char *path) {
+  ElfFile file;
+  Error ignored;
+  if (!elf_file_open(&file, path, &ignored))
+    return false;
+  bool has_them = elf_file_find(&file, ".pseudo_probe");
+  elf_file_close(&file);
+  return has_them;
+}

@@ -8,7 +8,8 @@
  * preloaded. A script passes, and so does a file that cannot be read. */
 bool program_check_sampler(const char *path, Error *error);
 
-/* Whether the sampler is linked into it. */
+/* Whether the sampler is linked into it, and whether it has probes. */
 bool program_has_sampler(const char *path);
+bool program_has_probes(const char *path);
 
 #endif

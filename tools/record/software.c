@@ -2,84 +2,47 @@
 
 #include "support/clock.h"
 #include "support/count.h"
+#include "tools/record/preload.h"
 #include "tools/record/program.h"
-#include "tools/toolchain/installation.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-  /* A command that ends with fewer samples than this, and leaves processes behind, is taken to have
-   * started a daemon. That is then recorded for a while. */
+  /* A command that ends with fewer samples than this, and leaves processes behind, may have
+   * started a daemon. That is then recorded for a while, if it has probes or keeps busy. */
   LAUNCHER_BURSTS = 10,
   DAEMON_SECONDS = 30,
+  BUSY_MS = 20, /* of CPU time, in IDLE_MS */
   MOST_NAMED = 5,
   IDLE_MS = 500,
 };
 
 static const uint64_t MILLISECOND = 1000000, NEVER = UINT64_MAX;
 
-/* --- The sampler's library --- */
-
-static bool find_sampler(Arena *arena, const char **sampler, Error *error) {
-  return installation_part(arena, NULL, "afdo-sampler.so", sampler, error) ||
-         fail_within(error, "the sampler is built only for x86-64");
-}
-
-/* LD_PRELOAD has no way to quote these. */
-static bool can_be_preloaded(const char *path) {
-  return !strpbrk(path, " :");
-}
-
-static char *preloading(Arena *arena, const char *sampler) {
-  const char *others = getenv("LD_PRELOAD");
-  if (others && strstr(others, sampler))
-    return arena_printf(arena, "LD_PRELOAD=%s", others);
-  return arena_printf(arena, "LD_PRELOAD=%s%s%s", others ? others : "", others ? ":" : "", sampler);
-}
-
 bool software_check(const Recording *recording, Error *error) {
   Arena arena = {0};
   const char *sampler;
-  bool can =
-      find_sampler(&arena, &sampler, error) && program_check_sampler(recording->program, error);
+  bool can = preload_find_sampler(&arena, &sampler, error) &&
+             program_check_sampler(recording->program, error);
   arena_free(&arena);
   return can;
 }
 
-void software_become(char **command, Error *error) {
-  Arena arena = {0};
-  const char *sampler;
-  int cause = EINVAL;
-  if (find_sampler(&arena, &sampler, error) &&
-      (can_be_preloaded(sampler) ||
-       fail(error,
-            "%s: LD_PRELOAD cannot name a path with a space or a colon; install afdo elsewhere",
-            sampler))) {
-    putenv(preloading(&arena, sampler));
-    execvp(command[0], command);
-    cause = errno;
-    fail_errno(error, command[0], "run");
-    unsetenv("LD_PRELOAD");
-  }
-  arena_free(&arena);
-  errno = cause;
-}
-
 /* --- Waiting --- */
 
+/* One that we were started to ignore, as by nohup, stays ignored. */
 static sigset_t stopping_signals(void) {
+  static const int NUMBERS[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
   sigset_t set;
   sigemptyset(&set);
-  sigaddset(&set, SIGINT);
-  sigaddset(&set, SIGTERM);
-  sigaddset(&set, SIGHUP);
+  for (size_t i = 0; i < COUNT_OF(NUMBERS); i++) {
+    struct sigaction action;
+    if (sigaction(NUMBERS[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+      sigaddset(&set, NUMBERS[i]);
+  }
   return set;
 }
 
@@ -113,6 +76,8 @@ static void wait_until(Recorder *recorder, uint64_t time) {
       recorder->has_child = false;
       recorder->recording->status = recorder->child.status;
       take_stopping_signals();
+      sigandset(&set, &set, &recorder->child.received);
+      recorder->is_over |= !sigisemptyset(&set);
       time = 0;
     }
     reap_orphans(recorder);
@@ -125,18 +90,13 @@ static void wait_until(Recorder *recorder, uint64_t time) {
 static bool start_command(Recorder *recorder, Error *error) {
   Recording *recording = recorder->recording;
   Window *window = &recorder->window;
-  const char *sampler, *channel;
-  if (!software_check(recording, error) || !find_sampler(&window->arena, &sampler, error) ||
+  const char *channel;
+  char *preload;
+  if (!software_check(recording, error) || !preload_while_we_run(&window->arena, &preload, error) ||
       !window_open_direct(window, &channel, error))
     return false;
-  if (!can_be_preloaded(sampler)) {
-    int file = open(sampler, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-      return fail_errno(error, sampler, "open");
-    sampler = arena_printf(&window->arena, "/proc/%d/fd/%d", getpid(), file);
-  }
-  char *variables[] = {preloading(&window->arena, sampler),
-                       arena_printf(&window->arena, CHANNEL_VARIABLE "=%s", channel), NULL};
+  char *variables[] = {preload, arena_printf(&window->arena, CHANNEL_VARIABLE "=%s", channel),
+                       NULL};
   fprintf(stderr, "afdo: recording with the software sampler%s\n",
           recording->exact ? ", every branch" : "");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -172,7 +132,7 @@ static bool attach(Recorder *recorder, Error *error) {
   return true;
 }
 
-/* --- Windows --- */
+/* --- What a command leaves behind --- */
 
 static const Member *first_survivor(const Family *family) {
   for (uint32_t i = 0; i < family->members.count; i++)
@@ -181,28 +141,75 @@ static const Member *first_survivor(const Family *family) {
   return NULL;
 }
 
-/* Returns when the window ends, now that the command has. */
-static uint64_t after_command(Recorder *recorder, uint64_t end) {
-  const Recording *recording = recorder->recording;
-  Window *window = &recorder->window;
-  window_attend(window);
+static void warn_of_survivor(Recorder *recorder) {
   const Member *left = first_survivor(&recorder->family);
-  if (!left || recording->duration_ns)
-    return end;
-  const char *label = member_label(&window->arena, left);
-  if (window_burst_count(window) < LAUNCHER_BURSTS && !recording->exact && !recording->status) {
+  if (left)
+    fprintf(stderr,
+            "afdo: warning: the command has left %s running in the background; to record that, use "
+            "'afdo record --pid %d --duration %d'\n",
+            member_label(&recorder->window.arena, left), left->pid, DAEMON_SECONDS);
+}
+
+/* In its program, or in a library that is being profiled. */
+static bool has_code_to_profile(const Member *member, const Binaries *binaries) {
+  char program[64];
+  snprintf(program, sizeof program, "/proc/%d/exe", member->pid);
+  bool has_it = program_has_probes(program);
+  for (uint32_t i = 0; !has_it && i < binaries->all.count; i++)
+    has_it = !binaries->all.items[i]->is_program &&
+             member_maps(member, binaries->all.items[i]->path, false);
+  return has_it;
+}
+
+/* A survivor that is worth the wait, unlike a helper that a script has started. Or NULL. */
+static const Member *find_daemon(Recorder *recorder) {
+  const Member *found = NULL;
+  window_attend(&recorder->window);
+  for (uint32_t i = 0; i < recorder->family.members.count; i++) {
+    Member *member = &recorder->family.members.items[i];
+    bool is_busy = member->cpu_ms >= member->noted_cpu_ms + BUSY_MS;
+    member->noted_cpu_ms = member->cpu_ms;
+    if (!found && member->is_alive && member->is_attended &&
+        (is_busy || has_code_to_profile(member, &recorder->window.profgen->binaries)))
+      found = member;
+  }
+  return found;
+}
+
+/* Returns whether to go on waiting. */
+static bool look_for_daemon(Recorder *recorder) {
+  const Member *daemon = find_daemon(recorder);
+  if (!daemon) {
+    warn_of_survivor(recorder);
+    return false;
+  }
+  if (!recorder->has_daemon)
     fprintf(stderr,
             "afdo: the command has left %s in the background; recording that for up to %d s, or "
             "until Ctrl-C\n",
-            label, DAEMON_SECONDS);
-    return clock_ns(CLOCK_MONOTONIC) + MILLISECOND * 1000 * DAEMON_SECONDS;
-  }
-  profgen_warn(window->profgen,
-               "the command has left %s running in the background; to record that, use 'afdo "
-               "record --pid %d --duration %d'",
-               label, left->pid, DAEMON_SECONDS);
-  return 0;
+            member_label(&recorder->window.arena, daemon), DAEMON_SECONDS);
+  recorder->has_daemon = true;
+  recorder->patience_ns = clock_ns(CLOCK_MONOTONIC) + IDLE_MS * MILLISECOND;
+  return true;
 }
+
+/* Returns when the window ends, now that the command has. A daemon gets a moment to start. */
+static uint64_t after_command(Recorder *recorder, uint64_t end) {
+  const Recording *recording = recorder->recording;
+  window_attend(&recorder->window);
+  if (recording->duration_ns)
+    return end;
+  if (recorder->is_over || recording->exact || recording->status ||
+      window_burst_count(&recorder->window) >= LAUNCHER_BURSTS) {
+    warn_of_survivor(recorder);
+    return 0;
+  }
+  uint64_t now = clock_ns(CLOCK_MONOTONIC);
+  recorder->patience_ns = now + IDLE_MS * MILLISECOND;
+  return now + MILLISECOND * 1000 * DAEMON_SECONDS;
+}
+
+/* --- Windows --- */
 
 bool recorder_take_window(Recorder *recorder, Profgen *profgen, Error *error) {
   Recording *recording = recorder->recording;
@@ -225,6 +232,8 @@ bool recorder_take_window(Recorder *recorder, Profgen *profgen, Error *error) {
       window_listen(window);
       end = after_command(recorder, end);
     }
+    if (recorder->patience_ns && now >= recorder->patience_ns && !look_for_daemon(recorder))
+      end = 0;
     recorder->is_over |= !recorder->has_child && !recorder->family.alive_count;
   }
   return window_finish(window, error);

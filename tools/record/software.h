@@ -13,15 +13,13 @@ typedef struct Recorder {
   Child child;
   Window window;
   uint64_t next_window_ns;
-  bool has_started, has_child;
+  uint64_t patience_ns; /* if not 0, when a wait for a daemon ends, unless one shows itself */
+  bool has_started, has_child, has_daemon;
   bool is_over; /* the processes have ended, or a signal has told us to stop */
 } Recorder;
 
 /* Fails with the reason if it is plain already that the sampler cannot be used for the command. */
 bool software_check(const Recording *recording, Error *error);
-
-/* Becomes the command, with a sampler that sleeps. Returns only on failure, with errno set. */
-void software_become(char **command, Error *error);
 
 /* Records one window, and adds its samples. Whether or not that fails, recorder_end_window() must
  * follow, once the profile is made. It fails if --perf-data could not be written. */

@@ -3,7 +3,6 @@
 #include "support/clock.h"
 #include "support/count.h"
 #include "tools/profgen/binary/elf_file.h"
-#include "tools/record/obstacles.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -77,26 +76,41 @@ static int open_file(void *self, Str path, BuildId id) {
 
 /* --- The pace --- */
 
+static void add_totals(BurstTotals *sum, const BurstTotals *part) {
+  sum->bursts += part->bursts;
+  sum->branches += part->branches;
+  sum->stands_for_ns = count_add(sum->stands_for_ns, part->stands_for_ns);
+  sum->cost_ns = count_add(sum->cost_ns, part->cost_ns);
+  sum->executions += part->executions;
+}
+
+static BurstTotals totals_so_far(const Window *window) {
+  BurstTotals totals = window->past;
+  for (uint32_t i = 0; i < window->lines.count; i++)
+    add_totals(&totals, &window->lines.items[i]->reader.totals);
+  return totals;
+}
+
 static void set_pace(Window *window) {
   uint64_t own_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - window->own_start_ns;
-  Spending spending = {.running_ns = (double)window->reading_ns,
+  BurstTotals totals = totals_so_far(window);
+  Spending spending = {.program_ns = (double)window->past_cpu_ns,
+                       .user_ns = (double)totals.stands_for_ns,
+                       .bursts = (double)totals.bursts,
+                       .running_ns = (double)window->reading_ns + (double)totals.cost_ns,
                        .fixed_ns = (double)(own_ns - window->reading_ns)};
-  double branches = 0, executions = 0;
   for (uint32_t i = 0; i < window->lines.count; i++) {
     const ChannelReader *reader = &window->lines.items[i]->reader;
     spending.program_ns += (double)reader->channel->cpu_ns;
-    spending.user_ns += (double)reader->totals.stands_for_ns;
-    spending.bursts += (double)reader->totals.bursts;
-    spending.running_ns += (double)reader->totals.cost_ns;
     spending.fixed_ns += (double)reader->tally.steps.count * FINISHING_NS_PER_STEP;
-    branches += (double)reader->totals.branches;
-    executions += reader->totals.executions;
   }
   const Recording *recording = window->recording;
   uint32_t fixed = recording->exact ? EXACT_PERIOD_US : recording->period_us;
   uint32_t period = fixed ? fixed : governor_period_us(&window->governor, spending);
   double odds =
-      branches ? fmin(executions / branches / WEIGHT_SCALE + 1, UINT32_MAX) : FIRST_BIRTH_ODDS;
+      totals.branches
+          ? fmin(totals.executions / (double)totals.branches / WEIGHT_SCALE + 1, UINT32_MAX)
+          : FIRST_BIRTH_ODDS;
   for (uint32_t i = 0; i < window->lines.count; i++) {
     window->lines.items[i]->reader.channel->period_us = period;
     window->lines.items[i]->reader.channel->birth_odds = (uint32_t)odds;
@@ -111,6 +125,7 @@ void window_open(Window *window) {
   window->profgen->self = window;
   window->profgen->quality.is_exact = recording->exact && recording->thinning <= 1;
   window->governor.share = recording->overhead;
+  window->outcome = (Outcome){.recording = recording, .family = window->family};
   window->pause_ms = recording->exact ? 1 : FIRST_PAUSE_MS;
   window->started_ns = clock_ns(CLOCK_MONOTONIC);
   window->own_start_ns = recording->own_start_ns;
@@ -134,38 +149,113 @@ static bool add_line(Window *window, Line *line, Error *error) {
 }
 
 bool window_open_direct(Window *window, const char **path, Error *error) {
-  Line *line = NEW(&window->arena, Line);
-  if (!line_open_direct(line, window->recording->exact, error))
+  Line *line = line_open_direct(window->recording->exact, error);
+  if (!line)
     return false;
+  /* A whole run is one's own experiment, whose workers may have no way to another line. */
+  line->reader.channel->outlasts_user = !window->recording->duration_ns;
   window->direct = line;
   hold_program(window, window->recording->program);
   *path = arena_printf(&window->arena, "/proc/%d/fd/%d", getpid(), line->file);
   return add_line(window, line, error);
 }
 
-static bool is_line_for(const Line *line, Standing standing) {
-  Standing own = line->vantage.standing;
-  return own.user == standing.user && own.root == standing.root &&
-         own.pid_namespace == standing.pid_namespace && line_can_invite(line);
+/* Hands the rest of its samples to the profile in the making. It must have been hung up. */
+static void finish_line(Window *window, Line *line) {
+  const Channel *channel = line->reader.channel;
+  Outcome *outcome = &window->outcome;
+  window->reading = line;
+  channel_reader_finish(&line->reader);
+  add_totals(&window->past, &line->reader.totals);
+  window->past_cpu_ns = count_add(window->past_cpu_ns, channel->cpu_ns);
+  outcome->has_woken |= channel->process_count != 0;
+  outcome->has_other_version |= channel->other_version != 0;
+  outcome->problem = outcome->problem ? outcome->problem : channel->problem;
+  outcome->gaps = count_add(outcome->gaps, channel->gaps);
+}
+
+/* Or a stranger who is given a dead member's id would be woken. A line that is left without guests
+ * is closed, as workers may come and go for ever, each in a container of its own. */
+static void withdraw_from_dead(Window *window) {
+  Arena scratch = {0};
+  Map alive = {0};
+  for (uint32_t i = 0; i < window->family->members.count; i++) {
+    Member *member = &window->family->members.items[i];
+    if (member->is_alive)
+      map_slot(&scratch, &alive, member_key(member))->pointer = member;
+  }
+  for (uint32_t i = window->lines.count; i-- > 0;) {
+    Line *line = window->lines.items[i];
+    line_keep_invitations(line, &alive);
+    if (line->invitations.count || line == window->direct || line->reader.copy)
+      continue;
+    line_hang_up(line);
+    finish_line(window, line);
+    line_close(line);
+    vec_remove(&window->lines, i);
+  }
+  arena_free(&scratch);
+}
+
+/* --- Inviting --- */
+
+static bool suits(const Line *line, const Member *member) {
+  const Standing *own = &line->vantage.standing, *other = &member->standing;
+  return own->user == other->user && own->root == other->root &&
+         own->pid_namespace == other->pid_namespace && line_can_invite(line);
+}
+
+static Line *line_for(Window *window, const Member *member, const char *folder, Error *error) {
+  for (uint32_t i = 0; i < window->lines.count; i++) {
+    Line *line = window->lines.items[i];
+    if (suits(line, member) && strcmp(line->folder_name, folder) == 0)
+      return line;
+  }
+  if (window->lines.count == MOST_LINES) {
+    error_set(error, "a recording covers at most %d users and containers at once", MOST_LINES);
+    return NULL;
+  }
+  Line *line = line_open_for(member, folder, window->recording->exact, error);
+  return line && add_line(window, line, error) ? line : NULL;
+}
+
+static bool invite_in(Window *window, const Vantage *vantage, const Member *member,
+                      const char *folder, Error *error) {
+  Invitation invitation;
+  if (!invitation_choose(vantage, folder, member, &invitation, error))
+    return false;
+  Line *line = line_for(window, member, folder, error);
+  return line && line_invite(line, &invitation, error);
 }
 
 static bool invite(Window *window, const Member *member, Error *error) {
+  static const char *const FOLDERS[] = {INVITATION_FOLDERS};
   for (uint32_t i = 0; i < window->lines.count; i++)
-    if (is_line_for(window->lines.items[i], member->standing))
-      return line_invite(window->lines.items[i], member, error);
-  if (window->lines.count == MOST_LINES)
-    return fail(error, "a recording covers at most %d users and containers", MOST_LINES);
-  Line *line = NEW(&window->arena, Line);
-  return line_open_for(line, member, window->recording->exact, error) &&
-         add_line(window, line, error) && line_invite(line, member, error);
+    if (suits(window->lines.items[i], member) && line_has_invited(window->lines.items[i], member))
+      return true;
+  Vantage vantage = vantage_of(member);
+  Error first, second;
+  bool is_invited =
+      invitation_check_rivals(&vantage, member, error) &&
+      (invite_in(window, &vantage, member, FOLDERS[0], &first) ||
+       invite_in(window, &vantage, member, FOLDERS[1], &second) ||
+       fail(error, "no file for its samples can be made in its %s (%s) or its %s (%s)", FOLDERS[0],
+            first.message, FOLDERS[1], second.message));
+  vantage_close(&vantage);
+  return is_invited;
+}
+
+/* One that has changed its user may be about to leave. */
+static bool stays_on_direct_line(const Window *window, const Member *member) {
+  return window->direct && member->has_handlers &&
+         (member->standing.user == geteuid() || !window->recording->duration_ns) &&
+         member_maps(member, DIRECT_CHANNEL_NAME, false);
 }
 
 static void attend(Window *window, Member *member) {
   Error error;
-  bool is_awake =
-      member->has_handlers && window->direct && member_maps(member, DIRECT_CHANNEL_NAME, false);
-  member->is_attended =
-      is_awake || (obstacles_check(member, &error) && invite(window, member, &error));
+  member->is_attended = stays_on_direct_line(window, member) ||
+                        (obstacles_check(member, &error) && invite(window, member, &error));
   window->attended_count += member->is_attended;
   if (member->is_attended) {
     char link[64];
@@ -177,21 +267,16 @@ static void attend(Window *window, Member *member) {
   }
 }
 
-/* Or a stranger who is given a dead member's id would be woken. */
-static void withdraw_from_dead(const Window *window) {
-  Arena scratch = {0};
-  Map alive = {0};
-  for (uint32_t i = 0; i < window->family->members.count; i++)
-    if (window->family->members.items[i].is_alive)
-      map_slot(&scratch, &alive, (uint64_t)window->family->members.items[i].own_pid);
+static void scan_family(Window *window) {
   for (uint32_t i = 0; i < window->lines.count; i++)
-    line_keep_invitations(window->lines.items[i], &alive);
-  arena_free(&scratch);
+    if (window->lines.items[i] != window->direct) /* a command's orphans become our children */
+      line_report_births(window->lines.items[i], window->family);
+  family_scan(window->family);
 }
 
 void window_attend(Window *window) {
   Family *family = window->family;
-  family_scan(family);
+  scan_family(window);
   for (uint32_t i = 0; i < family->members.count; i++)
     if (family->members.items[i].is_alive && !family->members.items[i].is_attended)
       attend(window, &family->members.items[i]);
@@ -201,11 +286,11 @@ void window_attend(Window *window) {
       now + count_min(SHORTEST_SCAN_NS + (now - window->started_ns) / 4, LONGEST_SCAN_NS);
 }
 
+/* --- Listening --- */
+
 /* Returns the share of its slots that had filled. */
 static double read_line(Window *window, Line *line) {
-  if (!line_renew(line))
-    for (uint32_t i = 0; i < window->family->members.count; i++)
-      window->family->members.items[i].is_attended = false;
+  line_renew(line);
   window->reading = line;
   channel_reader_meet_files(&line->reader);
   uint64_t before = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -228,38 +313,25 @@ long window_listen(Window *window) {
 }
 
 uint64_t window_burst_count(const Window *window) {
-  uint64_t count = 0;
-  for (uint32_t i = 0; i < window->lines.count; i++)
-    count += window->lines.items[i]->reader.totals.bursts;
-  return count;
+  return totals_so_far(window).bursts;
 }
 
 /* --- The end --- */
 
 bool window_finish(Window *window, Error *error) {
-  Outcome outcome = {.recording = window->recording, .family = window->family};
   for (uint32_t i = 0; i < window->lines.count; i++)
     line_hang_up(window->lines.items[i]);
-  family_scan(window->family);
-  window->recording->added_ns = 0;
-  for (uint32_t i = 0; i < window->lines.count; i++) {
-    Line *line = window->lines.items[i];
-    const Channel *channel = line->reader.channel;
-    window->reading = line;
-    channel_reader_finish(&line->reader);
-    window->recording->added_ns += line->reader.totals.cost_ns;
-    outcome.has_woken |= channel->process_count != 0;
-    outcome.has_other_version |= channel->other_version != 0;
-    outcome.problem = outcome.problem ? outcome.problem : channel->problem;
-    outcome.gaps = count_add(outcome.gaps, channel->gaps);
-    if (window->copy && !line->reader.copy && line->reader.totals.bursts)
-      profgen_warn(window->profgen,
-                   "%s lacks the samples of processes of another user or container",
-                   window->recording->perf_data);
-  }
-  outcome.bursts = window_burst_count(window);
-  outcome.has_invited = window->attended_count != 0;
-  return obstacles_judge(&outcome, window->profgen, error);
+  scan_family(window);
+  for (uint32_t i = 0; i < window->lines.count; i++)
+    finish_line(window, window->lines.items[i]);
+  if (window->copy && window->past.bursts > window->lines.items[0]->reader.totals.bursts)
+    profgen_warn(window->profgen,
+                 "%s lacks the samples of some processes, such as another user's or container's",
+                 window->recording->perf_data);
+  window->recording->added_ns = window->past.cost_ns;
+  window->outcome.bursts = window->past.bursts;
+  window->outcome.has_invited = window->attended_count != 0;
+  return obstacles_judge(&window->outcome, window->profgen, error);
 }
 
 bool window_close(Window *window, bool keeps_copy, Error *error) {

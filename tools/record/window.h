@@ -7,7 +7,7 @@
 
 #include "tools/record/governor.h"
 #include "tools/record/line.h"
-#include "tools/record/record.h"
+#include "tools/record/obstacles.h"
 
 /* A program's file, kept open in case another takes its name. */
 typedef struct HeldProgram {
@@ -29,6 +29,9 @@ typedef struct Window {
   VEC(HeldProgram) programs;
   PerfWriter *copy;
   Governor governor;
+  BurstTotals past; /* with the next two, of the lines that have been read to their ends */
+  uint64_t past_cpu_ns;
+  Outcome outcome;
   uint64_t started_ns, next_scan_ns, own_start_ns, reading_ns;
   long pause_ms;
   uint32_t attended_count;
@@ -36,7 +39,8 @@ typedef struct Window {
 
 void window_open(Window *window);
 
-/* Opens the line of a command that is about to start, and returns the path by which it finds that. */
+/* Opens the line of a command that is about to start, and returns the path by which it finds that.
+ */
 bool window_open_direct(Window *window, const char **path, Error *error);
 
 /* Wakes the members that are still asleep. Each that cannot be woken gets its `obstacle`. */
@@ -47,8 +51,8 @@ long window_listen(Window *window);
 
 uint64_t window_burst_count(const Window *window);
 
-/* Sends the samplers to sleep, and hands their samples to the profile in the making. Fails, with the
- * cause, if there are none. */
+/* Sends the samplers to sleep, and hands their samples to the profile in the making. Fails, with
+ * the cause, if there are none. */
 bool window_finish(Window *window, Error *error);
 
 /* Fails only if --perf-data could not be written. */

@@ -18,14 +18,16 @@
 #define CHANNEL_VARIABLE "_AFDO_CHANNEL"
 
 /* A sampler that sleeps looks for an *invitation*: a channel in one of these folders, whose name is
- * this and the id of its process. It must belong to the process's user, and be closed to all others.
- * The names and the first three fields of a Channel are the same in every version. */
+ * this and the id of its process. It must belong to the process's user, and be closed to all
+ * others. If that name is taken, a *long name* adds "-" and the inode of the process's PID
+ * namespace. The names and the first three fields of a Channel are the same in every version. */
 #define INVITATION_FOLDERS "/dev/shm", "/tmp"
 #define INVITATION_PREFIX "afdo-window-"
 #define CHANNEL_MAGIC 0x6e6168636f646661 /* "afdochan" */
 
 enum {
-  CHANNEL_VERSION = 2,
+  CHANNEL_VERSION = 3,
+  CHANNEL_BIRTHS = 4096,
   CHANNEL_SEGMENTS = 4096,
   CHANNEL_PATH_BYTES = 512 * 1024,
   MOST_SLOTS = 512,
@@ -150,11 +152,14 @@ typedef struct Channel {
 
   /* Set by the recorder. */
   int32_t recorder_pid;
-  /* By the real-time clock, which all namespaces share. The recorder keeps moving this on, so if it is
-   * killed or stopped, the samplers go back to sleep. With 0, they do so once its process is gone. */
+  /* By the real-time clock, which all namespaces share. The recorder keeps moving this on, so if it
+   * is killed or stopped, the samplers go back to sleep. With 0, they do so once its process is
+   * gone. */
   _Atomic uint64_t expiry_ns;
-  uint64_t pid_namespace; /* the inode of the one whose process ids are meant; 0 if it is not known */
-  bool exact; /* each burst is followed at once by the next */
+  uint64_t
+      pid_namespace;  /* the inode of the one whose process ids are meant; 0 if it is not known */
+  bool exact;         /* each burst is followed at once by the next */
+  bool outlasts_user; /* a process that changes its user may keep the channel */
   _Atomic bool closed;
   _Atomic uint32_t period_us;  /* of a thread's user time, between bursts */
   _Atomic uint32_t birth_odds; /* see BurstFacts */
@@ -165,6 +170,9 @@ typedef struct Channel {
   _Atomic uint64_t lost_ns; /* user time for which no burst could be made */
   _Atomic uint64_t gaps;    /* times that an exact recording had to let code run unseen */
   _Atomic uint64_t burst_count, slot_states[MOST_SLOTS];
+  /* Each new process leaves its id here, at that id modulo the size, and the recorder takes it
+   * away. Once its parent has ended, nothing else shows whom it descends from. */
+  _Atomic int32_t births[CHANNEL_BIRTHS];
 
   _Atomic uint32_t segment_count;
   _Atomic uint64_t granules, path_bytes; /* given out so far */

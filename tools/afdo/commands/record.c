@@ -2,6 +2,7 @@
 #include "tools/afdo/commands/shared_options.h"
 #include "tools/afdo/produce/generation.h"
 
+#include <signal.h>
 #include <string.h>
 
 enum { MAX_PERIOD_MS = 60000, MAX_THINNING = 1000000, MAX_KEPT = 1000000, MAX_SECONDS = 10000000 };
@@ -79,7 +80,8 @@ static const Option OPTIONS[] = {
     {"output", "PROFILE",
      "the file to write; with `--pid`, `--duration` or `--every`, %h is the host, %p the process "
      "and %t the time",
-     STORES(generation.output), .letter = 'o', .initial = "default.afdo", .abbreviations = WORDS("o")},
+     STORES(generation.output), .letter = 'o', .initial = "default.afdo",
+     .abbreviations = WORDS("o")},
     {"pid", "PID", "record this running process and its descendants, in place of a command",
      .take = set_pid, .offset = FIELD(pid_t, recording.pid)},
     {"duration", "SECONDS", "stop recording after this long; a command runs on",
@@ -90,7 +92,8 @@ static const Option OPTIONS[] = {
      .take = set_keep, .offset = FIELD(uint32_t, generation.keep)},
     {"raw", NULL, "write samples for `afdo convert`, which needs no symbols or probe sections here",
      SETS(generation.raw)},
-    {"exact", NULL, "follow every branch; slow, for short runs", SETS(recording.exact), .abbreviations = WORDS("e")},
+    {"exact", NULL, "follow every branch; slow, for short runs", SETS(recording.exact),
+     .abbreviations = WORDS("e")},
     {"thin", "N", "with `--exact`, keep one sample in N, which samples by branches instead of time",
      .take = set_thinning, .offset = FIELD(uint32_t, recording.thinning)},
     {"overhead", "PERCENT", "how much recording may add to the program's CPU time",
@@ -130,7 +133,8 @@ static const char *find_conflict(const Request *request, int operand_count) {
     return "--every writes a file for each window, so it cannot have --perf-data or '-o -'";
   if (recording->exact && (recording->pid || recording->every_ns))
     return "--exact would slow a service many times, so it cannot have --pid or --every";
-  if (request->generation.raw && (request->generation.binaries.count || request->generation.write.format != FORMAT_EXTBINARY))
+  if (request->generation.raw &&
+      (request->generation.binaries.count || request->generation.write.format != FORMAT_EXTBINARY))
     return "with --raw, give --binary and --format to 'afdo convert'";
   if (recording->pid)
     return operand_count ? "name a command or --pid, not both" : NULL;
@@ -149,13 +153,14 @@ static int run(Invocation *call) {
   if (recording->exact || recording->period_us || request.has_overhead || recording->pid ||
       recording->duration_ns || request.generation.raw) {
     if (recording->sampler == SAMPLER_PERF)
-      return command_refuse(call,
-                            "--exact, --period, --overhead, --raw and windows need the software sampler");
+      return command_refuse(
+          call, "--exact, --period, --overhead, --raw and windows need the software sampler");
     recording->sampler = SAMPLER_SOFTWARE;
   }
   Error error;
   if (!options_check_format(request.generation.write, &error))
     return command_refuse(call, "%s", error.message);
+  console_survive(SIGPIPE); /* a recording outlasts the reader of its messages */
   recording->command = call->operands;
   return generation_record(&request.generation, recording);
 }

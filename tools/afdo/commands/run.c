@@ -1,10 +1,12 @@
 /* afdo run: become a command, with a sampler that sleeps. */
 #include "tools/afdo/commands/command.h"
+#include "tools/record/preload.h"
 #include "tools/record/program.h"
-#include "tools/record/software.h"
 #include "tools/toolchain/process.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <unistd.h>
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
@@ -22,12 +24,16 @@ static int run(Invocation *call) {
     return call->status;
   if (!call->operand_count)
     return command_refuse(call, "name the command to run, after --");
+  console_survive(SIGPIPE);
   Error error;
   const char *program = process_find_program(&call->arena, call->operands[0]);
   if (program && !program_check_sampler(program, &error))
     console_warn("%s", error.message);
-  software_become(call->operands, &error);
+  if (!preload_for_good(&error) && !(program && program_has_sampler(program)))
+    console_warn("the command starts without the sampler: %s", error.message);
+  execvp(call->operands[0], call->operands);
   int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+  fail_errno(&error, call->operands[0], "run");
   console_fail(&error);
   return status;
 }

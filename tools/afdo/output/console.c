@@ -3,6 +3,7 @@
 #include "support/file.h"
 #include "support/text.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,6 +29,16 @@ void console_warn(const char *format, ...) {
   tell("warning", arena_vprintf(&arena, format, arguments));
   va_end(arguments);
   arena_free(&arena);
+}
+
+static void do_nothing(int number) {
+  (void)number;
+}
+
+/* Unlike SIG_IGN, a handler does not pass through exec. */
+void console_survive(int number) {
+  if (signal(number, do_nothing) == SIG_IGN)
+    signal(number, SIG_IGN);
 }
 
 const char *console_input_path(const char *path) {

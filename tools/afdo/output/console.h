@@ -10,6 +10,10 @@ enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 int console_fail(const Error *error);
 __attribute__((format(printf, 1, 2))) void console_warn(const char *format, ...);
 
+/* Makes a write fail with an error, where it would have ended us with this signal. A command that
+ * we run is not affected. */
+void console_survive(int number);
+
 /* The file to read for an argument that may be "-". */
 const char *console_input_path(const char *path);
 

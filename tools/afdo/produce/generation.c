@@ -2,9 +2,9 @@
 
 #include "support/clock.h"
 #include "tools/afdo/output/console.h"
-#include "tools/afdo/produce/window_files.h"
 #include "tools/afdo/produce/fleet.h"
 #include "tools/afdo/produce/raw_output.h"
+#include "tools/afdo/produce/window_files.h"
 #include "tools/profgen/readers/recording.h"
 #include "tools/record/software.h"
 #include "tools/toolchain/process.h"
@@ -36,8 +36,9 @@ void generation_announce(const Generation *generation, const Profile *profile, c
             profile->summary.function_count);
 }
 
-static bool finish(const Generation *generation, Profgen *profgen, const char *output,
+static bool finish(const Generation *generation, Profgen *profgen, WrittenFiles *written,
                    Error *error) {
+  const char *output = generation->output;
   Profile profile = {0};
   bool made = !profgen->is_raw && profgen_finish(profgen, &profile, error);
   bool done = profgen->is_raw
@@ -47,8 +48,10 @@ static bool finish(const Generation *generation, Profgen *profgen, const char *o
     console_warn("%s", profgen->warnings.items[i]);
   if (made && done)
     generation_announce(generation, &profile, output);
-  if (!profgen->is_raw)
-    raw_output_keep_stripped(profgen, output, made);
+  if (!profgen->is_raw && !made)
+    raw_output_blame_stripping(profgen, error);
+  written->output = done ? output : NULL;
+  written->kept_samples = profgen->is_raw ? NULL : raw_output_keep_stripped(profgen, output, made);
   profile_free(&profile);
   return done;
 }
@@ -62,7 +65,7 @@ int generation_convert(const Generation *generation, char **recordings) {
   bool done = prepare(generation, &profgen, &error);
   for (int i = 0; done && recordings[i]; i++)
     done = recording_read(&profgen, recordings[i], &error);
-  done = done && finish(generation, &profgen, generation->output, &error);
+  done = done && finish(generation, &profgen, &(WrittenFiles){0}, &error);
   profgen_free(&profgen);
   return done ? EXIT_DONE : console_fail(&error);
 }
@@ -78,8 +81,8 @@ static void print_cost(const Recording *recording, Quality quality) {
 }
 
 /* Returns whether the profile was written. `has_failed` is set if anything else went wrong. */
-static bool record_window(const Generation *generation, Recorder *recorder, bool with_perf,
-                          bool *has_failed) {
+static bool record_window(const Generation *generation, Recorder *recorder, WindowFiles *files,
+                          bool with_perf, bool *has_failed) {
   Recording *recording = recorder->recording;
   Profgen profgen;
   profgen_start(&profgen);
@@ -90,7 +93,9 @@ static bool record_window(const Generation *generation, Recorder *recorder, bool
                   (recording->pid || profgen_check_program(&profgen, recording->program, &error));
   bool has_samples = is_ready && (with_perf ? record_with_perf(recording, &profgen, &error)
                                             : recorder_take_window(recorder, &profgen, &error));
-  bool done = has_samples && finish(generation, &profgen, generation->output, &error);
+  WrittenFiles written = {0};
+  bool done = has_samples && finish(generation, &profgen, &written, &error);
+  window_files_note_written(files, written);
   if (done && profgen.quality.cpu_ns)
     print_cost(recording, profgen.quality);
   if (!done && is_ready && !has_samples && recording->every_ns && recorder->has_started)
@@ -122,10 +127,7 @@ int generation_record(const Generation *generation, Recording *recording) {
   do {
     Generation window = *generation;
     window.output = window_files_name(&files);
-    if (record_window(&window, &recorder, with_perf, &has_failed)) {
-      window_files_note_written(&files);
-      has_written = true;
-    }
+    has_written |= record_window(&window, &recorder, &files, with_perf, &has_failed);
   } while (recorder_await_next(&recorder));
   recorder_stop(&recorder);
   window_files_free(&files);

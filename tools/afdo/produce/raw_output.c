@@ -81,7 +81,7 @@ static const char *path_beside(Arena *arena, const char *path) {
   return arena_printf(arena, "%s.raw", is_file ? path : "default.afdo");
 }
 
-void raw_output_keep_stripped(Profgen *profgen, const char *profile_path, bool has_profile) {
+static const RawFile *find_busiest(Profgen *profgen, bool has_profile) {
   RawSamples *raw = &profgen->raw;
   raw_weigh_files(raw);
   const RawFile *busiest = NULL;
@@ -91,15 +91,32 @@ void raw_output_keep_stripped(Profgen *profgen, const char *profile_path, bool h
         (!has_profile || matters(profgen, file)))
       busiest = file;
   }
+  return busiest;
+}
+
+/* A stripped tool of the system is not what the user has built. */
+void raw_output_blame_stripping(Profgen *profgen, Error *error) {
+  const RawFile *busiest = find_busiest(profgen, false);
+  if (busiest && !profgen->binaries.all.count && !is_of_the_system(busiest->path) &&
+      binaries_identify(&profgen->binaries, busiest->path, busiest->build_id)->lacks_symbols)
+    error_set(error,
+              "%s is stripped, so no profile can be made here; record it with --raw, and run "
+              "'afdo convert' where its unstripped file is",
+              busiest->path.data);
+}
+
+const char *raw_output_keep_stripped(Profgen *profgen, const char *profile_path, bool has_profile) {
+  const RawFile *busiest = find_busiest(profgen, has_profile);
   if (!busiest)
-    return;
-  const char *path = path_beside(&raw->arena, profile_path);
+    return NULL;
+  const char *path = path_beside(&profgen->binaries.arena, profile_path);
   Error error;
   if (!raw_output_save_window(profgen, path, &error)) {
     console_warn("the samples of %s could not be kept: %s", busiest->path.data, error.message);
-    return;
+    return NULL;
   }
   console_warn("%s gave no profile, so its samples are kept in %s. If it was stripped, run 'afdo "
                "convert --binary UNSTRIPPED -o PROFILE %s'",
                busiest->path.data, path, path);
+  return path;
 }

@@ -37,12 +37,16 @@ static const char *meaning_of(Arena *arena, char letter, const Recording *record
   }
 }
 
+static WrittenFiles copy_names(Arena *arena, WrittenFiles names) {
+  return (WrittenFiles){names.output ? arena_printf(arena, "%s", names.output) : NULL,
+                        names.kept_samples ? arena_printf(arena, "%s", names.kept_samples) : NULL};
+}
+
 /* So that a recording may go on for ever. */
 static void renew_arena(WindowFiles *files) {
-  WindowFiles renewed = {files->pattern, files->recording, files->keep, {0}, {0}, NULL};
+  WindowFiles renewed = {files->pattern, files->recording, files->keep, {0}, {0}};
   for (uint32_t i = 0; i < files->written.count; i++)
-    vec_push(&renewed.arena, &renewed.written,
-             arena_printf(&renewed.arena, "%s", files->written.items[i]));
+    vec_push(&renewed.arena, &renewed.written, copy_names(&renewed.arena, files->written.items[i]));
   arena_free(&files->arena);
   *files = renewed;
 }
@@ -64,18 +68,33 @@ const char *window_files_name(WindowFiles *files) {
     at += meaning != NULL;
   }
   buffer_byte(&name, '\0');
-  return files->current = name.data;
+  return name.data;
 }
 
-void window_files_note_written(WindowFiles *files) {
-  uint32_t count = files->written.count;
-  if (!files->keep || (count && strcmp(files->written.items[count - 1], files->current) == 0))
+static bool is_same_name(const char *a, const char *b) {
+  return a && b && strcmp(a, b) == 0;
+}
+
+/* Two windows may have started in one second, and so share a name. */
+static void remove_unless_rewritten(const WindowFiles *files, const char *name) {
+  for (uint32_t i = 0; i < files->written.count; i++)
+    if (is_same_name(name, files->written.items[i].output) ||
+        is_same_name(name, files->written.items[i].kept_samples))
+      return;
+  if (name)
+    unlink(name);
+}
+
+void window_files_note_written(WindowFiles *files, WrittenFiles written) {
+  if (!files->keep || (!written.output && !written.kept_samples))
     return;
-  vec_push(&files->arena, &files->written, files->current);
-  if (count == files->keep) {
-    unlink(files->written.items[0]);
-    vec_remove(&files->written, 0);
-  }
+  vec_push(&files->arena, &files->written, copy_names(&files->arena, written));
+  if (files->written.count <= files->keep)
+    return;
+  WrittenFiles oldest = files->written.items[0];
+  vec_remove(&files->written, 0);
+  remove_unless_rewritten(files, oldest.output);
+  remove_unless_rewritten(files, oldest.kept_samples);
 }
 
 void window_files_free(WindowFiles *files) {

@@ -4,6 +4,11 @@
 
 #include "tools/record/record.h"
 
+/* What one window has written. Either may be NULL. */
+typedef struct WrittenFiles {
+  const char *output, *kept_samples;
+} WrittenFiles;
+
 /* Start one with its first three fields. */
 typedef struct WindowFiles {
   const char *pattern;
@@ -11,15 +16,14 @@ typedef struct WindowFiles {
   uint32_t keep; /* 0 for all */
 
   Arena arena;
-  VEC(const char *) written; /* the oldest first */
-  const char *current;
+  VEC(WrittenFiles) written; /* the oldest first */
 } WindowFiles;
 
 /* For a window that starts now. It lasts until the next call. */
 const char *window_files_name(WindowFiles *files);
 
-/* Of that name. Only files that this has been told of are ever removed. */
-void window_files_note_written(WindowFiles *files);
+/* Only files that this has been told of are ever removed. It copies the names. */
+void window_files_note_written(WindowFiles *files, WrittenFiles written);
 
 void window_files_free(WindowFiles *files);
 

@@ -25,8 +25,9 @@ typedef struct Binaries {
 typedef struct SeenFile {
   Str path;
   BuildId build_id;
-  uint32_t binary;  /* its number, or 0 if it is none of ours */
-  bool is_stripped; /* it has probes, but no symbols to place them by */
+  uint32_t binary;    /* its number, or 0 if it is none of ours */
+  bool is_stripped;   /* it has probes, but no symbols to place them by */
+  bool lacks_symbols; /* with or without probes; known only if it was to be adopted */
   uint64_t samples;
 } SeenFile;
 

@@ -71,7 +71,7 @@ bool burst_leave_detour(ucontext_t *context) {
 bool burst_on_signal(const siginfo_t *info, ucontext_t *context) {
   Thread *thread = &this_thread;
   if (info->si_timerid != SAMPLER_SIGNAL_INFO.si_timerid) {
-    session_tend(false);
+    session_tend();
     timers_on_expiry();
   }
   if (arch_detour_part(context) == DETOUR_RAISING)

@@ -39,11 +39,12 @@ void recording_start_thread(void *signal_stack) {
 /* Timers are not inherited, and the clocks start at 0. */
 static void continue_in_child(void) {
   Thread *thread = &this_thread;
+  int parent = sampler.pid; /* which may have ended already */
   sampler.pid = (int)SYSTEM_CALL(getpid, 0);
   thread->tid = sampler.pid;
   thread->timer = (Timer){0};
   thread->is_in_gap = false;
-  session_after_fork();
+  session_after_fork(parent);
   signals_after_fork();
   if (thread->is_recorded && !thread->timer.exists)
     timers_start();

@@ -12,7 +12,13 @@
 /* One thread at a time makes it BUSY, to change the session. */
 typedef enum State { ASLEEP, BUSY, OPEN, CLOSING } State;
 
-enum { PATH_BYTES = 64 };
+enum {
+  PATH_BYTES = 64,
+  /* Shells and launchers that stand between a service and a new process, and that the recorder has
+   * not seen yet. Each costs a process that starts five system calls. */
+  MOST_UNSEEN_ANCESTORS = 3,
+  LOOKS_FOR_EACH_LONG_NAME = 8,
+};
 
 /* An invitation that has been out of date for this long was left by a recorder that was killed. */
 static const uint64_t ABANDONED_NS = 1000000000, LONGEST_LEASE_NS = 60000000000;
@@ -53,14 +59,21 @@ static Session map_channel(long descriptor) {
     return (Session){0};
   size_t slot_count = (size - sizeof(Channel)) / sizeof(ChannelSlot);
   slot_count = slot_count < MOST_SLOTS ? slot_count : MOST_SLOTS;
-  Channel *channel = memory_map(0, channel_bytes((uint32_t)slot_count), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor);
-  return (Session){channel, (uint32_t)slot_count, session.number + 1};
+  Channel *channel = memory_map(0, channel_bytes((uint32_t)slot_count), PROT_READ | PROT_WRITE,
+                                MAP_SHARED, descriptor);
+  return (Session){channel, (uint32_t)slot_count, session.number + 1, status.st_uid};
+}
+
+/* 0 if it is not known. */
+static uint64_t own_pid_namespace(void) {
+  struct stat status = {0};
+  SYSTEM_CALL(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status, 0);
+  return status.st_ino;
 }
 
 static bool is_for_this_namespace(const Channel *channel) {
-  struct stat status = {0};
-  return !channel->pid_namespace || SYSTEM_CALL(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status, 0) != 0 ||
-         status.st_ino == channel->pid_namespace;
+  uint64_t own = channel->pid_namespace ? own_pid_namespace() : 0;
+  return !own || own == channel->pid_namespace;
 }
 
 static bool accepts(Channel *channel, const char *path) {
@@ -77,16 +90,11 @@ static bool accepts(Channel *channel, const char *path) {
   return false;
 }
 
-/* To open a file takes a descriptor for a moment even if it fails, which the program could notice. */
-static bool try_channel(const char *path) {
+static bool open_channel(const char *path) {
   bool is_named = path == named_path;
-  struct stat status = {0};
-  if (SYSTEM_CALL(newfstatat, AT_FDCWD, path, &status, is_named ? 0 : AT_SYMLINK_NOFOLLOW) != 0 ||
-      !is_from_own_user(&status)) {
-    named_path[0] = (char)(is_named ? '\0' : named_path[0]);
-    return false;
-  }
-  long descriptor = SYSTEM_CALL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (is_named ? 0 : O_NOFOLLOW));
+  long descriptor =
+      SYSTEM_CALL(openat, AT_FDCWD, path,
+                  O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (is_named ? 0 : O_NOFOLLOW));
   if (descriptor < 0)
     return false;
   Session found = map_channel(descriptor);
@@ -97,10 +105,31 @@ static bool try_channel(const char *path) {
     SYSTEM_CALL(munmap, found.channel, channel_bytes(found.slot_count));
     return false;
   }
+  found.user = is_named && found.channel->outlasts_user ? -1 : found.user;
   session = found;
   sampler.is_exact = found.channel->exact;
   found.channel->process_count++;
   return true;
+}
+
+/* To open a file takes a descriptor for a moment even if it fails, which the program could notice.
+ */
+static bool try_named_channel(void) {
+  if (!named_path[0])
+    return false;
+  struct stat status = {0};
+  long result = SYSTEM_CALL(newfstatat, AT_FDCWD, named_path, &status, 0);
+  if (result == 0 && is_from_own_user(&status))
+    return open_channel(named_path);
+  if (result != -EACCES) /* the process may get its user back */
+    named_path[0] = '\0';
+  return false;
+}
+
+static bool try_name(const char *path, bool *exists) {
+  struct stat status = {0};
+  *exists = SYSTEM_CALL(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
+  return *exists && is_from_own_user(&status) && open_channel(path);
 }
 
 static char *append(char *end, const char *text) {
@@ -109,20 +138,56 @@ static char *append(char *end, const char *text) {
   return end;
 }
 
-static char *append_number(char *end, unsigned number) {
+static char *append_number(char *end, uint64_t number) {
   end = number >= 10 ? append_number(end, number / 10) : end;
   *end = (char)('0' + number % 10);
   return end + 1;
 }
 
-static bool try_invitation(long pid) {
+/* A long name is used only where the short one was taken. That may have become free since. */
+static bool try_invitation(long pid, bool tries_long_names) {
   static const char FOLDERS[][16] = {INVITATION_FOLDERS};
   for (size_t i = 0; pid > 0 && i < sizeof FOLDERS / sizeof *FOLDERS; i++) {
     char path[PATH_BYTES];
-    *append_number(append(append(path, FOLDERS[i]), "/" INVITATION_PREFIX), (unsigned)pid) = '\0';
-    if (try_channel(path))
+    char *end =
+        append_number(append(append(path, FOLDERS[i]), "/" INVITATION_PREFIX), (uint64_t)pid);
+    *end = '\0';
+    bool exists;
+    if (try_name(path, &exists))
+      return true;
+    if (!exists && !tries_long_names)
+      continue;
+    *append_number(append(end, "-"), own_pid_namespace()) = '\0';
+    if (try_name(path, &exists))
       return true;
   }
+  return false;
+}
+
+/* Of this process, if `pid` is 0. Returns 0 if it is not known. */
+static long parent_in_proc(long pid) {
+  char path[PATH_BYTES], text[PATH_BYTES] = "";
+  char *end = append(path, "/proc/");
+  *append(pid ? append_number(end, (uint64_t)pid) : append(end, "self"), "/stat") = '\0';
+  long descriptor = SYSTEM_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    return 0;
+  long at = SYSTEM_CALL(read, descriptor, text, sizeof text - 1), parent = 0;
+  SYSTEM_CALL(close, descriptor);
+  while (at > 0 && text[at] != ')') /* the name before it may hold anything */
+    at--;
+  for (at += sizeof ") S"; at > (long)sizeof ") S" && at < PATH_BYTES && text[at] >= '0'; at++)
+    parent = parent * 10 + text[at] - '0';
+  return parent;
+}
+
+/* /proc may be that of another namespace, in which ids mean other processes. */
+static bool try_ancestors_beyond(long pid) {
+  if (pid <= 1 || parent_in_proc(0) != pid)
+    return false;
+  for (int i = 0; i < MOST_UNSEEN_ANCESTORS && pid > 1; i++)
+    if (try_invitation(pid = parent_in_proc(pid), false))
+      return true;
   return false;
 }
 
@@ -139,10 +204,18 @@ static bool free_everything(void) {
   return true;
 }
 
-void session_tend(bool is_new_process) {
+/* A process that gives up its privileges must not keep a way into the memory of those that have
+ * them. */
+static bool has_changed_user(void) {
+  long user = session.user < 0 ? -1 : SYSTEM_CALL(geteuid, 0);
+  return user >= 0 && user != session.user;
+}
+
+void session_tend(void) {
+  static unsigned looks;
   const Channel *channel = session_enter();
   if (channel) {
-    bool is_over = session_is_over(channel);
+    bool is_over = session_is_over(channel) || has_changed_user();
     session_leave();
     if (!is_over)
       return;
@@ -151,16 +224,29 @@ void session_tend(bool is_new_process) {
   if (change_state(CLOSING, BUSY))
     state = free_everything() ? ASLEEP : CLOSING;
   if (change_state(ASLEEP, BUSY))
-    state = (named_path[0] && try_channel(named_path)) || try_invitation(sampler.pid) ||
-                    (is_new_process && try_invitation(SYSTEM_CALL(getppid, 0)))
-                ? OPEN
-                : ASLEEP;
+    state =
+        try_named_channel() || try_invitation(sampler.pid, ++looks % LOOKS_FOR_EACH_LONG_NAME == 0)
+            ? OPEN
+            : ASLEEP;
+}
+
+/* After a fork, the parent has looked further up already. */
+static void begin_process(long parent, bool is_forked) {
+  session_tend();
+  if (change_state(ASLEEP, BUSY))
+    state = try_invitation(parent, false) || (!is_forked && try_ancestors_beyond(parent)) ? OPEN
+                                                                                          : ASLEEP;
+  Channel *channel = session_enter();
+  if (!channel)
+    return;
+  channel->births[(unsigned)sampler.pid % CHANNEL_BIRTHS] = sampler.pid;
+  session_leave();
 }
 
 void session_start(const char *path) {
   if (path && strlen(path) < PATH_BYTES)
     append(named_path, path);
-  session_tend(true);
+  begin_process(SYSTEM_CALL(getppid, 0), false);
 }
 
 /* --- While it is open --- */
@@ -205,14 +291,14 @@ long session_lock_memory(int flags) {
   if (is_ours)
     state = ASLEEP;
   if (sampler_is_active())
-    session_tend(false);
+    session_tend();
   return result;
 }
 
-void session_after_fork(void) {
+void session_after_fork(int parent) {
   users = 0;
   if (change_state(BUSY, CLOSING))
     session.channel = NULL; /* it may be half made, or half gone */
   engines_after_fork();
-  session_tend(true);
+  begin_process(parent, true);
 }

@@ -1,7 +1,7 @@
 /* The process's link to a recorder: the channel, and the memory that the sampler takes for it.
  *
- * Without one the sampler sleeps. It then has no engine, and only looks for an invitation whenever a
- * thread has used DORMANT_PERIOD_NS.
+ * Without one the sampler sleeps. It then has no engine, and only looks for an invitation whenever
+ * a thread has used DORMANT_PERIOD_NS.
  *
  * The channel stays where it is while a thread is between session_enter() and session_leave(), or
  * has an engine. */
@@ -16,16 +16,18 @@ typedef struct Session {
   Channel *channel;
   uint32_t slot_count;
   uint32_t number; /* tells this one from those before it */
+  long user;       /* to whom the process must keep, or less than 0 if it need not */
 } Session;
 
 extern Session session;
 
-/* A recorder that has started the program names its channel. The path may be NULL. */
+/* A recorder that has started the program names its channel. The path may be NULL. A new process
+ * may also take the invitation of a near ancestor. */
 void session_start(const char *path);
 
-/* Ends a session whose recorder has gone, and starts one if there is an invitation. A new process may
- * take its parent's too. The calling thread must have no engine. */
-void session_tend(bool is_new_process);
+/* Ends a session whose recorder has gone, or that was another user's, and starts one if there is an
+ * invitation. The calling thread must have no engine. */
+void session_tend(void);
 
 /* Whether the recorder has closed the channel, or has gone. */
 bool session_is_over(const Channel *channel);
@@ -42,6 +44,6 @@ void session_report(SamplerProblem problem);
 long session_lock_memory(int flags);
 
 /* The other threads are gone, in whatever state. */
-void session_after_fork(void);
+void session_after_fork(int parent);
 
 #endif
