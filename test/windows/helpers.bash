@@ -32,6 +32,8 @@ leave() {
   end_service
   end_second
   [[ -z ${shared:-} ]] || rm -rf "$shared"
+  # This trap takes the place of the one that fails a test for a sanitizer's report.
+  if [[ -n ${sanitizer_logs:-} ]] && cat "$sanitizer_logs".* 2>/dev/null; then exit 1; fi
 }
 trap leave EXIT
 
