@@ -78,10 +78,15 @@ as_ordinary_user() {
   if ((EUID == 0)); then as_nobody "$@"; else "$@"; fi
 }
 
+# How many seconds give a service enough CPU time for a few samples, on this machine as it is now.
+moment() {
+  awk -v cores="$(nproc)" '{ seconds = 1 + int($1 / cores); print (seconds < 6 ? seconds : 6) }' /proc/loadavg
+}
+
 # window OPTION...: records the service for a moment, into the text profile p.
 window() {
   rm -f p
-  afdo record --pid "$service" --duration 1 --period 4 --format text -o p "$@"
+  afdo record --pid "$service" --duration "$(moment)" --period 4 --format text -o p "$@"
 }
 
 is_awake() {

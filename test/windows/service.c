@@ -1,5 +1,5 @@
 /* A service to take windows of. It writes its process id to the file "pid", and works until it is
- * ended or a minute has passed. Each argument is a step that it takes first. */
+ * ended or two minutes have passed. Each argument is a step that it takes first. */
 #include "spin.h"
 
 #include <errno.h>
@@ -79,7 +79,7 @@ int main(int argc, char **argv) {
     makes_threads |= !strcmp(argv[i], "threads");
     is_idle |= !strcmp(argv[i], "idle");
   }
-  alarm(60);
+  alarm(120);
   signal(SIGHUP, on_hangup);
   signal(SIGUSR1, drop_privileges);
   FILE *file = fopen("pid.new", "w");

@@ -187,13 +187,12 @@ static Newcomers find_newcomers(Family *family, Arena *arena, const Map *alive, 
     if (pid <= 0 || pid == family->excluded || pid == getpid() || map_find(alive, (uint64_t)pid))
       continue;
     Newcomer newcomer = {.member.is_alive = true};
-    if (map_number(&family->strangers, (uint64_t)pid) == entry->d_ino)
-      map_slot(arena, strangers, (uint64_t)pid)->number = entry->d_ino;
-    else if ((newcomer.parent = read_stat(pid, &newcomer.member)) >= 0) {
-      if (newcomer.member.started + youth < now)
-        map_slot(arena, strangers, (uint64_t)pid)->number = entry->d_ino;
+    bool is_known = map_number(&family->strangers, (uint64_t)pid) == entry->d_ino;
+    newcomer.parent = is_known ? -1 : read_stat(pid, &newcomer.member);
+    if (newcomer.parent >= 0)
       vec_push(arena, &found, newcomer);
-    }
+    if (is_known || (newcomer.parent >= 0 && newcomer.member.started + youth < now))
+      map_slot(arena, strangers, (uint64_t)pid)->number = entry->d_ino;
   }
   if (folder)
     closedir(folder);

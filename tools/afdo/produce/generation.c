@@ -111,8 +111,8 @@ static bool record_window(const Generation *generation, Recorder *recorder, Wind
 int generation_record(const Generation *generation, Recording *recording) {
   Arena arena = {0};
   Error error;
-  if (!recording->pid &&
-      !(recording->program = process_find_program(&arena, recording->command[0]))) {
+  recording->program = recording->pid ? NULL : process_find_program(&arena, recording->command[0]);
+  if (!recording->pid && !recording->program) {
     arena_free(&arena);
     error_set(&error, "%s: there is no such program to run", recording->command[0]);
     return console_fail(&error);

@@ -185,9 +185,11 @@ static long parent_in_proc(long pid) {
 static bool try_ancestors_beyond(long pid) {
   if (pid <= 1 || parent_in_proc(0) != pid)
     return false;
-  for (int i = 0; i < MOST_UNSEEN_ANCESTORS && pid > 1; i++)
-    if (try_invitation(pid = parent_in_proc(pid), false))
+  for (int i = 0; i < MOST_UNSEEN_ANCESTORS && pid > 1; i++) {
+    pid = parent_in_proc(pid);
+    if (try_invitation(pid, false))
       return true;
+  }
   return false;
 }
 
