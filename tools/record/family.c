@@ -111,8 +111,8 @@ static void read_status(Member *member) {
                          .root = mounts ? key_extend(mounts, inode_of(member->pid, "root")) : 0};
   read_groups(text, standing);
   member->has_two_users = standing->user != status_number(text, "\nUid:", 0, 10);
-  const uint64_t parts[] = {standing->user, standing->root,
-                            status_number(text, "\nCapEff:", 0, 16)};
+  member->capabilities = status_number(text, "\nCapEff:", 0, 16);
+  const uint64_t parts[] = {standing->user, standing->root, member->capabilities};
   for (size_t i = 0; i < COUNT_OF(parts); i++)
     member->incarnation = key_extend(member->incarnation, parts[i]);
 }
@@ -319,6 +319,12 @@ bool member_maps(const Member *member, const char *part, bool unknown) {
   bool has_it = str_contains(maps.bytes, part);
   file_close(&maps);
   return has_it;
+}
+
+bool member_has_our_rights(const Member *member) {
+  Member we = {.pid = getpid()};
+  read_status(&we);
+  return member->standing.user == we.standing.user && !(we.capabilities & ~member->capabilities);
 }
 
 uint64_t member_key(const Member *member) {

@@ -31,6 +31,7 @@ typedef struct Member {
   uint64_t started; /* in ticks since boot */
   char name[32];
   Standing standing;
+  uint64_t capabilities; /* the effective ones */
   bool has_two_users; /* its real one is not its effective one */
   bool has_handlers;  /* for all the signals that a sampler handles */
   uint64_t cpu_ms, first_cpu_ms;
@@ -81,6 +82,9 @@ void family_free(Family *family);
 /* Whether one of its mappings has this in its name. `unknown` is returned if they cannot be read.
  */
 bool member_maps(const Member *member, const char *part, bool unknown);
+
+/* Whether it has our user and our capabilities, which it needs to open our files in /proc. */
+bool member_has_our_rights(const Member *member);
 
 /* Tells it from every other process, past or future. */
 uint64_t member_key(const Member *member);

@@ -252,10 +252,13 @@ static bool stays_on_direct_line(const Window *window, const Member *member) {
          member_maps(member, DIRECT_CHANNEL_NAME, false);
 }
 
+/* A sampler drops its channel for a moment at mlockall. One that could not open the direct line
+ * again needs an invitation as well. */
 static void attend(Window *window, Member *member) {
   Error error;
-  member->is_attended = stays_on_direct_line(window, member) ||
-                        (obstacles_check(member, &error) && invite(window, member, &error));
+  bool is_awake = stays_on_direct_line(window, member);
+  member->is_attended = (is_awake && member_has_our_rights(member)) ||
+                        (obstacles_check(member, &error) && invite(window, member, &error)) || is_awake;
   window->attended_count += member->is_attended;
   if (member->is_attended) {
     char link[64];
