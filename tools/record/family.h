@@ -32,8 +32,8 @@ typedef struct Member {
   char name[32];
   Standing standing;
   uint64_t capabilities; /* the effective ones */
-  bool has_two_users; /* its real one is not its effective one */
-  bool has_handlers;  /* for all the signals that a sampler handles */
+  bool has_two_users;    /* its real one is not its effective one */
+  bool has_handlers;     /* for all the signals that a sampler handles */
   uint64_t cpu_ms, first_cpu_ms;
   uint64_t incarnation; /* changes with its program, its user or its capabilities */
   bool is_alive;

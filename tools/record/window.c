@@ -258,7 +258,8 @@ static void attend(Window *window, Member *member) {
   Error error;
   bool is_awake = stays_on_direct_line(window, member);
   member->is_attended = (is_awake && member_has_our_rights(member)) ||
-                        (obstacles_check(member, &error) && invite(window, member, &error)) || is_awake;
+                        (obstacles_check(member, &error) && invite(window, member, &error)) ||
+                        is_awake;
   window->attended_count += member->is_attended;
   if (member->is_attended) {
     char link[64];
