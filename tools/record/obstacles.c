@@ -15,14 +15,17 @@ enum {
   NOTABLE_MS = 50,
 };
 
+static const char NO_WRITABLE_CODE[] =
+    "it may not have memory that is both writable and executable, as under PR_SET_MDWE, systemd's "
+    "MemoryDenyWriteExecute or SELinux";
+
 static const char *const PROBLEMS[PROBLEM_COUNT] = {
     [PROBLEM_NO_XSAVE] = "the processor has no XSAVE instruction",
     [PROBLEM_SHADOW_STACK] = "the program runs with a shadow stack",
     [PROBLEM_SANITIZER] = "it is built with ThreadSanitizer or MemorySanitizer",
     [PROBLEM_NO_TIMER] = "no timer could be created; see 'ulimit -i', and any seccomp filter",
     [PROBLEM_NO_MEMORY] = "no memory could be mapped for the sampler; see 'ulimit -v'",
-    [PROBLEM_NO_WRITABLE_CODE] = ("it may not have memory that is both writable and executable, as "
-                                  "under PR_SET_MDWE, systemd's MemoryDenyWriteExecute or SELinux"),
+    [PROBLEM_NO_WRITABLE_CODE] = NO_WRITABLE_CODE,
     [PROBLEM_FOREIGN_HANDLER] =
         "it has set a handler for faults by a system call of its own, or may not call sigaction",
     [PROBLEM_TOO_MUCH_CODE] =
