@@ -18,6 +18,9 @@ static const double SIGNALS_NS = 15000, DETOUR_NS = 600, EVICTION_NS = 15;
 /* A burst that is shorter says little, and would have a huge weight. */
 static const double SHORTEST_NS = 6000;
 
+/* The time of a burst of a few branches is mostly that of entering the copy, with cold caches. */
+static const double MOST_BRANCH_NS = 10;
+
 enum { SEEN_BYTES = 1 << 14, RETURN_STRIDE = 31 };
 
 /* How many different branches there are, by the share of a table that they leave unmarked. */
@@ -66,6 +69,8 @@ Weighing burst_weigh(Scales *scales, const BurstHeader *header,
   double cost = (double)facts->own_ns + fmax(facts->run_ns - native, 0) + SIGNALS_NS +
                 DETOUR_NS * facts->system_calls + EVICTION_NS * places;
 
+  if (facts->was_stopped && native < SHORTEST_NS)
+    native = fmin(native, MOST_BRANCH_NS * (count + 1));
   native += SYSTEM_CALL_NS * facts->system_calls;
   /* The bursts that new threads start with make up for the rest of one that a thread's end cut. */
   double span =
