@@ -51,7 +51,7 @@ OPTIONS = [
     ["stale=drop"],
     ["unsampled=cold"],
     ["static-names=plain"],
-    ["enable=memop-size"],
+    ["disable=memop-size"],
 ]
 COMPILER_FLAGS = [
     ["-g"],
