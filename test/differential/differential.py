@@ -51,9 +51,9 @@ OPTIONS = [
     ["stale=drop"],
     ["unsampled=cold"],
     ["static-names=plain"],
-    ["enable=memop-size"],
-    ["enable=unpredictable"],
+    ["disable=memop-size"],
     ["disable=edge-counts"],
+    ["enable=unpredictable"],
 ]
 COMPILER_FLAGS = [
     ["-g"],

@@ -16,9 +16,24 @@ end_service() {
   rm -f pid
 }
 
+# A second service runs in the folder "second".
+end_second() {
+  [[ -z ${second:-} ]] || kill -KILL "$second" 2>/dev/null || true
+  second=
+  rm -f second/pid
+}
+
+await_second() {
+  within 20 test -s second/pid
+  second=$(<second/pid)
+}
+
 leave() {
   end_service
+  end_second
   [[ -z ${shared:-} ]] || rm -rf "$shared"
+  # This trap takes the place of the one that fails a test for a sanitizer's report.
+  if [[ -n ${sanitizer_logs:-} ]] && cat "$sanitizer_logs".* 2>/dev/null; then exit 1; fi
 }
 trap leave EXIT
 
@@ -63,10 +78,15 @@ as_ordinary_user() {
   if ((EUID == 0)); then as_nobody "$@"; else "$@"; fi
 }
 
+# How many seconds give a service enough CPU time for a few samples, on this machine as it is now.
+moment() {
+  awk -v cores="$(nproc)" '{ seconds = 1 + int($1 / cores); print (seconds < 6 ? seconds : 6) }' /proc/loadavg
+}
+
 # window OPTION...: records the service for a moment, into the text profile p.
 window() {
   rm -f p
-  afdo record --pid "$service" --duration 1 --period 4 --format text -o p "$@"
+  afdo record --pid "$service" --duration "$(moment)" --period 4 --format text -o p "$@"
 }
 
 is_awake() {
@@ -79,4 +99,14 @@ is_asleep() {
 
 started_process() {
   echo "$started"
+}
+
+# count_lines PID: how many channels a recorder has.
+count_lines() {
+  grep -cE ' rw-s .* /(dev/shm|tmp)/' "/proc/$1/maps"
+}
+
+# has_written N: whether the file "log" tells of so many files.
+has_written() {
+  (($(grep -c 'afdo: wrote' log) >= $1))
 }
