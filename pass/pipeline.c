@@ -9,7 +9,10 @@
 #include "pass/report/block_counts.h"
 #include "pass/report/host_names.h"
 #include "pass/session/session.h"
+#include "pass/transform/dispatch.h"
+#include "pass/transform/merges.h"
 #include "pass/transform/musttail.h"
+#include "pass/transform/thunks.h"
 
 void out_of_memory(void) {
   shim_fatal("out of memory");
@@ -41,6 +44,7 @@ static const PassRow PASSES[] = {
     {"afdo-prune", AT_PEEPHOLE, .run_on_function = pruning_prune_function},
     {"afdo-nomerge", AT_SCALAR_LATE, .run_on_function = merging_forbid},
     {"afdo-factors", AT_OPTIMIZED, .run_on_module = finish_optimizing},
+    {"afdo-thunks", AT_CODEGEN, .run_on_module = thunks_insert},
     {"afdo-tag", AT_CODEGEN, .run_on_module = merging_tag_probes},
     {"afdo-sections", AT_CODEGEN, .run_on_module = prepare_for_codegen},
     {"afdo-mark", .run_on_module = insert_block_names},
@@ -62,6 +66,11 @@ bool pipeline_vetoes(Pipeline *pipeline, ShimText pass, LLVMModuleRef module) {
     return pipeline->holding_back;
   return str_is(name, host_name(LLVM_PROMOTION_PASS)) && phase_is_link(pipeline->phase) && module &&
          session_of(&(PassRun){.module = module, .pipeline = pipeline})->expects_profile;
+}
+
+bool pipeline_improve_machine_code(LLVMValueRef function, ShimMachineCode *code) {
+  bool has_copies = dispatch_duplicate(function, code);
+  return merges_clone(function, code) || has_copies;
 }
 
 void pipeline_finish(Pipeline *pipeline) {

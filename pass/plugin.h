@@ -2,7 +2,7 @@
 #ifndef AFDO_PASS_PLUGIN_H
 #define AFDO_PASS_PLUGIN_H
 
-#include "pass/shim/shim.h"
+#include "pass/shim/machine.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -78,6 +78,10 @@ const PassRow *pipeline_pass(unsigned index);
 /* Whether to skip one of LLVM's passes, given the name of its class. `module` is NULL unless the
  * pass is over a whole module. */
 bool pipeline_vetoes(Pipeline *pipeline, ShimText pass, LLVMModuleRef module);
+
+/* For each function of any module, in the code generator. No pipeline is left by then. Returns
+ * whether it has changed the code. */
+bool pipeline_improve_machine_code(LLVMValueRef function, ShimMachineCode *code);
 
 /* Frees what the passes have left in it. */
 void pipeline_finish(Pipeline *pipeline);

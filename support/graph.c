@@ -109,3 +109,11 @@ uint32_t *graph_distances(Arena *arena, const Graph *graph, uint32_t start) {
   }
   return distance;
 }
+
+bool *graph_reach(Arena *arena, const Graph *graph, uint32_t start) {
+  bool *seen = NEW_ARRAY(arena, bool, graph->node_count);
+  Indexes order = {0};
+  for (uint32_t e = graph->first[start]; e < graph->first[start + 1]; e++)
+    graph_postorder(arena, graph, graph->edges[e].to, seen, &order);
+  return seen;
+}

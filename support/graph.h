@@ -38,6 +38,9 @@ static inline uint32_t graph_degree(const Graph *graph, uint32_t node) {
  * `order` with each node after its descendants. */
 void graph_postorder(Arena *arena, const Graph *graph, uint32_t start, bool *seen, Indexes *order);
 
+/* For each node, whether one edge or more lead to it from `start`. */
+bool *graph_reach(Arena *arena, const Graph *graph, uint32_t start);
+
 /* For each node, its immediate dominator from `root`; NO_INDEX for the root and the unreachable. */
 uint32_t *graph_dominators(Arena *arena, const Graph *graph, uint32_t root);
 

@@ -196,6 +196,16 @@ void ir_set_attribute_value(LLVMValueRef function, HostName attribute, const cha
   ir_set_mark(function, host_name(attribute), value);
 }
 
+bool ir_instruction_has_mark(LLVMValueRef instruction, const char *name) {
+  return LLVMGetMetadata(instruction, ir_metadata_kind(instruction, name));
+}
+
+void ir_mark_instruction(LLVMValueRef instruction, const char *name) {
+  LLVMContextRef context = ir_context(instruction);
+  LLVMSetMetadata(instruction, ir_metadata_kind(instruction, name),
+                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
+}
+
 bool ir_call_has_attribute(LLVMValueRef call, HostName attribute) {
   return LLVMGetCallSiteEnumAttribute(call, WHOLE_FUNCTION, attribute_kind(attribute));
 }

@@ -99,6 +99,10 @@ bool ir_has_mark(LLVMValueRef function, const char *name);
 Str ir_mark_value(LLVMValueRef function, const char *name);
 void ir_set_mark(LLVMValueRef function, const char *name, const char *value);
 
+/* A mark on an instruction. Its copies have it too, but a pass that replaces it may drop it. */
+bool ir_instruction_has_mark(LLVMValueRef instruction, const char *name);
+void ir_mark_instruction(LLVMValueRef instruction, const char *name);
+
 /* LLVM's attributes of the call itself. */
 bool ir_call_has_attribute(LLVMValueRef call, HostName attribute);
 void ir_add_call_attribute(LLVMValueRef call, HostName attribute);

@@ -6,6 +6,7 @@
 bool host_names_write(const PassRun *run) {
   static const char *const KINDS[] = {[HOST_OPTION] = "option",
                                       [HOST_PASS] = "pass",
+                                      [HOST_MACHINE_PASS] = "machine-pass",
                                       [HOST_PRINTER] = "printer",
                                       [HOST_ATTRIBUTE] = "attribute",
                                       [HOST_STRING] = "string"};

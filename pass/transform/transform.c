@@ -11,6 +11,17 @@ const FunctionCounts *transform_counts(Transform *transform) {
   return transform->counts;
 }
 
+bool transform_is_hot(const Transform *transform, uint64_t count) {
+  return count && count >= transform->settings->policy.hot_count;
+}
+
+bool transform_reaches_x86_64_code(const Transform *transform) {
+  Str triple = ir_triple(LLVMGetGlobalParent(transform->function));
+  return !transform->settings->link_will_reload &&
+         !ir_has_attribute(transform->function, ATTR_OPTNONE) &&
+         str_starts_with(triple, "x86_64-") && str_contains(triple, "-linux");
+}
+
 static bool is_listed(const char *list, const Transformation *transformation) {
   for (Str rest = str_from(list ? list : ""); rest.length;)
     if (str_is(str_trim(str_take_until(&rest, ",")), transformation->action.name))

@@ -15,7 +15,11 @@
 #define TRANSFORMATIONS(ROW)                                                                       \
   ROW(inline)                                                                                      \
   ROW(promote)                                                                                     \
-  ROW(vtable_guard)
+  ROW(vtable_guard)                                                                                \
+  ROW(goto_dispatch)                                                                               \
+  ROW(switch_dispatch)                                                                             \
+  ROW(clone_merges)                                                                                \
+  ROW(cold_thunks)
 
 /* What holds for all of a module's functions. */
 typedef struct TransformSettings {
@@ -57,6 +61,11 @@ TRANSFORMATIONS(DECLARE_TRANSFORMATION)
 
 /* The function's counts, as its code is now. */
 const FunctionCounts *transform_counts(Transform *transform);
+
+bool transform_is_hot(const Transform *transform, uint64_t count);
+
+/* Whether this is the last load before optimised code is generated, and that for x86-64 Linux. */
+bool transform_reaches_x86_64_code(const Transform *transform);
 
 bool transform_is_enabled(const TransformSettings *settings, const Transformation *transformation);
 

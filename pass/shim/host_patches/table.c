@@ -33,6 +33,9 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [LLVM_DROP_INLINE_ONLY_PASS] = {HOST_PASS, "EliminateAvailableExternallyPass", NULL},
     [LLVM_VECTORIZE_PASS] = {HOST_PASS, "LoopVectorizePass", NULL},
 
+    /* The first after block placement. Ours runs just before it. */
+    [LLVM_AFTER_LAYOUT_PASS] = {HOST_MACHINE_PASS, "fentry-insert", NULL},
+
     /* Given the handlers of printer.cpp and notes.cpp. */
     [LLVM_X86_PRINTER] = {HOST_PRINTER, "x86-64", NULL},
     [LLVM_AARCH64_PRINTER] = {HOST_PRINTER, "aarch64", NULL},
@@ -46,6 +49,7 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [ATTR_ALWAYSINLINE] = {HOST_ATTRIBUTE, "alwaysinline", NULL},
     [ATTR_COLD] = {HOST_ATTRIBUTE, "cold", NULL},
     [ATTR_CONVERGENT] = {HOST_ATTRIBUTE, "convergent", NULL},
+    [ATTR_FN_RET_THUNK_EXTERN] = {HOST_ATTRIBUTE, "fn_ret_thunk_extern", NULL},
     [ATTR_HOT] = {HOST_ATTRIBUTE, "hot", NULL},
     [ATTR_MINSIZE] = {HOST_ATTRIBUTE, "minsize", NULL},
     [ATTR_NODUPLICATE] = {HOST_ATTRIBUTE, "noduplicate", NULL},
@@ -56,8 +60,14 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [ATTR_OPTNONE] = {HOST_ATTRIBUTE, "optnone", NULL},
     [ATTR_OPTSIZE] = {HOST_ATTRIBUTE, "optsize", NULL},
     [ATTR_PRESPLITCOROUTINE] = {HOST_ATTRIBUTE, "presplitcoroutine", NULL},
+    [ATTR_RETURNS_TWICE] = {HOST_ATTRIBUTE, "returns_twice", NULL},
+    [ATTR_SANITIZE_ADDRESS] = {HOST_ATTRIBUTE, "sanitize_address", NULL},
+    [ATTR_SANITIZE_HWADDRESS] = {HOST_ATTRIBUTE, "sanitize_hwaddress", NULL},
+    [ATTR_SANITIZE_MEMORY] = {HOST_ATTRIBUTE, "sanitize_memory", NULL},
+    [ATTR_SANITIZE_THREAD] = {HOST_ATTRIBUTE, "sanitize_thread", NULL},
     [ATTR_DONTCALL_ERROR] = {HOST_STRING, "dontcall-error", NULL},
     [ATTR_DONTCALL_WARN] = {HOST_STRING, "dontcall-warn", NULL},
+    [ATTR_FRAME_POINTER] = {HOST_STRING, "frame-pointer", NULL},
     [ATTR_FUNCTION_INLINE_THRESHOLD] = {HOST_STRING, "function-inline-threshold", NULL},
     [ATTR_IMPLICIT_SECTION_NAME] = {HOST_STRING, "implicit-section-name", NULL},
     [ATTR_INLINE_MAX_STACKSIZE] = {HOST_STRING, "inline-max-stacksize", NULL},
@@ -79,6 +89,8 @@ bool host_may_have(HostName id) {
   switch (ROWS[id].kind) {
   case HOST_OPTION:
     return shim_option_exists(name);
+  case HOST_MACHINE_PASS:
+    return shim_machine_pass_exists(name);
   case HOST_PRINTER:
     return shim_target_exists(name);
   case HOST_ATTRIBUTE:
@@ -94,4 +106,5 @@ void host_patch_process(void) {
       shim_set_option(ROWS[id].name, ROWS[id].value);
   shim_suspend_splitting();
   shim_patch_asm_printer();
+  shim_patch_code_generator();
 }

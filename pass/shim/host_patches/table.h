@@ -26,6 +26,7 @@ typedef enum HostName {
   LLVM_PROMOTION_PASS,
   LLVM_DROP_INLINE_ONLY_PASS,
   LLVM_VECTORIZE_PASS,
+  LLVM_AFTER_LAYOUT_PASS,
   LLVM_X86_PRINTER,
   LLVM_AARCH64_PRINTER,
   LLVM_HASH_MISMATCH,
@@ -34,6 +35,7 @@ typedef enum HostName {
   ATTR_ALWAYSINLINE,
   ATTR_COLD,
   ATTR_CONVERGENT,
+  ATTR_FN_RET_THUNK_EXTERN,
   ATTR_HOT,
   ATTR_MINSIZE,
   ATTR_NODUPLICATE,
@@ -44,8 +46,14 @@ typedef enum HostName {
   ATTR_OPTNONE,
   ATTR_OPTSIZE,
   ATTR_PRESPLITCOROUTINE,
+  ATTR_RETURNS_TWICE,
+  ATTR_SANITIZE_ADDRESS,
+  ATTR_SANITIZE_HWADDRESS,
+  ATTR_SANITIZE_MEMORY,
+  ATTR_SANITIZE_THREAD,
   ATTR_DONTCALL_ERROR,
   ATTR_DONTCALL_WARN,
+  ATTR_FRAME_POINTER,
   ATTR_FUNCTION_INLINE_THRESHOLD,
   ATTR_IMPLICIT_SECTION_NAME,
   ATTR_INLINE_MAX_STACKSIZE,
@@ -60,10 +68,11 @@ typedef enum HostName {
 
 typedef enum HostKind {
   HOST_OPTION,
-  HOST_PASS,      /* by its class */
-  HOST_PRINTER,   /* by its target */
-  HOST_ATTRIBUTE, /* one that the IR has a keyword for */
-  HOST_STRING,    /* any other attribute, a bundle or an annotation: LLVM has no list of them */
+  HOST_PASS,         /* by its class */
+  HOST_MACHINE_PASS, /* by its argument */
+  HOST_PRINTER,      /* by its target */
+  HOST_ATTRIBUTE,    /* one that the IR has a keyword for */
+  HOST_STRING,       /* any other attribute, a bundle or an annotation: LLVM has no list of them */
 } HostKind;
 
 typedef struct HostRow {
@@ -89,6 +98,7 @@ bool shim_option_exists(const char *name);
 bool shim_option_is_set(const char *name);
 void shim_set_option(const char *name, const char *value);
 bool shim_target_exists(const char *name);
+bool shim_machine_pass_exists(const char *name);
 
 /* The first turns off LLVM's option for splitting functions. If that was on, the second turns
  * splitting on for one target machine, which one thread has to itself. The third does so for the
@@ -99,6 +109,9 @@ void shim_resume_all_splitting(void);
 
 /* From now on, this process emits split functions, probes and our notes rightly. */
 void shim_patch_asm_printer(void);
+
+/* From now on, its code generator calls pipeline_improve_machine_code(). */
+void shim_patch_code_generator(void);
 
 #ifdef __cplusplus
 }
