@@ -33,8 +33,10 @@ ShimMachineBlock *shim_machine_next(ShimMachineCode *code, ShimMachineBlock *aft
 ShimBlockFacts shim_machine_facts(ShimMachineCode *code, ShimMachineBlock *block);
 
 /* Puts copies of a path's blocks in the place of the jump that ends `from` and leads to the path.
- * Each must be a successor of the one before, and none may be `from`. */
-void shim_machine_copy_path(ShimMachineBlock *from, ShimMachineBlock *const *path, size_t length);
+ * Each must be a successor of the one before; none may be `from`, or come twice. Those that nothing
+ * leads to any more are erased. */
+void shim_machine_copy_path(ShimMachineCode *code, ShimMachineBlock *from,
+                            ShimMachineBlock *const *path, size_t length);
 
 #ifdef __cplusplus
 }

@@ -20,7 +20,7 @@ static uint32_t count_handlers(Arena *arena, const Graph *graph, uint32_t block)
 }
 
 static void mark_dispatches(Transform *transform, const Transformation *row, LLVMOpcode opcode) {
-  if (!transform_reaches_x86_64_code(transform))
+  if (!transform_precedes_fast_x86_64(transform))
     return;
   const FunctionCounts *counts = transform_counts(transform);
   const Graph *graph = &counts->cfg.graph;

@@ -3,7 +3,7 @@
 #include "pass/report/log.h"
 #include "support/count.h"
 
-enum { MAX_BLOCKS = 8 }; /* also ends the walk round a loop of empty blocks */
+enum { MAX_BLOCKS = 8 };
 
 typedef struct Path {
   ShimMachineBlock *blocks[MAX_BLOCKS];
@@ -18,6 +18,9 @@ ShimMachineEdge machine_paths_likeliest_edge(const ShimBlockFacts *block) {
 static bool find_path(ShimMachineCode *code, const PathRule *rule, const ShimMachineBlock *from,
                       ShimMachineEdge jump, Path *path) {
   for (ShimMachineBlock *next = jump.to; next && next != from && path->length < MAX_BLOCKS;) {
+    for (unsigned i = 0; i < path->length; i++)
+      if (path->blocks[i] == next)
+        return false;
     ShimBlockFacts facts = shim_machine_facts(code, next);
     path->blocks[path->length++] = next;
     path->size += facts.size;
@@ -39,7 +42,7 @@ bool machine_paths_copy(LLVMValueRef function, ShimMachineCode *code, const Path
     Path path = {0};
     if (jump.count < count_max(rule->min_count, 1) || !find_path(code, rule, block, jump, &path))
       continue;
-    shim_machine_copy_path(block, path.blocks, path.length);
+    shim_machine_copy_path(code, block, path.blocks, path.length);
     copies++;
     size += path.size;
     saved = count_add(saved, jump.count);

@@ -13,7 +13,7 @@ enum {
 };
 
 static bool mark_merges(Transform *transform) {
-  if (!transform_reaches_x86_64_code(transform))
+  if (!transform_precedes_fast_x86_64(transform))
     return false;
   const FunctionCounts *counts = transform_counts(transform);
   const Graph *graph = &counts->cfg.graph;

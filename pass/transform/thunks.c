@@ -145,7 +145,7 @@ static bool is_special(LLVMValueRef function) {
 
 static bool mark_cold_calls(Transform *transform) {
   LLVMValueRef function = transform->function;
-  if (!transform_reaches_x86_64_code(transform) || is_special(function))
+  if (!transform_precedes_fast_x86_64(transform) || is_special(function))
     return false;
   const FunctionCounts *counts = transform_counts(transform);
   uint64_t entries = counts->flow.blocks[0];

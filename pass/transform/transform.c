@@ -15,10 +15,11 @@ bool transform_is_hot(const Transform *transform, uint64_t count) {
   return count && count >= transform->settings->policy.hot_count;
 }
 
-bool transform_reaches_x86_64_code(const Transform *transform) {
+bool transform_precedes_fast_x86_64(const Transform *transform) {
   Str triple = ir_triple(LLVMGetGlobalParent(transform->function));
   return !transform->settings->link_will_reload &&
          !ir_has_attribute(transform->function, ATTR_OPTNONE) &&
+         !ir_has_attribute(transform->function, ATTR_OPTSIZE) &&
          str_starts_with(triple, "x86_64-") && str_contains(triple, "-linux");
 }
 

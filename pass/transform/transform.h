@@ -64,8 +64,8 @@ const FunctionCounts *transform_counts(Transform *transform);
 
 bool transform_is_hot(const Transform *transform, uint64_t count);
 
-/* Whether this is the last load before optimised code is generated, and that for x86-64 Linux. */
-bool transform_reaches_x86_64_code(const Transform *transform);
+/* Whether this is the last load before code is generated for speed, on x86-64 Linux. */
+bool transform_precedes_fast_x86_64(const Transform *transform);
 
 bool transform_is_enabled(const TransformSettings *settings, const Transformation *transformation);
 

@@ -50,6 +50,7 @@ OPTIONS = [
     ["probes=all"],
     ["stale=drop"],
     ["static-names=plain"],
+    ["enable=switch-dispatch,clone-merges,cold-thunks"],
 ]
 COMPILER_FLAGS = [
     ["-g"],

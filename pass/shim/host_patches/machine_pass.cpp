@@ -148,7 +148,8 @@ ShimBlockFacts shim_machine_facts(ShimMachineCode *code, ShimMachineBlock *handl
   return facts;
 }
 
-void shim_machine_copy_path(ShimMachineBlock *from, ShimMachineBlock *const *path, size_t length) {
+void shim_machine_copy_path(ShimMachineCode *code, ShimMachineBlock *from,
+                            ShimMachineBlock *const *path, size_t length) {
   MachineBasicBlock *last = unwrap(from);
   for (ShimMachineBlock *original : ArrayRef(path, length)) {
     MachineBasicBlock *copy = copy_after(*last, *unwrap(original));
@@ -158,4 +159,13 @@ void shim_machine_copy_path(ShimMachineBlock *from, ShimMachineBlock *const *pat
   }
   if (!last->succ_empty() && !last->back().isIndirectBranch())
     last->updateTerminator(nullptr);
+  for (ShimMachineBlock *original : ArrayRef(path, length)) {
+    MachineBasicBlock *block = unwrap(original);
+    if (!block->pred_empty() || block->hasAddressTaken() || block->isInlineAsmBrIndirectTarget())
+      break;
+    while (!block->succ_empty())
+      block->removeSuccessor(block->succ_begin());
+    code->counts.erase(block);
+    block->eraseFromParent();
+  }
 }
