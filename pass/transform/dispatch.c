@@ -8,7 +8,7 @@ static const char MARK[] = "afdo.dispatch";
 
 enum {
   MIN_HANDLERS = 8,
-  MAX_SIZE = 20,     /* SQLite's dispatch has 8 instructions, and Duktape's 13 */
+  MAX_SIZE = 32,     /* SQLite's dispatch has 8 instructions, Duktape's 13 and Lua 5.1's 20 */
   MAX_RARITY = 1000, /* a handler gets a copy if it ends one dispatch in so many */
 };
 
@@ -58,6 +58,7 @@ static bool mark_switches(Transform *transform) {
 const Transformation goto_dispatch_transformation = {
     .action = {.name = "goto-dispatch", .phrase = "duplicated in"}, .run = mark_gotos};
 
+/* Lua 5.1 gains, but SQLite and Duktape do not. */
 const Transformation switch_dispatch_transformation = {
     .action = {.name = "switch-dispatch", .phrase = "duplicated in"},
     .run = mark_switches,

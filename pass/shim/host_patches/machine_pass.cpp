@@ -88,6 +88,11 @@ public:
     MachineFunctionPass::getAnalysisUsage(usage);
   }
 
+#if LLVM_VERSION_MAJOR < 22
+  // A vtable is not bound lazily, and a later LLVM could not load the plugin as far as its check.
+  void *getAdjustedAnalysisPointer(AnalysisID /*id*/) override { return this; }
+#endif
+
   bool runOnMachineFunction(MachineFunction &function) override {
     ShimMachineCode code{function, *this};
     bool changed = pipeline_improve_machine_code(llvm::wrap(&function.getFunction()), &code);
