@@ -30,7 +30,7 @@ typedef struct ShimBlockFacts {
 ShimMachineBlock *shim_machine_next(ShimMachineCode *code, ShimMachineBlock *after);
 
 /* Counts are those from before any copy was made, so they are 0 for a copy. */
-ShimBlockFacts shim_machine_facts(ShimMachineCode *code, ShimMachineBlock *block);
+ShimBlockFacts shim_machine_facts(ShimMachineCode *code, ShimMachineBlock *handle);
 
 /* Puts copies of a path's blocks in the place of the jump that ends `from` and leads to the path.
  * Each must be a successor of the one before; none may be `from`, or come twice. Those that nothing

@@ -15,8 +15,7 @@ using namespace llvm;
 struct ShimMachineCode {
   MachineFunction &function;
   const Pass &pass;
-  DenseMap<const MachineBasicBlock *, uint64_t> counts =
-      decltype(counts)(); // empty until they are asked for
+  DenseMap<const MachineBasicBlock *, uint64_t> counts; // empty until they are asked for
 };
 
 namespace {
@@ -83,18 +82,19 @@ public:
       : MachineFunctionPass(*static_cast<char *>(const_cast<void *>(original->getPassID()))),
         original(static_cast<MachineFunctionPass *>(original)) {}
 
-  void getAnalysisUsage(AnalysisUsage &usage) const override {
-    usage.addRequired<LazyMachineBlockFrequencyInfoPass>();
-    MachineFunctionPass::getAnalysisUsage(usage);
-  }
-
 #if LLVM_VERSION_MAJOR < 22
   // A vtable is not bound lazily, and a later LLVM could not load the plugin as far as its check.
   void *getAdjustedAnalysisPointer(AnalysisID /*id*/) override { return this; }
 #endif
 
+protected:
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.addRequired<LazyMachineBlockFrequencyInfoPass>();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+
   bool runOnMachineFunction(MachineFunction &function) override {
-    ShimMachineCode code{function, *this};
+    ShimMachineCode code{function, *this, decltype(code.counts)()};
     bool changed = pipeline_improve_machine_code(llvm::wrap(&function.getFunction()), &code);
     return ((*original).*Access::run)(function) || changed;
   }
