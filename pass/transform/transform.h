@@ -18,7 +18,11 @@
   ROW(vtable_guard)                                                                                \
   ROW(edge_counts)                                                                                 \
   ROW(unpredictable)                                                                               \
-  ROW(memop_size)
+  ROW(memop_size)                                                                                  \
+  ROW(goto_dispatch)                                                                               \
+  ROW(switch_dispatch)                                                                             \
+  ROW(clone_merges)                                                                                \
+  ROW(cold_thunks)
 
 /* What holds for all of a module's functions. */
 typedef struct TransformSettings {
@@ -61,6 +65,11 @@ TRANSFORMATIONS(DECLARE_TRANSFORMATION)
 
 /* The function's counts, as its code is now. */
 const FunctionCounts *transform_counts(Transform *transform);
+
+bool transform_is_hot(const Transform *transform, uint64_t count);
+
+/* Whether this is the last load before code is generated for speed, on x86-64 Linux. */
+bool transform_precedes_fast_x86_64(const Transform *transform);
 
 bool transform_is_enabled(const TransformSettings *settings, const Transformation *transformation);
 

@@ -54,6 +54,7 @@ OPTIONS = [
     ["disable=memop-size"],
     ["disable=edge-counts"],
     ["enable=unpredictable"],
+    ["enable=switch-dispatch,clone-merges,cold-thunks"],
 ]
 COMPILER_FLAGS = [
     ["-g"],
