@@ -289,14 +289,12 @@ static Candidate examine(Transform *transform, LLVMValueRef call, uint64_t count
 }
 
 static bool specialize_sizes(Transform *transform) {
-  const ModuleIndex *index = transform->profiled->index;
-  if (transform->settings->link_will_reload || !index->lookup.by_probes)
+  if (transform->settings->link_will_reload || !transform->profiled->index->lookup.by_probes)
     return false;
   const FunctionCounts *counts = transform_counts(transform);
-  uint64_t hot_count = count_max(summary_hot_count(&index->profile.summary), 1);
   VEC(Candidate) candidates = {0};
   for (uint32_t block = 0; block < counts->cfg.graph.node_count; block++) {
-    if (counts->flow.blocks[block] < hot_count)
+    if (!transform_is_hot(transform, counts->flow.blocks[block]))
       continue;
     FOR_EACH_IN_BLOCK (call, counts->cfg.blocks[block])
       if (operation_of(call))
