@@ -54,6 +54,8 @@ static uint32_t count_below(ValueSpan values, const ValueCount *key, Comparer *c
 }
 
 static ValueSpan equal_range(ValueSpan values, const ValueCount *key, Comparer *compare) {
+  if (!values.count)
+    return values;
   uint32_t first = count_below(values, key, compare, 0), end = count_below(values, key, compare, 1);
   return first < end ? (ValueSpan){values.items + first, end - first} : (ValueSpan){0};
 }
