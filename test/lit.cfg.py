@@ -34,6 +34,8 @@ config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.available_features.add(platform.machine())
 if " avx2" in Path("/proc/cpuinfo").read_text():
     config.available_features.add("avx2")
+if Path("/sys/kernel/mm/transparent_hugepage").exists():
+    config.available_features.add("huge-pages")
 if os.geteuid() == 0:
     config.available_features.add("root")
 # Debian allows only root to use perf, and containers often allow nobody.

@@ -1,6 +1,7 @@
 #include "pass/layout/sections.h"
 
 #include "pass/ir/prof.h"
+#include "pass/layout/arrange.h"
 #include "pass/layout/splitting.h"
 #include "support/map.h"
 
@@ -91,12 +92,6 @@ static void keep_whole(Arena *arena, LLVMValueRef function) {
 
 void sections_choose(const PassRun *run) {
   bool can_split = shim_can_split_aarch64() || !targets(run->module, "aarch64-");
-  /* A full link may make more target machines, for its partitions. No other module is at work yet.
-   */
-  if (can_split && run->pipeline->phase == PHASE_FULL_LINK)
-    shim_resume_all_splitting();
-  else if (can_split)
-    shim_resume_splitting(run->pipeline->target);
   Arena arena = {0};
   FOR_EACH_DEFINITION (function, run->module) {
     Assumption assumption = splitting_assembly_assumes(function);
@@ -110,8 +105,13 @@ void sections_choose(const PassRun *run) {
     startup = startup_functions(&arena, run);
   for (uint32_t i = 0; i < startup.count; i++)
     place(&arena, startup.items[i], "startup");
+  Values movable = {0};
   FOR_EACH_DEFINITION (function, run->module)
-    if (!can_split || has_section(function) || splitting_would_break(function))
+    if (!can_split || has_section(function) || splitting_would_break(function) ||
+        splitting_assembly_assumes(function) != ASSUMES_NOTHING)
       keep_whole(&arena, function);
+    else
+      vec_push(&arena, &movable, function);
+  arrange_prepare(run, &movable);
   arena_free(&arena);
 }

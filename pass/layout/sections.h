@@ -1,6 +1,5 @@
-/* LLVM's back end sorts functions into hot and cold
- * sections and splits them by their counts. This adds what it lacks: a section for start-up code,
- * and a guard on the functions that splitting would break. */
+/* LLVM's back end sorts functions into hot and cold sections by their counts. This adds a section
+ * for start-up code, and hands arrange.h the functions that splitting would not break. */
 #ifndef AFDO_PASS_LAYOUT_SECTIONS_H
 #define AFDO_PASS_LAYOUT_SECTIONS_H
 

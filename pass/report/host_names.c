@@ -6,6 +6,7 @@
 bool host_names_write(const PassRun *run) {
   static const char *const KINDS[] = {[HOST_OPTION] = "option",
                                       [HOST_PASS] = "pass",
+                                      [HOST_MACHINE_PASS] = "machine-pass",
                                       [HOST_PRINTER] = "printer",
                                       [HOST_ATTRIBUTE] = "attribute",
                                       [HOST_STRING] = "string"};
@@ -29,7 +30,8 @@ bool host_names_write(const PassRun *run) {
 void host_names_warn(Session *session) {
   for (HostName id = 0; id < HOST_NAME_COUNT; id++) {
     HostRow row = host_row(id);
-    if ((row.value || row.kind == HOST_ATTRIBUTE) && !host_may_have(id)) {
+    if ((row.value || row.kind == HOST_ATTRIBUTE || row.kind == HOST_MACHINE_PASS) &&
+        !host_may_have(id)) {
       session_warn(session, arena_printf(&session->arena,
                                          "this LLVM does not know '%s', so the code may be slower; "
                                          "use an LLVM that afdo supports",

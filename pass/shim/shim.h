@@ -48,6 +48,8 @@ LLVMValueRef shim_block_address(LLVMBasicBlockRef block);
  * keeps and orders them as it does those probes. */
 void shim_add_module_note(LLVMModuleRef module, const char *section, ShimText bytes);
 void shim_set_function_note(LLVMValueRef function, const char *section, ShimText bytes);
+/* The same, for the first piece only, with probes or without. */
+void shim_set_entry_note(LLVMValueRef function, const char *section, ShimText bytes);
 
 /* The value that leads to a successor of a switch, other than the first. It must fit. */
 int64_t shim_case_value(LLVMValueRef choice, unsigned successor);
@@ -126,6 +128,10 @@ uint64_t shim_alloca_bytes(LLVMValueRef alloca);
 
 /* Splits the address of a load into a pointer and a constant number of bytes. */
 LLVMValueRef shim_pointer_base(LLVMValueRef load, int64_t *offset);
+
+/* By the module's summary, the least of the counts that make up this many millionths of all; or 0.
+ */
+uint64_t shim_summary_count(LLVMModuleRef module, uint32_t millionths);
 
 /* Makes LLVM's passes see a summary that has just been added to the module. */
 void shim_refresh_summary(ShimAnalyses *analyses, LLVMModuleRef module);

@@ -72,6 +72,16 @@ LLVMValueRef shim_pointer_base(LLVMValueRef load, int64_t *offset) {
                                                instruction->getModule()->getDataLayout()));
 }
 
+uint64_t shim_summary_count(LLVMModuleRef module, uint32_t millionths) {
+  std::unique_ptr<ProfileSummary> summary(
+      ProfileSummary::getFromMD(unwrap(module)->getProfileSummary(false)));
+  if (summary)
+    for (const ProfileSummaryEntry &entry : summary->getDetailedSummary())
+      if (entry.Cutoff >= millionths)
+        return entry.MinCount;
+  return 0;
+}
+
 void shim_refresh_summary(ShimAnalyses *analyses, LLVMModuleRef module) {
   manager(analyses).getResult<ProfileSummaryAnalysis>(*unwrap(module)).refresh();
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.columns import COLUMNS, Columns
 from harness.command_line import new_parser, print_table, some_of, workshops
 from harness.compilers import BY_SECTIONS, Flags
-from harness.runner import Command, Step, run_script
+from harness.runner import run_script
 from harness.timing import CONTROL, Timing, mean_speed, time_builds
 from harness.valgrind import Counts, simulate
 from harness.workshop import Build
@@ -33,19 +33,6 @@ class Subject(Columns):
     def split(self) -> Build:
         return self.shop.build("unsorted", self.flags().plus(UNSORTED))
 
-    def laid_out(self, *kinds: str) -> Build:
-        shop = self.shop
-        mapped = shop.build("with a block map", self.flags("--block-map"))
-        recording = self.recorded("with a block map", mapped, "--perf-data=samples")
-
-        def make(folder: Path) -> None:
-            command: Command = [shop.afdo, "layout", "--binary", mapped.binary, recording.samples]
-            shop.runner.run(Step([*command, *(f"--{kind}={kind}" for kind in kinds)], folder))
-
-        folder = shop.cache.entry("layout", [recording.profile, kinds, shop.afdo], make)
-        flags = self.flags(*(f"--{kind}={folder / kind}" for kind in kinds))
-        return shop.build(f"with {kinds[-1]}", flags.plus(reads=[folder / k for k in kinds]))
-
     def flow_sensitive(self) -> Build:
         first = self.shop.build("flow-sensitive", self.flags("--flow-sensitive"))
         profile = self.recorded("flow-sensitive", first).profile
@@ -58,8 +45,10 @@ ROWS: dict[str, tuple[str, Callable[[Subject], Build]]] = {
     "none": ("afdo with no layout", Subject.unarranged),
     "split": ("+ sections and splitting", Subject.split),
     "default": ("+ call-graph order: the default", Subject.afdo),
-    "order": ("+ `--order`", lambda s: s.laid_out("order")),
-    "clusters": ("+ `--clusters`", lambda s: s.laid_out("order", "clusters")),
+    "layout": ("+ `--layout`", COLUMNS["relinked"].build),
+    "both": ("+ `--order`", lambda s: s.relinked("layout", "order")),
+    "order": ("the default, `--order`", lambda s: s.relinked("order")),
+    "clusters": ("the default, `--order --clusters`", lambda s: s.relinked("order", "clusters")),
     "flow": ("the default, `--flow-sensitive`", Subject.flow_sensitive),
 }
 

@@ -40,7 +40,8 @@ EXTRAS = [
     ["old-layout", "flow-sensitive"],
     ["layout"],
 ]
-LAYOUT_FILES = ["--order=order.txt", "--clusters=clusters.txt"]
+ORDER, CLUSTERS, LAYOUT = "--order=order.txt", "--clusters=clusters.txt", "--layout=layout.txt"
+WRITE_LAYOUT = ["layout", "--binary=mapped", ORDER, CLUSTERS, "--output=layout.txt", "mapped.data"]
 
 # lld verifies the IR unasked, before and after it optimises.
 VERIFY = ["-fverify-intermediate-code"]
@@ -258,10 +259,10 @@ class Trial:
         return {name for group in names.values() if len(group) > 1 for name in group}
 
     def lay_out(self):
-        files = LAYOUT_FILES
         self.build_and_check("mapped", "--block-map")
-        self.run("afdo", "layout", "--binary=mapped", *files, "mapped.data")
-        self.build_and_check("laid-out", *self.rng.choice([files, files, files[:1], files[1:]]))
+        self.run("afdo", *WRITE_LAYOUT)
+        choices = [[ORDER, LAYOUT], [LAYOUT], [ORDER], [ORDER, CLUSTERS]]
+        self.build_and_check("laid-out", *self.rng.choice(choices))
         # The same blocks ran, so their probes must have moved with them. Contexts may differ: what
         # ran before a throw loses its callers, back to wherever its sample starts. And one build
         # may fold away a block that has only probes.
@@ -285,8 +286,8 @@ class Trial:
         self.compile("old", "mapped", *self.afdo_flags("--block-map"))
         recording = ["--exact", "-o", "mapped.afdo", "--perf-data=mapped.data"]
         self.run("afdo", "record", *recording, "--", "./mapped")
-        self.run("afdo", "layout", "--binary=mapped", *LAYOUT_FILES, "mapped.data")
-        self.build_and_check("laid-out", *LAYOUT_FILES)
+        self.run("afdo", *WRITE_LAYOUT)
+        self.build_and_check("laid-out", ORDER, self.rng.choice([LAYOUT, LAYOUT, CLUSTERS]))
 
     def tally(self):
         """Count what the profile made the plugin do."""

@@ -20,6 +20,8 @@ static const struct {
     {"channel", fuzz_channel},
     {"probes", fuzz_probes},
     {"block-map", fuzz_block_map},
+    {"block-keys", fuzz_block_keys},
+    {"layout", fuzz_layout},
     {"line-rows", fuzz_line_rows},
     {"records", fuzz_records},
     {"remapping", fuzz_remapping},

@@ -1,4 +1,5 @@
 /* The small formats that have one item on each line. */
+#include "profile/formats/layout_file.h"
 #include "profile/formats/remapping_rules.h"
 #include "test/fuzz/fuzz.h"
 #include "tools/afdo/accuracy/block_counts.h"
@@ -13,6 +14,21 @@ void fuzz_remapping(Str input) {
       fuzz_require(rule->kind < FRAGMENT_KIND_COUNT, "a rule has a known kind");
       fuzz_require(rule->first.length && rule->second.length, "a rule has two manglings");
       fuzz_require(!i || rule[-1].line < rule->line, "each rule has a line of its own");
+    }
+  arena_free(&arena);
+}
+
+void fuzz_layout(Str input) {
+  Arena arena = {0};
+  Error error;
+  LayoutEntries entries;
+  if (layout_file_check("input", input, &error) &&
+      layout_file_read(&arena, "input", input, &entries, &error))
+    for (uint32_t i = 0; i < entries.count; i++) {
+      FunctionLayout layout;
+      fuzz_require(layout_file_read_blocks(&arena, entries.items[i].blocks, &layout) &&
+                       layout.ran.count,
+                   "a function of a valid file has an entry block");
     }
   arena_free(&arena);
 }

@@ -73,6 +73,17 @@ void fuzz_block_map(Str input) {
   arena_free(&arena);
 }
 
+void fuzz_block_keys(Str input) {
+  Arena arena = {0};
+  KeyedFunctions functions;
+  Error error;
+  if (block_keys_read(&arena, input, &functions, &error))
+    for (uint32_t i = 0; i < functions.count; i++)
+      fuzz_require(functions.items[i].ids.count == functions.items[i].keys.count,
+                   "each block has a key");
+  arena_free(&arena);
+}
+
 static void check_row(void *self, LineRow row) {
   (void)self;
   fuzz_require(row.start != 0, "rows of code that the linker dropped are not visited");

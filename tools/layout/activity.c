@@ -12,10 +12,12 @@ void activity_start(Activity *activity, const Binaries *binaries) {
 bool activity_read_block_map(Activity *activity, Error *error) {
   Binary *binary = binaries_get(activity->binaries, 1);
   Arena *arena = &activity->arena;
-  Str section;
-  if (!binary_section(binary, BLOCK_MAP_SECTION, &section, error))
+  Str section, keys;
+  if (!binary_section(binary, BLOCK_MAP_SECTION, &section, error) ||
+      !binary_section(binary, BLOCK_KEYS_SECTION, &keys, error))
     return false;
-  if (!block_map_read(arena, section, &activity->map, error))
+  if (!block_map_read(arena, section, &activity->map, error) ||
+      !block_map_read_keys(arena, keys, &activity->map, error))
     return fail_within(error, "%s", binary->path);
   activity->ran = NEW_ARRAY(arena, bool, activity->map.blocks.count);
   return true;

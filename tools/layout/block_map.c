@@ -103,6 +103,30 @@ bool block_map_read(Arena *arena, Str section, BlockMap *map, Error *error) {
   return true;
 }
 
+/* A block that LLVM has added since, as it may to lengthen a branch, keeps the key 0. */
+static void give_keys(BlockMap *map, MappedFunction *function, const KeyedFunction *keyed) {
+  Arena scratch = {0};
+  Map by_id = {0};
+  for (uint32_t i = 0; i < keyed->ids.count; i++)
+    map_slot(&scratch, &by_id, keyed->ids.items[i])->number = keyed->keys.items[i];
+  function->has_keys = true;
+  for (uint32_t i = function->first; i < function->first + function->count; i++)
+    map->blocks.items[i].key = map_number(&by_id, map->blocks.items[i].id);
+  arena_free(&scratch);
+}
+
+bool block_map_read_keys(Arena *arena, Str section, BlockMap *map, Error *error) {
+  KeyedFunctions all;
+  if (!block_keys_read(arena, section, &all, error))
+    return false;
+  for (uint32_t i = 0; i < all.count; i++) {
+    const MachineBlock *entry = block_map_find(map, all.items[i].address);
+    if (entry && !map->functions.items[entry->function].has_keys)
+      give_keys(map, &map->functions.items[entry->function], &all.items[i]);
+  }
+  return true;
+}
+
 const MachineBlock *block_map_find(const BlockMap *map, uint64_t address) {
   uint32_t low = 0, high = map->by_address.count;
   while (low < high) {

@@ -2,6 +2,7 @@
 #ifndef AFDO_TOOLS_LAYOUT_BLOCK_MAP_H
 #define AFDO_TOOLS_LAYOUT_BLOCK_MAP_H
 
+#include "profile/formats/block_keys.h"
 #include "support/error.h"
 #include "support/str.h"
 #include "support/vec.h"
@@ -14,10 +15,12 @@ typedef struct MachineBlock {
   uint32_t id;       /* what a cluster file calls it; the entry is 0 */
   uint32_t function; /* its index in BlockMap.functions */
   bool falls_through;
+  uint64_t key; /* what a layout file calls it, if its function has keys */
 } MachineBlock;
 
 typedef struct MappedFunction {
   uint32_t first, count; /* of BlockMap.blocks: the entry, then the others, piece by piece */
+  bool has_keys;
 } MappedFunction;
 
 typedef struct BlockMap {
@@ -28,6 +31,9 @@ typedef struct BlockMap {
 
 /* Fills a zeroed map from the section's contents. */
 bool block_map_read(Arena *arena, Str section, BlockMap *map, Error *error);
+
+/* Adds the keys from the contents of BLOCK_KEYS_SECTION. */
+bool block_map_read_keys(Arena *arena, Str section, BlockMap *map, Error *error);
 
 /* NULL in padding, and in code that has no map. */
 const MachineBlock *block_map_find(const BlockMap *map, uint64_t address);

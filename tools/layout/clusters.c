@@ -4,7 +4,7 @@
 
 /* One function's blocks that ran, numbered from 0 in the order of the binary. */
 typedef struct Problem {
-  Indexes sizes, ids;
+  Indexes sizes, blocks; /* the second in BlockMap.blocks */
   Jumps jumps;
 } Problem;
 
@@ -41,10 +41,10 @@ static Problem *pose_problems(Arena *arena, const Activity *activity) {
   for (uint32_t i = 0; i < map->blocks.count; i++) {
     MachineBlock block = map->blocks.items[i];
     Problem *problem = &problems[block.function];
-    if (!activity->ran[i] && problem->ids.count)
+    if (!activity->ran[i] && problem->blocks.count)
       continue;
-    numbers[i] = problem->ids.count;
-    vec_push(arena, &problem->ids, block.id);
+    numbers[i] = problem->blocks.count;
+    vec_push(arena, &problem->blocks, i);
     vec_push(arena, &problem->sizes, (uint32_t)count_max(block.size, 1));
   }
   for (uint32_t i = 0; i < activity->edges.count; i++) {
@@ -55,10 +55,15 @@ static Problem *pose_problems(Arena *arena, const Activity *activity) {
   return problems;
 }
 
-static void measure(const Activity *activity, MappedFunction function, Cluster *cluster) {
-  for (uint32_t i = function.first; i < function.first + function.count; i++)
-    *(activity->ran[i] || i == function.first ? &cluster->bytes : &cluster->cold_bytes) +=
-        activity->map.blocks.items[i].size;
+static void measure(Arena *arena, const Activity *activity, MappedFunction function,
+                    Cluster *cluster) {
+  for (uint32_t i = function.first; i < function.first + function.count; i++) {
+    const MachineBlock *block = &activity->map.blocks.items[i];
+    bool ran = activity->ran[i] || i == function.first;
+    *(ran ? &cluster->bytes : &cluster->cold_bytes) += block->size;
+    if (!ran && function.has_keys)
+      vec_push(arena, &cluster->layout.idle, block->key);
+  }
 }
 
 Clusters clusters_make(Arena *arena, const Activity *activity) {
@@ -82,9 +87,13 @@ Clusters clusters_make(Arena *arena, const Activity *activity) {
     }
     Cluster cluster = {.function = function->whole};
     Indexes order = choose_order(&scratch, &problems[f], &clusters);
-    for (uint32_t i = 0; i < order.count; i++)
-      vec_push(arena, &cluster.ids, problems[f].ids.items[order.items[i]]);
-    measure(activity, map->functions.items[f], &cluster);
+    for (uint32_t i = 0; i < order.count; i++) {
+      const MachineBlock *block = &map->blocks.items[problems[f].blocks.items[order.items[i]]];
+      vec_push(arena, &cluster.ids, block->id);
+      if (map->functions.items[f].has_keys)
+        vec_push(arena, &cluster.layout.ran, block->key);
+    }
+    measure(arena, activity, map->functions.items[f], &cluster);
     vec_push(arena, &clusters.all, cluster);
   }
   arena_free(&scratch);

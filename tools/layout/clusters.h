@@ -3,11 +3,13 @@
 #ifndef AFDO_TOOLS_LAYOUT_CLUSTERS_H
 #define AFDO_TOOLS_LAYOUT_CLUSTERS_H
 
+#include "profile/formats/layout_file.h"
 #include "tools/layout/activity.h"
 
 typedef struct Cluster {
-  uint32_t function; /* in Binary.functions */
-  Indexes ids;       /* of its blocks, the entry first */
+  uint32_t function;     /* in Binary.functions */
+  Indexes ids;           /* of its blocks, the entry first */
+  FunctionLayout layout; /* the same by keys; empty if the function has none */
   uint64_t bytes, cold_bytes;
 } Cluster;
 

@@ -15,6 +15,42 @@ static bool is_plain(Str name) {
 }
 
 /* The compiler looks a function up by its own name, which may be any of those at its address. */
+static Str names_of(Arena *arena, const Binary *binary, const Function *function) {
+  Buffer out = {.arena = arena};
+  for (uint32_t i = 0; i < function->name_count; i++) {
+    Str name = binary->function_names.items[function->first_name + i];
+    if (is_plain(name))
+      buffer_text(&out, arena_printf(arena, "%s%.*s", out.length ? " " : "", STR_ARG(name)));
+  }
+  return buffer_contents(&out);
+}
+
+typedef struct Named {
+  Str names;
+  const FunctionLayout *layout;
+} Named;
+
+static int compare_named(const void *a, const void *b) {
+  return str_compare(((const Named *)a)->names, ((const Named *)b)->names);
+}
+
+/* In the order of names, so that two versions of the file can be compared. */
+Str layout_keyed_file(Arena *arena, const Binary *binary, const Clusters *clusters) {
+  VEC(Named) all = {0};
+  for (uint32_t c = 0; c < clusters->all.count; c++) {
+    const Cluster *cluster = &clusters->all.items[c];
+    Str names = names_of(arena, binary, &binary->functions.items[cluster->function]);
+    if (names.length && cluster->layout.ran.count)
+      vec_push(arena, &all, (Named){names, &cluster->layout});
+  }
+  vec_sort(&all, compare_named);
+  Buffer out = {.arena = arena};
+  layout_file_begin(&out);
+  for (uint32_t i = 0; i < all.count; i++)
+    layout_file_add(&out, all.items[i].names, all.items[i].layout);
+  return buffer_contents(&out);
+}
+
 Str layout_cluster_file(Arena *arena, const Binary *binary, const Clusters *clusters) {
   Buffer out = {.arena = arena};
   buffer_text(&out, "v1\n");
@@ -23,12 +59,8 @@ Str layout_cluster_file(Arena *arena, const Binary *binary, const Clusters *clus
     const Function *function = &binary->functions.items[cluster->function];
     if (!is_plain(function->name))
       continue;
-    buffer_byte(&out, 'f');
-    for (uint32_t i = 0; i < function->name_count; i++) {
-      Str name = binary->function_names.items[function->first_name + i];
-      if (is_plain(name))
-        buffer_text(&out, arena_printf(arena, " %.*s", STR_ARG(name)));
-    }
+    buffer_text(&out, "f ");
+    buffer_append(&out, names_of(arena, binary, function));
     buffer_text(&out, "\nc");
     for (uint32_t i = 0; i < cluster->ids.count; i++) {
       buffer_byte(&out, ' ');

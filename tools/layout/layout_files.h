@@ -6,7 +6,8 @@
 
 typedef enum Linker { LINKER_LLD, LINKER_GOLD, LINKER_BFD } Linker;
 
-/* Both leave out a function whose name the format cannot hold. */
+/* Each leaves out a function whose name the format cannot hold. */
+Str layout_keyed_file(Arena *arena, const Binary *binary, const Clusters *clusters);
 Str layout_cluster_file(Arena *arena, const Binary *binary, const Clusters *clusters);
 Str layout_order_file(Arena *arena, const Binary *binary, const FunctionOrder *order,
                       Linker linker);

@@ -2,6 +2,7 @@
 
 #include "profile/formats/flow_sensitive.h"
 #include "profile/formats/formats.h"
+#include "profile/formats/layout_file.h"
 #include "support/file.h"
 #include "support/json.h"
 #include "tools/sampler/recordable.h"
@@ -17,9 +18,10 @@ typedef struct FlagBuilder {
   /* Of the plugin and the files that it reads. Build tools and caches know flags, but not the files
    * behind them, so this goes in a flag that has no other effect. */
   uint64_t stamp;
-  uint64_t layout_stamp; /* the same, with what only code generation and the linker read */
-  uint64_t order_stamp;  /* of that file alone, since no cached object depends on it */
-  Words sampler;         /* the linker's own arguments for it, if it is to be linked in */
+  uint64_t layout_stamp;    /* the same, with what only code generation and the linker read */
+  uint64_t order_stamp;     /* of that file alone, since no cached object depends on it */
+  Words guests;             /* the linker's own arguments for our code that goes into the program */
+  const char *section_list; /* the layout or the cluster file; may be NULL */
   ProfileKind kind;
   bool fits_back_end; /* LLVM's own loaders can read the profile */
 } FlagBuilder;
@@ -48,13 +50,13 @@ static void add_linker_flag(const FlagBuilder *builder, const char *prefix, cons
 }
 
 /* One -Wl, which libtool and other wrappers neither reorder nor record as a dependency. */
-static void link_sampler(const FlagBuilder *builder) {
+static void link_guests(const FlagBuilder *builder) {
   const char *joined = "";
-  for (uint32_t i = 0; i < builder->sampler.count; i++)
-    if (strchr(builder->sampler.items[i], ','))
-      add_linker_flag(builder, "", builder->sampler.items[i]);
+  for (uint32_t i = 0; i < builder->guests.count; i++)
+    if (strchr(builder->guests.items[i], ','))
+      add_linker_flag(builder, "", builder->guests.items[i]);
     else
-      joined = arena_printf(builder->arena, "%s,%s", joined, builder->sampler.items[i]);
+      joined = arena_printf(builder->arena, "%s,%s", joined, builder->guests.items[i]);
   if (*joined)
     LINK("-Wl%s", joined);
 }
@@ -83,12 +85,12 @@ static void lay_out_in_compile(const FlagBuilder *builder) {
   const FlagRequest *request = builder->request;
   COMPILE("-ffunction-sections");
   /* Unlike -fsplit-machine-functions, this cannot reach an LTO link that lacks the plugin. */
-  if (request->splits && builder->profile)
+  if (request->splits && (builder->profile || request->layout))
     add_llvm_option(builder, "", SPLIT_FLAG);
   if (request->block_map)
     COMPILE("-fbasic-block-address-map");
-  if (request->clusters)
-    COMPILE("-fbasic-block-sections=list=%s", request->clusters);
+  if (builder->section_list)
+    COMPILE("-fbasic-block-sections=list=%s", builder->section_list);
   if (request->order) {
     LINK("-fuse-ld=lld");
     add_order(builder);
@@ -104,8 +106,8 @@ static void lay_out_in_link(const FlagBuilder *builder) {
     LINK("-Wl,-mllvm=" SPLIT_FLAG);
   if (request->block_map)
     LINK("-Wl,--lto-basic-block-address-map");
-  if (request->clusters)
-    add_linker_flag(builder, "--lto-basic-block-sections=", request->clusters);
+  if (builder->section_list)
+    add_linker_flag(builder, "--lto-basic-block-sections=", builder->section_list);
   if (request->order)
     add_order(builder);
   if (request->flow_sensitive)
@@ -139,7 +141,7 @@ static void for_clang(const FlagBuilder *builder) {
   }
   if (request->flow_sensitive)
     compile_flow_sensitively(builder);
-  link_sampler(builder);
+  link_guests(builder);
   if (request->lto == LTO_NONE) {
     lay_out_in_compile(builder);
     return;
@@ -162,8 +164,8 @@ static bool for_ldc(const FlagBuilder *builder, Error *error) {
     COMPILE("--sample-profile-file=%s", builder->profile);
   if (builder->profile && request->splits)
     COMPILE("-" SPLIT_FLAG);
-  for (uint32_t i = 0; i < builder->sampler.count; i++)
-    LINK("-L=%s", builder->sampler.items[i]);
+  for (uint32_t i = 0; i < builder->guests.count; i++)
+    LINK("-L=%s", builder->guests.items[i]);
   if (request->lto == LTO_NONE)
     return true;
   const Llvm *llvm = request->compiler.llvm;
@@ -200,7 +202,7 @@ static bool for_rustc(const FlagBuilder *builder, Error *error) {
   if (builder->request->lto != LTO_NONE)
     COMPILE("-Clto=%s", builder->request->lto == LTO_THIN ? "thin" : "fat");
   /* -Clink-arg would come after the C library, and after a -Bdynamic even in a static link. */
-  link_sampler(builder);
+  link_guests(builder);
   Words *link = &builder->flags->link;
   for (uint32_t i = 0; i < link->count; i++)
     link->items[i] = arena_printf(builder->arena, "-Zpre-link-arg=%s", link->items[i]);
@@ -240,16 +242,21 @@ static bool take_profile(FlagBuilder *builder, Error *error) {
   return valid;
 }
 
-static bool take_clusters(FlagBuilder *builder, const char *path, Error *error) {
+static bool check_clusters(const char *path, Str text, Error *error) {
+  return str_starts_with(text, "v1") || str_starts_with(text, "!") || str_starts_with(text, "#") ||
+         fail(error, "%s:1: this is not a cluster file; 'afdo layout --clusters' writes one", path);
+}
+
+static bool take_section_list(FlagBuilder *builder, Error *error) {
+  const char *path = builder->section_list;
   InputFile file;
   if (!open_for_flag(&file, path, error))
     return false;
   builder->layout_stamp = key_extend(builder->layout_stamp, file_digest(file.bytes));
-  bool valid = str_starts_with(file.bytes, "v1") || str_starts_with(file.bytes, "!") ||
-               str_starts_with(file.bytes, "#");
+  bool valid = builder->request->layout ? layout_file_check(path, file.bytes, error)
+                                        : check_clusters(path, file.bytes, error);
   file_close(&file);
-  return valid ||
-         fail(error, "%s:1: this is not a cluster file; 'afdo layout --clusters' writes one", path);
+  return valid;
 }
 
 /* The unwinder needs the table of frames, which gcc leaves out of a static program. A recording
@@ -259,14 +266,33 @@ static bool take_sampler(FlagBuilder *builder, Error *error) {
   const char *folder;
   if (!installation_part(arena, NULL, "recordable", &folder, error))
     return fail_within(error, "the sampler is built only for x86-64");
-  words_add(arena, &builder->sampler, "-L%s", folder);
-  words_add(arena, &builder->sampler, "--undefined=" RECORDABLE_SYMBOL);
-  words_add(arena, &builder->sampler, "-lafdo-recordable");
-  words_add(arena, &builder->sampler, "--eh-frame-hdr");
-  words_add(arena, &builder->sampler, "--build-id");
-#define WRAP(name) words_add(arena, &builder->sampler, "--wrap=" #name);
+  words_add(arena, &builder->guests, "-L%s", folder);
+  words_add(arena, &builder->guests, "--undefined=" RECORDABLE_SYMBOL);
+  words_add(arena, &builder->guests, "-lafdo-recordable");
+  words_add(arena, &builder->guests, "--eh-frame-hdr");
+  words_add(arena, &builder->guests, "--build-id");
+#define WRAP(name) words_add(arena, &builder->guests, "--wrap=" #name);
   FOR_EACH_REPLACED(WRAP)
   return true;
+}
+
+/* The code must start at a multiple of a huge page, in the file and in memory. */
+static bool take_huge_pages(FlagBuilder *builder, Error *error) {
+  Arena *arena = builder->arena;
+  const char *folder;
+  if (!installation_part(arena, NULL, "huge-pages", &folder, error))
+    return false;
+  words_add(arena, &builder->guests, "-L%s", folder);
+  words_add(arena, &builder->guests, "--undefined=afdo_huge_pages");
+  words_add(arena, &builder->guests, "-lafdo-huge-pages");
+  words_add(arena, &builder->guests, "-zmax-page-size=0x200000");
+  words_add(arena, &builder->guests, "-zseparate-code");
+  return true;
+}
+
+static bool take_guests(FlagBuilder *builder, Error *error) {
+  return (!builder->request->recordable || take_sampler(builder, error)) &&
+         (!builder->request->huge_pages || take_huge_pages(builder, error));
 }
 
 bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
@@ -274,8 +300,7 @@ bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *
   *flags = (CompileFlags){0};
   FlagBuilder builder = {.arena = arena, .request = request, .flags = flags};
   if (!installation_part(arena, request->compiler.llvm, "afdo.so", &flags->plugin, error) ||
-      !stamp_file(&builder.stamp, flags->plugin, error) ||
-      (request->recordable && !take_sampler(&builder, error)) ||
+      !stamp_file(&builder.stamp, flags->plugin, error) || !take_guests(&builder, error) ||
       (request->profile && !take_profile(&builder, error)))
     return false;
   for (uint32_t i = 0; i < request->options.count; i++) {
@@ -285,7 +310,8 @@ bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *
   }
   /* lld's cache of ThinLTO objects knows nothing of maps and clusters. */
   builder.layout_stamp = request->block_map ? key_extend(builder.stamp, 1) : builder.stamp;
-  if (request->clusters && !take_clusters(&builder, request->clusters, error))
+  builder.section_list = request->layout ? request->layout : request->clusters;
+  if (builder.section_list && !take_section_list(&builder, error))
     return false;
   if (request->order && !stamp_file(&builder.order_stamp, request->order, error))
     return false;
@@ -308,12 +334,12 @@ static void add_word(Buffer *out, const char *word, char separator) {
   }
 }
 
-bool compile_flags_for_sampler(Arena *arena, Str *text, Error *error) {
+bool compile_flags_for_guests(Arena *arena, const FlagRequest *request, Str *text, Error *error) {
   CompileFlags flags = {0};
-  FlagBuilder builder = {.arena = arena, .flags = &flags};
-  if (!take_sampler(&builder, error))
+  FlagBuilder builder = {.arena = arena, .request = request, .flags = &flags};
+  if (!take_guests(&builder, error))
     return false;
-  link_sampler(&builder);
+  link_guests(&builder);
   Buffer out = {.arena = arena};
   for (uint32_t i = 0; i < flags.link.count; i++)
     add_word(&out, flags.link.items[i], ' ');

@@ -14,12 +14,13 @@ typedef struct FlagRequest {
   bool profile_as_typed; /* a relative path stays so */
   Lto lto;
   bool recordable; /* the sampler is linked in */
+  bool huge_pages; /* so is a constructor that asks for them, for the hot code */
   bool line_tables;
   bool splits;         /* cold blocks leave their functions */
-  bool flow_sensitive; /* only clang takes this, and the next three */
+  bool flow_sensitive; /* only clang takes this, and the next four */
   bool block_map;
-  const char *order, *clusters; /* files of afdo layout; may be NULL */
-  Words options;                /* the plugin's, as "NAME=VALUE"; only clang takes them */
+  const char *order, *layout, *clusters; /* files of afdo layout, or NULL; not both of the last */
+  Words options;                         /* the plugin's, as "NAME=VALUE"; only clang takes them */
 } FlagRequest;
 
 typedef struct CompileFlags {
@@ -30,8 +31,9 @@ typedef struct CompileFlags {
 bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
                         Error *error);
 
-/* Only what links the sampler in, for gcc or any other driver, as words for a shell. */
-bool compile_flags_for_sampler(Arena *arena, Str *text, Error *error);
+/* Only what `recordable` and `huge_pages` ask for, for gcc or any other driver, as words for a
+ * shell. */
+bool compile_flags_for_guests(Arena *arena, const FlagRequest *request, Str *text, Error *error);
 
 /* Words for a shell (of both steps, or of one), a configuration file for clang, or JSON. */
 typedef enum FlagForm { FORM_ALL, FORM_COMPILE, FORM_LINK, FORM_CONFIG, FORM_JSON } FlagForm;

@@ -20,7 +20,7 @@ using namespace llvm;
 
 namespace {
 
-constexpr StringLiteral NOTE = "afdo.note";
+constexpr StringLiteral NOTE = "afdo.note", ENTRY_NOTE = "afdo.entry-note";
 
 std::string make_note(StringRef section, ShimText bytes) {
   return section.str() + ':' + toHex(StringRef(bytes.data, bytes.length));
@@ -39,10 +39,10 @@ class NoteWriter : public AsmPrinterHandler {
   AsmPrinter &printer;
   const Module *module = nullptr;
 
-  void write_piece(const MachineBasicBlock &first, const MCSymbol *symbol) {
+  void write(const MachineFunction &function, StringRef kind, const MCSymbol *symbol) {
     auto [section, bytes] =
-        first.getParent()->getFunction().getFnAttribute(NOTE).getValueAsString().split(':');
-    if (section.empty() || !piece_has_probes(first))
+        function.getFunction().getFnAttribute(kind).getValueAsString().split(':');
+    if (section.empty())
       return;
     MCStreamer &out = *printer.OutStreamer;
     // The symbol may come to stand for another body, and a label may not.
@@ -66,11 +66,13 @@ public:
 
   void beginModule(Module *begun) override { module = begun; }
   void beginFunction(const MachineFunction *function) override {
-    write_piece(function->front(), printer.CurrentFnSym);
+    if (piece_has_probes(function->front()))
+      write(*function, NOTE, printer.CurrentFnSym);
+    write(*function, ENTRY_NOTE, printer.CurrentFnSym);
   }
   void beginBasicBlockSection(const MachineBasicBlock &block) override {
-    if (!block.isEntryBlock())
-      write_piece(block, block.getSymbol());
+    if (!block.isEntryBlock() && piece_has_probes(block))
+      write(*block.getParent(), NOTE, block.getSymbol());
   }
   void endFunction(const MachineFunction * /*function*/) override {}
   void endModule() override {
@@ -95,6 +97,10 @@ void shim_add_module_note(LLVMModuleRef module, const char *section, ShimText by
 
 void shim_set_function_note(LLVMValueRef function, const char *section, ShimText bytes) {
   unwrap<Function>(function)->addFnAttr(NOTE, make_note(section, bytes));
+}
+
+void shim_set_entry_note(LLVMValueRef function, const char *section, ShimText bytes) {
+  unwrap<Function>(function)->addFnAttr(ENTRY_NOTE, make_note(section, bytes));
 }
 
 void shim_print_notes(AsmPrinter &printer) {

@@ -4,7 +4,6 @@
 
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/CommandLine.h>
-#include <llvm/Target/TargetMachine.h>
 
 #include <deque>
 #include <mutex>
@@ -73,12 +72,6 @@ void shim_suspend_splitting(void) {
     splitting_flag()->setValue(false);
 }
 
-void shim_resume_splitting(ShimTarget *target) {
-  if (splitting_was_asked_for && target)
-    reinterpret_cast<TargetMachine *>(target)->Options.EnableMachineFunctionSplitter = true;
-}
-
-void shim_resume_all_splitting(void) {
-  if (splitting_was_asked_for)
-    splitting_flag()->setValue(true);
+bool shim_splitting_was_suspended(void) {
+  return splitting_was_asked_for;
 }

@@ -12,8 +12,7 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [LLVM_ITERATIVE_FREQUENCIES] = {HOST_OPTION, "use-iterative-bfi-inference", "true"},
     [LLVM_EXT_TSP] = {HOST_OPTION, "enable-ext-tsp-block-placement", "true"},
     [LLVM_EXT_TSP_WITHOUT_PROFILE] = {HOST_OPTION, "ext-tsp-apply-without-profile", "false"},
-    /* Off for a module until afdo-sections has looked at it. In a ThinLTO link at -O0, it never
-       does. */
+    /* Turned off, and taken as a wish for our own splitting. */
     [LLVM_SPLITTING] = {HOST_OPTION, "enable-split-machine-functions", NULL},
     /* Set to a flow-sensitive profile, for the code generator's loaders. */
     [LLVM_FS_PROFILE] = {HOST_OPTION, "fs-profile-file", NULL},
@@ -32,6 +31,9 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     /* LLVM 19 does not tell a plugin the phase of LTO, but whether a pipeline has these does. */
     [LLVM_DROP_INLINE_ONLY_PASS] = {HOST_PASS, "EliminateAvailableExternallyPass", NULL},
     [LLVM_VECTORIZE_PASS] = {HOST_PASS, "LoopVectorizePass", NULL},
+
+    /* Followed by our pass of machine_pass.cpp. */
+    [LLVM_PASS_BEFORE_SPLITTING] = {HOST_MACHINE_PASS, "machine-sanmd", NULL},
 
     /* Given the handlers of printer.cpp and notes.cpp. */
     [LLVM_X86_PRINTER] = {HOST_PRINTER, "x86-64", NULL},
@@ -79,6 +81,8 @@ bool host_may_have(HostName id) {
   switch (ROWS[id].kind) {
   case HOST_OPTION:
     return shim_option_exists(name);
+  case HOST_MACHINE_PASS:
+    return shim_machine_pass_exists();
   case HOST_PRINTER:
     return shim_target_exists(name);
   case HOST_ATTRIBUTE:
@@ -93,5 +97,6 @@ void host_patch_process(void) {
     if (ROWS[id].value)
       shim_set_option(ROWS[id].name, ROWS[id].value);
   shim_suspend_splitting();
+  shim_add_machine_pass();
   shim_patch_asm_printer();
 }

@@ -26,6 +26,7 @@ typedef enum HostName {
   LLVM_PROMOTION_PASS,
   LLVM_DROP_INLINE_ONLY_PASS,
   LLVM_VECTORIZE_PASS,
+  LLVM_PASS_BEFORE_SPLITTING,
   LLVM_X86_PRINTER,
   LLVM_AARCH64_PRINTER,
   LLVM_HASH_MISMATCH,
@@ -60,10 +61,11 @@ typedef enum HostName {
 
 typedef enum HostKind {
   HOST_OPTION,
-  HOST_PASS,      /* by its class */
-  HOST_PRINTER,   /* by its target */
-  HOST_ATTRIBUTE, /* one that the IR has a keyword for */
-  HOST_STRING,    /* any other attribute, a bundle or an annotation: LLVM has no list of them */
+  HOST_PASS,         /* by its class */
+  HOST_MACHINE_PASS, /* by its name in the registry */
+  HOST_PRINTER,      /* by its target */
+  HOST_ATTRIBUTE,    /* one that the IR has a keyword for */
+  HOST_STRING,       /* any other attribute, a bundle or an annotation: LLVM has no list of them */
 } HostKind;
 
 typedef struct HostRow {
@@ -89,13 +91,14 @@ bool shim_option_exists(const char *name);
 bool shim_option_is_set(const char *name);
 void shim_set_option(const char *name, const char *value);
 bool shim_target_exists(const char *name);
+bool shim_machine_pass_exists(void);
 
-/* The first turns off LLVM's option for splitting functions. If that was on, the second turns
- * splitting on for one target machine, which one thread has to itself. The third does so for the
- * process, which is safe only while one thread runs LLVM. */
+/* The first turns off LLVM's option for splitting functions, and the second says if that was on. */
 void shim_suspend_splitting(void);
-void shim_resume_splitting(ShimTarget *target);
-void shim_resume_all_splitting(void);
+bool shim_splitting_was_suspended(void);
+
+/* From now on, this process's code generators call arrange_blocks(). */
+void shim_add_machine_pass(void);
 
 /* From now on, this process emits split functions, probes and our notes rightly. */
 void shim_patch_asm_printer(void);

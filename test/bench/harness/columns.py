@@ -158,6 +158,22 @@ class Columns:
         files = [Path(value) for value in variables.values() if Path(value).is_file()]
         return self._built(variant.name, flags.plus(reads=files, **variables), profile)
 
+    def relinked(self, *kinds: str) -> Build:
+        """Record afdo's build, and build again with these files of `afdo layout`."""
+        shop, profile = self.shop, self.profile()
+        mapped = shop.build("with a block map", self.clang.afdo(shop.afdo, profile, "--block-map"))
+        recording = self.recorded("with a block map", mapped, "--perf-data=samples")
+
+        def make(folder: Path) -> None:
+            command: Command = [shop.afdo, "layout", "--binary", mapped.binary, recording.samples]
+            files = [f"--{'output' if kind == 'layout' else kind}={kind}" for kind in kinds]
+            shop.runner.run(Step([*command, *files], folder))
+
+        folder = shop.cache.entry("layout", [recording.profile, kinds, shop.afdo], make)
+        flags = self.clang.afdo(shop.afdo, profile, *(f"--{k}={folder / k}" for k in kinds))
+        reads = [folder / kind for kind in kinds]
+        return self._built(f"with {' and '.join(kinds)}", flags.plus(reads=reads), profile)
+
 
 @dataclass(frozen=True)
 class Column:
@@ -173,6 +189,7 @@ COLUMNS = {
     "bolt": Column("Instrumented + BOLT", lambda c: c.bolted(c.instrumented())),
     "csspgo": Column("CSSPGO", lambda c: c.llvm_sampled("CSSPGO", "pseudo-probe")),
     OURS: Column("afdo", Columns.afdo, needs_clang=False),
+    "relinked": Column("afdo, relinked", lambda c: c.relinked("layout")),
     "instr-split": Column(
         "Instrumented, split", lambda c: c.instrumented("-fsplit-machine-functions")
     ),

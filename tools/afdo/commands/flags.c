@@ -69,12 +69,16 @@ static const Option OPTIONS[] = {
     {"no-line-tables", NULL, "leave the level of debug information alone",
      CLEARS(flags.line_tables)},
     {"no-split", NULL, "leave cold blocks in their functions", CLEARS(flags.splits)},
-    {"block-map", NULL, "make a binary that `afdo layout --clusters` can use",
+    {"block-map", NULL, "make a binary that `afdo layout` can order the blocks of",
      SETS(flags.block_map)},
-    {"clusters", "FILE", "order blocks by this file of `afdo layout`", .take = set_absolute_path,
-     .offset = FIELD(const char *, flags.clusters)},
+    {"layout", "FILE", "order blocks by this file of `afdo layout -o`, wherever it still fits",
+     .take = set_absolute_path, .offset = FIELD(const char *, flags.layout)},
+    {"clusters", "FILE", "order blocks by this file of `afdo layout --clusters`",
+     .take = set_absolute_path, .offset = FIELD(const char *, flags.clusters)},
     {"order", "FILE", "order functions by this file of `afdo layout`, with lld",
      .take = set_absolute_path, .offset = FIELD(const char *, flags.order)},
+    {"huge-pages", NULL, "have the program ask for huge pages for its hot code",
+     SETS(flags.huge_pages)},
     {"flow-sensitive", NULL, "let the back end's copies of a block have counts of their own",
      SETS(flags.flow_sensitive)},
     {"llvm", "N", "assume this major version of LLVM, and run no compiler to ask",
@@ -95,6 +99,10 @@ static int print_flags(Invocation *call, const FlagRequest *request, FlagForm fo
       (request->block_map || request->clusters || request->order || request->flow_sensitive))
     return command_refuse(call,
                           "only clang takes --block-map, --clusters, --order and --flow-sensitive");
+  if (request->compiler.kind != COMPILER_CLANG && request->layout)
+    return command_refuse(call, "only clang takes --layout");
+  if (request->layout && request->clusters)
+    return command_refuse(call, "choose one of --layout and --clusters");
   CompileFlags flags;
   Error error;
   if (!compile_flags_make(&call->arena, request, &flags, &error))
@@ -104,20 +112,21 @@ static int print_flags(Invocation *call, const FlagRequest *request, FlagForm fo
   return EXIT_DONE;
 }
 
-static int print_sampler_flags(Invocation *call) {
+static int print_guest_flags(Invocation *call, const FlagRequest *request) {
   Str text;
   Error error;
-  if (!compile_flags_for_sampler(&call->arena, &text, &error))
+  if (!compile_flags_for_guests(&call->arena, request, &text, &error))
     return console_fail(&error);
   printf("%.*s\n", STR_ARG(text));
   return EXIT_DONE;
 }
 
 /* Any other option needs a compiler, and would be ignored. */
-static bool asks_only_for_sampler(const Request *request) {
+static bool asks_only_for_guests(const Request *request) {
   const FlagRequest *flags = &request->flags;
-  return flags->recordable && (request->form == FORM_ALL || request->form == FORM_LINK) &&
-         !flags->profile && flags->lto == LTO_NONE && !flags->options.count && !flags->block_map &&
+  return (flags->recordable || flags->huge_pages) &&
+         (request->form == FORM_ALL || request->form == FORM_LINK) && !flags->profile &&
+         flags->lto == LTO_NONE && !flags->options.count && !flags->block_map && !flags->layout &&
          !flags->clusters && !flags->order && !flags->flow_sensitive;
 }
 
@@ -125,8 +134,8 @@ static int run(Invocation *call) {
   Request request = {.flags = {.line_tables = true, .splits = true}};
   if (!command_parse(call, &request))
     return call->status;
-  if (!call->operand_count && asks_only_for_sampler(&request))
-    return print_sampler_flags(call);
+  if (!call->operand_count && asks_only_for_guests(&request))
+    return print_guest_flags(call, &request.flags);
   if (call->operand_count != 1)
     return command_refuse(call, "name one compiler: clang, ldc, rustc, or a program");
   const char *compiler = call->operands[0];
@@ -141,12 +150,13 @@ static int run(Invocation *call) {
 const Command FLAGS_COMMAND = {
     .name = "flags",
     .summary = "print the flags that make a compiler use the plugin",
-    .usages = WORDS("[OPTION]... COMPILER", "--recordable"),
+    .usages = WORDS("[OPTION]... COMPILER", "--recordable", "--huge-pages"),
     .description =
         "Prints the flags for compiling and linking with the plugin. COMPILER is `clang`, `ldc`, "
         "`rustc`, or a program such as `clang-19`. Put the flags before your own, so that your "
         "`-g` counts. A stable rustc also needs `RUSTC_BOOTSTRAP=1` in its environment. "
-        "`--recordable` alone prints just the flags that link the sampler in, for gcc too.",
+        "Without a compiler, `--recordable` and `--huge-pages` print just their own flags for the "
+        "link, which suit gcc too.",
     .example = WORDS("clang-22 $(afdo flags --profile app.afdo --thinlto clang-22) -O2 *.c -o app"),
     .options = OPTIONS,
     .operand_suggestions = WORDS("clang", "ldc", "rustc"),

@@ -23,6 +23,10 @@ static const Option OPTIONS[] = {
     {"binary", "B", "the recorded program or library", .take = set_binary,
      .offset = FIELD(const char *, binary.path)},
     {"debug-file", "F", "its separate debug file", STORES(binary.debug_path)},
+    {"output", "FILE",
+     "write the order of blocks in a form that outlasts edits, for `afdo flags --layout`; B needs "
+     "`afdo flags --block-map`",
+     .letter = 'o', STORES(layout)},
     {"order", "FILE",
      "write the order of functions: the hot ones by their calls, then the others that ran, by "
      "their first run",
@@ -33,11 +37,15 @@ static const Option OPTIONS[] = {
     {"startup", "RECORDING",
      "a recording that only says what ran first, such as one of `afdo record --exact`",
      .take = add_recording, .offset = FIELD(RecordingPaths, startup)},
-    {"clusters", "FILE", "write the order of blocks; B needs `afdo flags --block-map`",
+    {"clusters", "FILE", "write the order of blocks in LLVM's form, which fits only the same code",
      STORES(clusters)},
     JSON_OPTION(as_json),
     {0},
 };
+
+static bool is_one_file(const char *first, const char *second) {
+  return first && second && strcmp(first, second) == 0;
+}
 
 static int run(Invocation *call) {
   Request request = {0};
@@ -45,10 +53,12 @@ static int run(Invocation *call) {
     return call->status;
   if (!request.binary.path)
     return command_refuse(call, "name the recorded program with --binary");
-  if (!request.order && !request.clusters)
-    return command_refuse(call, "name a file to write, with --order or --clusters");
-  if (request.order && request.clusters && strcmp(request.order, request.clusters) == 0)
+  if (!request.layout && !request.order && !request.clusters)
+    return command_refuse(call, "name a file to write, with -o, --order or --clusters");
+  if (is_one_file(request.order, request.clusters))
     return command_refuse(call, "--order and --clusters name one file");
+  if (is_one_file(request.layout, request.order) || is_one_file(request.layout, request.clusters))
+    return command_refuse(call, "-o and another option name one file");
   if (!call->operand_count)
     return command_refuse(call, "name at least one recording");
   for (char **path = call->operands; *path; path++)
@@ -59,15 +69,14 @@ static int run(Invocation *call) {
 const Command LAYOUT_COMMAND = {
     .name = "layout",
     .summary = "order a binary's functions and blocks for its next link",
-    .usages = WORDS("--binary B [--order FILE] [--clusters FILE] [OPTION]... RECORDING..."),
+    .usages = WORDS("--binary B [-o FILE] [--order FILE] [OPTION]... RECORDING..."),
     .description = "Reads recordings of an optimised binary, of any kind that `afdo convert` "
-                   "takes, and writes the files with which the same code is laid out anew.",
-    .example = WORDS(
-        "flags='afdo flags --thinlto --profile app.afdo'",
-        "clang-22 $($flags --block-map clang-22) -O2 *.o -o app",
-        "afdo record -o /dev/null --perf-data app.data -- ./app",
-        "afdo layout --binary app --order app.order --clusters app.clusters app.data",
-        "clang-22 $($flags --order app.order --clusters app.clusters clang-22) -O2 *.o -o app"),
+                   "takes, and writes the files with which later builds are laid out.",
+    .example = WORDS("flags='afdo flags --thinlto --profile app.afdo'",
+                     "clang-22 $($flags --block-map clang-22) -O2 *.o -o app",
+                     "afdo record -o /dev/null --perf-data app.data -- ./app",
+                     "afdo layout --binary app -o app.layout app.data",
+                     "clang-22 $($flags --block-map --layout app.layout clang-22) -O2 *.o -o app"),
     .options = OPTIONS,
     .run = run,
 };

@@ -11,6 +11,10 @@ typedef struct Sizes {
   uint64_t hot, cold;
 } Sizes;
 
+static bool orders_blocks(const LayoutRequest *request) {
+  return request->layout || request->clusters;
+}
+
 static Sizes add_up(const Clusters *clusters) {
   Sizes sizes = {0};
   for (uint32_t i = 0; i < clusters->all.count; i++) {
@@ -27,7 +31,7 @@ static void print_json(Arena *arena, const LayoutRequest *request, const Functio
   json_open(&json, NULL, '{');
   json_number(&json, "hot_functions", order->hot.count);
   json_number(&json, "startup_functions", order->startup.count);
-  if (request->clusters) {
+  if (orders_blocks(request)) {
     json_number(&json, "clusters", clusters->all.count);
     json_number(&json, "hot_bytes", add_up(clusters).hot);
     json_number(&json, "cold_bytes", add_up(clusters).cold);
@@ -43,22 +47,25 @@ static void print_text(const LayoutRequest *request, const FunctionOrder *order,
   if (request->order)
     printf("%s: %" PRIu32 " hot functions, then %" PRIu32 " in the order of their first run\n",
            request->order, order->hot.count, order->startup.count);
-  if (request->clusters)
+  if (orders_blocks(request))
     printf("%s: %" PRIu32 " functions, of which %" PRIu64 " bytes ran and %" PRIu64
            " go to cold pieces; %" PRIu64 " of the recorded jumps would be taken, in place of "
            "%" PRIu64 "\n",
-           request->clusters, clusters->all.count, add_up(clusters).hot, add_up(clusters).cold,
-           clusters->taken_after, clusters->taken_before);
+           request->layout ? request->layout : request->clusters, clusters->all.count,
+           add_up(clusters).hot, add_up(clusters).cold, clusters->taken_after,
+           clusters->taken_before);
 }
 
 static bool write_files(Arena *arena, const LayoutRequest *request, const Activity *activity,
                         Error *error) {
   const Binary *binary = activity->binary;
-  Clusters clusters = request->clusters ? clusters_make(arena, activity) : (Clusters){0};
+  Clusters clusters = orders_blocks(request) ? clusters_make(arena, activity) : (Clusters){0};
   FunctionOrder order = function_order_make(arena, activity, &clusters);
-  if (request->clusters && !clusters.all.count && !clusters.namesakes)
+  if (orders_blocks(request) && !clusters.all.count && !clusters.namesakes)
     return fail(error, "%s: none of the functions that ran is in its map of blocks", binary->path);
-  if ((request->clusters &&
+  if ((request->layout &&
+       !file_write(request->layout, layout_keyed_file(arena, binary, &clusters), error)) ||
+      (request->clusters &&
        !file_write(request->clusters, layout_cluster_file(arena, binary, &clusters), error)) ||
       (request->order &&
        !file_write(request->order, layout_order_file(arena, binary, &order, request->linker),
@@ -75,22 +82,35 @@ static bool write_files(Arena *arena, const LayoutRequest *request, const Activi
   return true;
 }
 
+static bool has_keys(const BlockMap *map) {
+  for (uint32_t i = 0; i < map->functions.count; i++)
+    if (map->functions.items[i].has_keys)
+      return true;
+  return false;
+}
+
 static bool lay_out(Arena *arena, const LayoutRequest *request, Profgen *profgen,
                     Activity *activity, Error *error) {
   if (!profgen_add_binary(profgen, request->binary.path, request->binary.debug_path, error))
     return false;
   activity_start(activity, &profgen->binaries);
-  if (request->clusters && !activity_read_block_map(activity, error))
+  if (orders_blocks(request) && !activity_read_block_map(activity, error))
     return false;
-  if (request->clusters && !activity->map.blocks.count)
+  if (orders_blocks(request) && !activity->map.blocks.count)
     return fail(error,
                 "%s: it has no map of its blocks; build it with 'afdo flags --block-map', which "
                 "gives -fbasic-block-address-map, and record that build",
                 request->binary.path);
-  return (!request->order || console_check_output(request->order, error)) &&
+  if (request->layout && !has_keys(&activity->map))
+    return fail(error,
+                "%s: its blocks have no keys; build it with 'afdo flags --block-map' and without "
+                "--clusters, and record that build",
+                request->binary.path);
+  return (!request->layout || console_check_output(request->layout, error)) &&
+         (!request->order || console_check_output(request->order, error)) &&
          (!request->clusters || console_check_output(request->clusters, error)) &&
          activity_measure(activity, profgen, &request->startup, &request->recordings,
-                          request->clusters != NULL, error) &&
+                          orders_blocks(request), error) &&
          write_files(arena, request, activity, error);
 }
 

@@ -6,7 +6,7 @@
 
 typedef struct LayoutRequest {
   BinaryPath binary;
-  const char *order, *clusters; /* the files to write; one may be NULL */
+  const char *layout, *order, *clusters; /* the files to write; all but one may be NULL */
   Linker linker;
   RecordingPaths startup, recordings;
   bool as_json;

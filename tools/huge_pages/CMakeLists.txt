@@ -1,0 +1,6 @@
+# A guest in the user's program, so never sanitized, and without debug information of its own.
+add_library(afdo_huge_pages STATIC huge_pages.c)
+target_compile_options(afdo_huge_pages PRIVATE -O2 -g0 -fno-sanitize=all -fno-stack-protector -fno-lto)
+set_target_properties(afdo_huge_pages PROPERTIES
+  OUTPUT_NAME afdo-huge-pages ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/huge-pages)
+install(TARGETS afdo_huge_pages DESTINATION ${AFDO_HOME}/huge-pages)
