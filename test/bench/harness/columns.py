@@ -189,7 +189,7 @@ COLUMNS = {
     "bolt": Column("Instrumented + BOLT", lambda c: c.bolted(c.instrumented())),
     "csspgo": Column("CSSPGO", lambda c: c.llvm_sampled("CSSPGO", "pseudo-probe")),
     OURS: Column("afdo", Columns.afdo, needs_clang=False),
-    "relinked": Column("afdo, relinked", lambda c: c.relinked("layout")),
+    "relinked": Column("afdo, relinked", lambda c: c.relinked("layout", "order")),
     "instr-split": Column(
         "Instrumented, split", lambda c: c.instrumented("-fsplit-machine-functions")
     ),
