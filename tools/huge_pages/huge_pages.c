@@ -16,29 +16,35 @@
 /* The program waits while the kernel reads what it collapses, so that has a bound. */
 enum { HUGE_PAGE = 2 << 20, REACH = 16 << 20 };
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name for the file's header */
-extern const Elf64_Ehdr __ehdr_start __attribute__((weak, visibility("hidden")));
+/* Linkers define it. */
+extern const Elf64_Ehdr file_header __asm__("__ehdr_start")
+    __attribute__((weak, visibility("hidden")));
 extern const char afdo_huge_pages_end[] __attribute__((visibility("hidden")));
 
 /* Of the segment that holds an address; 0 if that is not known. */
 static uintptr_t segment_start(uintptr_t address) {
-  if (!&__ehdr_start)
+  if (!&file_header)
     return 0;
   const Elf64_Phdr *segments =
-      (const Elf64_Phdr *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
+      (const Elf64_Phdr *)((const char *)&file_header + file_header.e_phoff);
   uintptr_t bias = 0;
-  for (const Elf64_Phdr *each = segments; each < segments + __ehdr_start.e_phnum; each++) {
+  for (const Elf64_Phdr *each = segments; each < segments + file_header.e_phnum; each++) {
     if (each->p_type != PT_LOAD)
       continue;
     if (!each->p_offset && each->p_filesz)
-      bias = (uintptr_t)&__ehdr_start - each->p_vaddr;
+      bias = (uintptr_t)&file_header - each->p_vaddr;
     if (address - (bias + each->p_vaddr) < each->p_memsz)
       return bias + each->p_vaddr;
   }
   return 0;
 }
 
+static void advise(uintptr_t start, uintptr_t end, int advice) {
+  madvise((void *)start, end - start, advice); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Its section puts it among the hot functions, so its own address says where they are. */
+/* NOLINTNEXTLINE(misc-use-internal-linkage): the link takes it from its archive by this name */
 __attribute__((constructor, section(".text.hot.afdo_huge_pages"))) void afdo_huge_pages(void);
 
 void afdo_huge_pages(void) {
@@ -57,9 +63,9 @@ void afdo_huge_pages(void) {
     return;
   int saved = errno;
   /* For forked children, and for khugepaged on kernels without the second call. */
-  madvise((void *)start, end - start, MADV_HUGEPAGE);
+  advise(start, end, MADV_HUGEPAGE);
   start = page - start > REACH ? page - REACH : start;
   end = end - page > REACH ? page + REACH : end;
-  madvise((void *)start, end - start, MADV_COLLAPSE);
+  advise(start, end, MADV_COLLAPSE);
   errno = saved;
 }

@@ -22,10 +22,13 @@ struct ShimMachineFunction {
   const TargetInstrInfo &target;
   LazyMachineBlockFrequencyInfoPass &lazy_frequencies;
   const MachineBlockFrequencyInfo *frequencies = nullptr; // once they are needed
-  bool can_split = target.isFunctionSafeToSplit(function);
-  bool is_arranged = false;
-  std::vector<MachineBasicBlock *> blocks{};
-  std::vector<SmallVector<uint32_t, 2>> successors{};
+  bool can_split, is_arranged = false;
+  std::vector<MachineBasicBlock *> blocks;
+  std::vector<SmallVector<uint32_t, 2>> successors;
+
+  ShimMachineFunction(MachineFunction &function, LazyMachineBlockFrequencyInfoPass &frequencies)
+      : function(function), target(*function.getSubtarget().getInstrInfo()),
+        lazy_frequencies(frequencies), can_split(target.isFunctionSafeToSplit(function)) {}
 };
 
 namespace {
@@ -80,6 +83,7 @@ struct ArrangePass : MachineFunctionPass {
     managers.top()->getTopLevelManager()->schedulePass(make_displaced_pass());
   }
 
+protected:
   void getAnalysisUsage(AnalysisUsage &usage) const override {
     usage.addRequired<LazyMachineBlockFrequencyInfoPass>();
     MachineFunctionPass::getAnalysisUsage(usage);
@@ -90,8 +94,7 @@ struct ArrangePass : MachineFunctionPass {
     if (!function.getFunction().hasFnAttribute(ARRANGE_MARK) || function.empty() ||
         function.getTarget().Options.EnableMachineFunctionSplitter)
       return false;
-    ShimMachineFunction code{function, *function.getSubtarget().getInstrInfo(),
-                             getAnalysis<LazyMachineBlockFrequencyInfoPass>()};
+    ShimMachineFunction code(function, getAnalysis<LazyMachineBlockFrequencyInfoPass>());
     number_blocks(code);
     arrange_blocks(wrap(&function.getFunction()), &code);
     return code.is_arranged;
@@ -146,8 +149,8 @@ void shim_visit_instructions(const ShimMachineFunction *code, uint32_t block,
     StringRef opcode = code->target.getName(instruction.getOpcode());
     StringRef callee = callee_of(instruction);
     ShimInstruction seen{role_of(instruction, code->target),
-                         {opcode.data(), opcode.size()},
-                         {callee.data(), callee.size()},
+                         {opcode.begin(), opcode.size()},
+                         {callee.begin(), callee.size()},
                          wrap(instruction.getDebugLoc().get())};
     visit(self, &seen);
   }
