@@ -28,6 +28,7 @@ typedef enum HostName {
   LLVM_DROP_INLINE_ONLY_PASS,
   LLVM_VECTORIZE_PASS,
   LLVM_AFTER_LAYOUT_PASS,
+  LLVM_PASS_BEFORE_SPLITTING,
   LLVM_X86_PRINTER,
   LLVM_AARCH64_PRINTER,
   LLVM_HASH_MISMATCH,
@@ -70,7 +71,7 @@ typedef enum HostName {
 typedef enum HostKind {
   HOST_OPTION,
   HOST_PASS,         /* by its class */
-  HOST_MACHINE_PASS, /* by its argument */
+  HOST_MACHINE_PASS, /* by its name in the registry */
   HOST_PRINTER,      /* by its target */
   HOST_ATTRIBUTE,    /* one that the IR has a keyword for */
   HOST_STRING,       /* any other attribute, a bundle or an annotation: LLVM has no list of them */
@@ -101,18 +102,16 @@ void shim_set_option(const char *name, const char *value);
 bool shim_target_exists(const char *name);
 bool shim_machine_pass_exists(const char *name);
 
-/* The first turns off LLVM's option for splitting functions. If that was on, the second turns
- * splitting on for one target machine, which one thread has to itself. The third does so for the
- * process, which is safe only while one thread runs LLVM. */
+/* The first turns off LLVM's option for splitting functions, and the second says if that was on. */
 void shim_suspend_splitting(void);
-void shim_resume_splitting(ShimTarget *target);
-void shim_resume_all_splitting(void);
+bool shim_splitting_was_suspended(void);
+
+/* From now on, this process's code generators call pipeline_improve_machine_code() and then
+ * arrange_blocks(). */
+void shim_add_machine_passes(void);
 
 /* From now on, this process emits split functions, probes and our notes rightly. */
 void shim_patch_asm_printer(void);
-
-/* From now on, its code generator calls pipeline_improve_machine_code(). */
-void shim_patch_code_generator(void);
 
 #ifdef __cplusplus
 }

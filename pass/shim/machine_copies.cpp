@@ -1,20 +1,15 @@
-// Gives the plugin a turn in the code generator, and the means to copy machine blocks.
+// The means to copy machine blocks.
 #include "pass/plugin.h"
-#include "pass/shim/host_patches/table.h"
+#include "pass/shim/host_patches/machine_passes.h"
 
-#include <llvm/CodeGen/LazyMachineBlockFrequencyInfo.h>
-#include <llvm/CodeGen/MachineFunctionPass.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
-#include <llvm/InitializePasses.h>
-#include <llvm/PassInfo.h>
-#include <llvm/PassRegistry.h>
 
 using namespace llvm;
 
 struct ShimMachineCode {
   MachineFunction &function;
-  const Pass &pass;
+  LazyMachineBlockFrequencyInfoPass &frequencies;
   DenseMap<const MachineBasicBlock *, uint64_t> counts; // empty until they are asked for
 };
 
@@ -30,7 +25,7 @@ ShimMachineBlock *wrap(MachineBasicBlock *block) {
 
 uint64_t count_of(ShimMachineCode &code, const MachineBasicBlock &block) {
   if (code.counts.empty()) {
-    auto &frequencies = code.pass.getAnalysis<LazyMachineBlockFrequencyInfoPass>().getBFI();
+    auto &frequencies = code.frequencies.getBFI();
     for (const MachineBasicBlock &each : code.function)
       code.counts[&each] = frequencies.getBlockProfileCount(&each).value_or(0);
   }
@@ -66,58 +61,11 @@ MachineBasicBlock *copy_after(MachineBasicBlock &place, MachineBasicBlock &origi
   return copy;
 }
 
-// A plugin cannot add a pass to LLVM 19's code generator. But it may take the place of the
-// constructor of one that runs at the right time, and then run that one too.
-PassInfo::NormalCtor_t make_original;
-
-class MachinePass : public MachineFunctionPass {
-  std::unique_ptr<MachineFunctionPass> original; // it needs no analysis
-
-  struct Access : MachineFunctionPass {
-    static constexpr auto run = &Access::runOnMachineFunction;
-  };
-
-public:
-  explicit MachinePass(Pass *original)
-      : MachineFunctionPass(*static_cast<char *>(const_cast<void *>(original->getPassID()))),
-        original(static_cast<MachineFunctionPass *>(original)) {}
-
-#if LLVM_VERSION_MAJOR < 22
-  // A vtable is not bound lazily, and a later LLVM could not load the plugin as far as its check.
-  void *getAdjustedAnalysisPointer(AnalysisID /*id*/) override { return this; }
-#endif
-
-protected:
-  void getAnalysisUsage(AnalysisUsage &usage) const override {
-    usage.addRequired<LazyMachineBlockFrequencyInfoPass>();
-    MachineFunctionPass::getAnalysisUsage(usage);
-  }
-
-  bool runOnMachineFunction(MachineFunction &function) override {
-    ShimMachineCode code{function, *this, decltype(code.counts)()};
-    bool changed = pipeline_improve_machine_code(llvm::wrap(&function.getFunction()), &code);
-    return ((*original).*Access::run)(function) || changed;
-  }
-};
-
-PassInfo *find_pass(const char *name) {
-  PassRegistry &registry = *PassRegistry::getPassRegistry();
-  initializeCodeGen(registry);
-  initializeLazyMachineBlockFrequencyInfoPassPass(registry);
-  return const_cast<PassInfo *>(registry.getPassInfo(StringRef(name)));
-}
-
 } // namespace
 
-bool shim_machine_pass_exists(const char *name) {
-  return find_pass(name);
-}
-
-void shim_patch_code_generator(void) {
-  if (PassInfo *pass = find_pass(host_name(LLVM_AFTER_LAYOUT_PASS))) {
-    make_original = pass->getNormalCtor();
-    pass->setNormalCtor([]() -> Pass * { return new MachinePass(make_original()); });
-  }
+bool run_copy_pass(MachineFunction &function, LazyMachineBlockFrequencyInfoPass &frequencies) {
+  ShimMachineCode code{function, frequencies, decltype(code.counts)()};
+  return pipeline_improve_machine_code(llvm::wrap(&function.getFunction()), &code);
 }
 
 ShimMachineBlock *shim_machine_next(ShimMachineCode *code, ShimMachineBlock *after) {
