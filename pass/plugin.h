@@ -2,7 +2,7 @@
 #ifndef AFDO_PASS_PLUGIN_H
 #define AFDO_PASS_PLUGIN_H
 
-#include "pass/shim/machine.h"
+#include "pass/shim/machine_copies.h"
 
 #ifdef __cplusplus
 extern "C" {

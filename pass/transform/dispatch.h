@@ -10,7 +10,7 @@
 #ifndef AFDO_PASS_TRANSFORM_DISPATCH_H
 #define AFDO_PASS_TRANSFORM_DISPATCH_H
 
-#include "pass/shim/machine.h"
+#include "pass/shim/machine_copies.h"
 
 /* In the code generator. Returns whether it has made copies. */
 bool dispatch_duplicate(LLVMValueRef function, ShimMachineCode *code);
