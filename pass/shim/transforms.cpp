@@ -60,6 +60,11 @@ uint64_t shim_alloca_bytes(LLVMValueRef alloca) {
   return size ? size->getKnownMinValue() : UINT64_MAX;
 }
 
+LLVMBasicBlockRef shim_split_block(LLVMValueRef first) {
+  auto *instruction = unwrap<Instruction>(first);
+  return wrap(instruction->getParent()->splitBasicBlock(instruction->getIterator()));
+}
+
 int64_t shim_case_value(LLVMValueRef choice, unsigned successor) {
   return (unwrap<SwitchInst>(choice)->case_begin() + (successor - 1))
       ->getCaseValue()
@@ -70,6 +75,16 @@ LLVMValueRef shim_pointer_base(LLVMValueRef load, int64_t *offset) {
   auto *instruction = unwrap<LoadInst>(load);
   return wrap(GetPointerBaseWithConstantOffset(instruction->getPointerOperand(), *offset,
                                                instruction->getModule()->getDataLayout()));
+}
+
+uint64_t shim_summary_count(LLVMModuleRef module, uint32_t millionths) {
+  std::unique_ptr<ProfileSummary> summary(
+      ProfileSummary::getFromMD(unwrap(module)->getProfileSummary(false)));
+  if (summary)
+    for (const ProfileSummaryEntry &entry : summary->getDetailedSummary())
+      if (entry.Cutoff >= millionths)
+        return entry.MinCount;
+  return 0;
 }
 
 void shim_refresh_summary(ShimAnalyses *analyses, LLVMModuleRef module) {

@@ -8,7 +8,7 @@
 #define AFDO_PASS_TRANSFORM_MACHINE_PATHS_H
 
 #include "pass/report/decision.h"
-#include "pass/shim/machine.h"
+#include "pass/shim/machine_copies.h"
 
 typedef struct PathRule {
   const Action *action;

@@ -12,7 +12,7 @@
 #ifndef AFDO_PASS_TRANSFORM_MERGES_H
 #define AFDO_PASS_TRANSFORM_MERGES_H
 
-#include "pass/shim/machine.h"
+#include "pass/shim/machine_copies.h"
 
 /* In the code generator. Returns whether it has made copies. */
 bool merges_clone(LLVMValueRef function, ShimMachineCode *code);

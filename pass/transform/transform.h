@@ -16,6 +16,9 @@
   ROW(inline)                                                                                      \
   ROW(promote)                                                                                     \
   ROW(vtable_guard)                                                                                \
+  ROW(edge_counts)                                                                                 \
+  ROW(unpredictable)                                                                               \
+  ROW(memop_size)                                                                                  \
   ROW(goto_dispatch)                                                                               \
   ROW(switch_dispatch)                                                                             \
   ROW(clone_merges)                                                                                \

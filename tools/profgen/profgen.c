@@ -2,6 +2,8 @@
 
 #include "profile/edit/reshape.h"
 #include "support/count.h"
+#include "tools/profgen/attribute/branch_sites.h"
+#include "tools/profgen/attribute/call_sizes.h"
 #include "tools/profgen/attribute/line_profile.h"
 #include "tools/profgen/attribute/symbol_list.h"
 #include "tools/profgen/attribute/useful_contexts.h"
@@ -223,12 +225,14 @@ static void finish_probes(Profgen *profgen, Profile *profile) {
     useful_contexts_keep(&probes->profile, profgen->quality.is_exact);
   }
   probe_profile_add_zeros(probes);
+  call_sizes_trim(&probes->profile);
   *profile = probes->profile;
   probes->profile = (Profile){0};
   profile->kind.flow_sensitive = flow_sensitive;
   if (flow_sensitive)
     profile_reshape(profile, (Shape){LAYOUT_NESTED, 0, {0}});
   summarize_in_units(profgen, profile);
+  branch_sites_trim(profile);
   body_names_settle(&profgen->body_names, profile);
   double undescribed = (double)probes->undescribed / (profgen->unit > 1 ? profgen->unit : 1);
   if (probes->undescribed)

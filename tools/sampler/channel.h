@@ -109,11 +109,23 @@ typedef struct BurstHeader {
   uint32_t pid, tid;
   uint32_t entry_count;
   CodeAddress end; /* the trace goes up to here; 0 if that is not known */
+  uint32_t size_count;
 } BurstHeader;
+
+/* The size that was given to memcpy or its like. */
+typedef struct SizeNote {
+  uint16_t entry; /* the branch that led into the function */
+  uint8_t size;   /* UINT8_MAX stands for any larger one too */
+} SizeNote;
+
+/* A burst notes its first few sizes. An exact recording notes all, and a slot ends when it is full.
+ */
+enum { SAMPLED_SIZES = 64, SLOT_SIZES = 1024 };
 
 typedef struct ChannelSlot {
   BurstHeader header;
   TraceEntry entries[SLOT_ENTRIES];
+  SizeNote sizes[SLOT_SIZES];
 } ChannelSlot;
 
 /* A slot's state is 0 while it is free, and otherwise one of these plus the number of its burst

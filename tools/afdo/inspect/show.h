@@ -28,6 +28,7 @@ typedef struct FunctionView {
   RankedContexts contexts;
   Branch tree;
   Blocks blocks;
+  ValueSpan values;
   Calls calls;
 } FunctionView;
 

@@ -1,5 +1,6 @@
 #include "tools/profgen/attribute/tally.h"
 
+#include "profile/values.h"
 #include "support/count.h"
 
 #include <string.h>
@@ -11,6 +12,11 @@ enum {
   /* The steps of a batch are looked up together, so that their cache misses overlap. */
   BATCH = 128,
   FIRST_CAPACITY = 1 << 12,
+  /* The predictor sees one branch in so many, in stretches of this length. On Duktape, a branch
+   * costs it five times as much as all the rest of the tally. */
+  PREDICTED_PARTS = 16,
+  PREDICTED_BRANCHES = 509,
+  PREDICTOR_PERIOD = PREDICTED_PARTS * PREDICTED_BRANCHES,
 };
 
 static Interest interest_in(const Tally *tally, CodeAddress address) {
@@ -56,7 +62,7 @@ static void make_room_for_batch(Tally *tally) {
     return;
   tally->count_capacity = old ? 2 * old_capacity : FIRST_CAPACITY;
   tally->counts = NEW_ARRAY(&tally->arena, TallyCount, tally->count_capacity);
-  for (uint32_t i = 0; i < old_capacity; i++)
+  for (uint32_t i = 0; old && i < old_capacity; i++)
     if (old[i].key)
       *count_entry(tally, old[i].key) = old[i];
   if (old)
@@ -93,6 +99,29 @@ static void count_batch(Tally *tally, const Pending *pending, const Pending *end
     if (entry->key != pending->key)
       entry = find_or_add(tally, pending, true);
     entry->count += weight;
+  }
+}
+
+/* The predictor sees one stretch of each period, which starts by filling its history. */
+static void predict_batch(Tally *tally, const Pending *pending, const Pending *end,
+                          uint64_t weight) {
+  uint32_t phase = tally->phase;
+  tally->phase = (phase + (uint32_t)(end - pending)) % PREDICTOR_PERIOD;
+  if (phase > tally->phase) {
+    pending += PREDICTOR_PERIOD - phase;
+    phase = 0;
+  }
+  for (; pending < end && phase < PREDICTOR_HISTORY + PREDICTED_BRANCHES; pending++, phase++) {
+    CodeAddress start = (CodeAddress)(pending->origin >> 32) & CODE_ADDRESS_MASK;
+    CodeAddress from = entry_from(entry_of(pending->branch)), missed[PREDICTOR_MOST_MISSES];
+    if (phase < PREDICTOR_HISTORY || interest_in(tally, from) != INTEREST_CONTEXTS) {
+      predictor_pass(&tally->predictor, from);
+      continue;
+    }
+    for (uint32_t i = predictor_run(&tally->predictor, start, from, missed); i--;)
+      steps_add(&tally->stacks,
+                &(Step){VALUE_MISPREDICTION, missed[i], missed[i] - start,
+                        (uint32_t)pending->origin, STEP_VALUE, weight * PREDICTED_PARTS});
   }
 }
 
@@ -142,7 +171,7 @@ static void enlarge_calls(Tally *tally) {
   uint32_t old_capacity = tally->call_capacity;
   tally->call_capacity = old ? 2 * old_capacity : FIRST_CAPACITY;
   tally->calls = NEW_ARRAY(&tally->arena, TallyCall, tally->call_capacity);
-  for (uint32_t i = 0; i < old_capacity; i++)
+  for (uint32_t i = 0; old && i < old_capacity; i++)
     if (old[i].from)
       *call_entry(tally, old[i].from, old[i].to, old[i].stack) = old[i];
   if (old)
@@ -253,10 +282,18 @@ void tally_add(Tally *tally, const volatile TraceEntry *entries, uint32_t count,
         stack = tally->stack;
       }
     }
-    if (weight)
+    if (weight) {
       count_batch(tally, batch, next, weight);
+      predict_batch(tally, batch, next, weight);
+    }
   }
   tally->at = (CodeAddress)(at >> 32);
+}
+
+void tally_add_value(Tally *tally, CodeAddress at, ValueKind kind, uint64_t value,
+                     uint64_t weight) {
+  if (weight && interest_in(tally, at) != INTEREST_NONE)
+    steps_add(&tally->stacks, &(Step){kind, at, value, tally->stack, STEP_VALUE, weight});
 }
 
 void tally_end(Tally *tally, CodeAddress end, uint64_t weight) {
@@ -272,7 +309,7 @@ void tally_end(Tally *tally, CodeAddress end, uint64_t weight) {
 }
 
 uint64_t tally_size(const Tally *tally) {
-  return count_max(count_max(tally->key_count, tally->call_count),
+  return count_max(count_max(tally->key_count + tally->stacks.steps.count, tally->call_count),
                    count_max(tally->stacks.stack_by_key.count, tally->answers.count));
 }
 

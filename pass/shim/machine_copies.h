@@ -1,7 +1,7 @@
 /* A function's machine code, after its registers are allocated and its blocks are laid out, and
  * before it is split. Mechanism only, like shim.h. */
-#ifndef AFDO_PASS_SHIM_MACHINE_H
-#define AFDO_PASS_SHIM_MACHINE_H
+#ifndef AFDO_PASS_SHIM_MACHINE_COPIES_H
+#define AFDO_PASS_SHIM_MACHINE_COPIES_H
 
 #include "pass/shim/shim.h"
 
