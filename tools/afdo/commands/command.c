@@ -152,6 +152,7 @@ static const struct option *long_options(Arena *arena, const Command *command) {
       vec_push(arena, &all, row);
   }
   vec_push(arena, &all, (struct option){"help", no_argument, NULL, 'h'});
+  vec_push(arena, &all, (struct option){"h", no_argument, NULL, 'h'}); /* beside --huge-pages too */
   vec_push(arena, &all, (struct option){0});
   return all.items;
 }

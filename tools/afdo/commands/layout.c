@@ -30,7 +30,7 @@ static const Option OPTIONS[] = {
     {"order", "FILE",
      "write the order of functions: the hot ones by their calls, then the others that ran, by "
      "their first run",
-     STORES(order)},
+     STORES(order), .abbreviations = WORDS("o")},
     {"linker", NULL, "whose format the order has",
      CHOOSES(linker, [LINKER_LLD] = "lld", [LINKER_GOLD] = "gold", [LINKER_BFD] = "bfd"),
      .initial = "lld"},
