@@ -17,7 +17,7 @@ from harness.workshop import Build, Workshop
 from programs import PROGRAMS
 
 # What each tier measures, unless an option says otherwise.
-FULL_COLUMNS = ["instr", "bolt", "csspgo", OURS, "relinked"]
+FULL_COLUMNS = ["instr", "bolt", "csspgo", OURS, "relinked", "cold"]
 FULL = {"programs": list(PROGRAMS), "columns": FULL_COLUMNS, "time_limit": 30}
 QUICK = {"programs": ["sqlite", "leveldb", "json"], "columns": ["instr", OURS], "time_limit": 10}
 

@@ -201,7 +201,7 @@ def main() -> None:
     parser = new_parser(__doc__, [])
     add_study_options(parser, PARTS)
     add = parser.add_argument
-    add("--window", type=positive, default=5, metavar="SECONDS", help="each of the training's (5)")
+    add("--window", type=positive, default=30, metavar="SECONDS", help="on the training (30)")
     add("--share", type=positive_real, default=1, help="of the training to record (1)")
     add("--time-limit", type=positive, default=30, metavar="SECONDS", help="for each timing (30)")
     add("--long-window", type=positive, default=30, metavar="SECONDS", help="for the fleet (30)")

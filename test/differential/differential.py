@@ -102,7 +102,8 @@ class Trial:
         self.extras = EXTRAS[seed % len(EXTRAS)]
         self.is_c = seed % 4 == 3
         self.rng = rng = random.Random(seed)
-        self.options = [o for group in OPTIONS if rng.random() < 0.15 for o in group]
+        choosing = random.Random(f"options {seed}")  # so that a new option shifts nothing else
+        self.options = [o for group in OPTIONS if choosing.random() < 0.15 for o in group]
         self.flags = [f for group in COMPILER_FLAGS if rng.random() < 0.15 for f in group]
         self.flags += [rng.choice(["-O1", "-O2", "-O2", "-O2", "-O3", "-Os"])]
         self.drops_probes = not self.extras and rng.random() < 0.25
@@ -234,7 +235,7 @@ class Trial:
             symbols = [symbol.partition("@")[0] for symbol in symbols]
             source = "absurd.txt"
             (self.folder / source).write_text(absurd.scramble(self.rng, text, symbols))
-        shape = self.rng.choice(layouts) + self.rng.choice([[], [], [], ["--md5-names"]])
+        shape = layouts[self.seed % len(layouts)] + self.rng.choice([[], [], [], ["--md5-names"]])
         if "flow-sensitive" in self.extras:  # the back end's loaders read no other layout
             shape += ["--layout=nested"]
         self.run("afdo", "merge", *shape, "-o", "used.afdo", source)

@@ -183,6 +183,7 @@ class Column:
 
 
 PLAIN, OURS = "O2", "afdo"
+COLD = Variant("cold", {"AFDO_UNSAMPLED": "cold"}, [])
 COLUMNS = {
     PLAIN: Column("-O2", Columns.plain, needs_clang=False),
     "instr": Column("Instrumented", Columns.instrumented, needs_clang=False),
@@ -190,6 +191,7 @@ COLUMNS = {
     "csspgo": Column("CSSPGO", lambda c: c.llvm_sampled("CSSPGO", "pseudo-probe")),
     OURS: Column("afdo", Columns.afdo, needs_clang=False),
     "relinked": Column("afdo, relinked", lambda c: c.relinked("layout", "order")),
+    "cold": Column("afdo, `unsampled=cold`", lambda c: c.afdo(COLD), needs_clang=False),
     "instr-split": Column(
         "Instrumented, split", lambda c: c.instrumented("-fsplit-machine-functions")
     ),

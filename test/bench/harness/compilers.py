@@ -85,9 +85,11 @@ class Clang(Compiler):
         return self.plain().plus("-fprofile-generate", "-Wl,--lto-O0,--lto-CGO0")
 
     def instrumented(self, profile: Path) -> Flags:
-        """BOLT takes this build on, so it keeps its relocations and has no split functions."""
+        """BOLT takes this build on, so it keeps its relocations and has no split functions. It has
+        line tables as the sampled builds do, so that the costs of building compare."""
         layout = [*for_llvm("-enable-ext-tsp-block-placement"), BY_SECTIONS, "-Wl,--emit-relocs"]
-        return self.plain().plus(f"-fprofile-use={profile}", *layout, reads=[profile])
+        using = [f"-fprofile-use={profile}", "-gline-tables-only"]
+        return self.plain().plus(*using, *layout, reads=[profile])
 
     def llvm_sampling(self, marks: str, profile: Path | None = None) -> Flags:
         """For LLVM's own sample PGO. `marks` is pseudo-probe or debug-info."""

@@ -7,6 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The blocks stay as they are, and get their inferred counts without any allowance for other work.
+ */
+static const char COUNTS_ALONE[] = "afdo-load<inliner=none;unsampled=cold;disable=memop-size>";
+
 typedef enum Scratch { MERGED_TRUTH, FLAT_PROFILE, BITCODE, COUNTS, SCRATCH_COUNT } Scratch;
 
 static const char *scratch_path(const Annotator *annotator, Scratch file) {
@@ -118,8 +122,7 @@ static bool choose_passes(Annotator *annotator, Error *error) {
   annotator->true_passes =
       arena_printf(arena, "%s%.*sfunction(instnamer),pgo-instr-use,%s", both, STR_ARG(late), dump);
   annotator->inferring_passes = arena_printf(
-      arena, "%s%s,%s", both,
-      annotator->with_llvm_loader ? "sample-profile" : "afdo-load<inliner=none>", dump);
+      arena, "%s%s,%s", both, annotator->with_llvm_loader ? "sample-profile" : COUNTS_ALONE, dump);
   return true;
 }
 

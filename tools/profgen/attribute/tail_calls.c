@@ -1,6 +1,7 @@
 #include "tools/profgen/attribute/tail_calls.h"
 
 #include "tools/profgen/binary/instruction.h"
+#include "tools/profgen/binary/thunks.h"
 
 /* Bounds the search in a threaded interpreter, where every handler jumps to every other. */
 enum { MAX_CHAIN = 16, MAX_VISITS = 2000 };
@@ -14,9 +15,11 @@ static Addresses *list_at(TailCalls *calls, Map *map, Address key) {
   return slot->pointer;
 }
 
+/* A burst may end in a thunk. Taken for a target, that would lead on to all that it ever led to. */
 static void add_target(TailCalls *calls, Address branch, Address target) {
   Place to = place_of(calls->binaries, target);
   if (!to.function || to.function->start != to.address ||
+      thunk_kind(to.binary, to.function) != THUNK_NONE ||
       map_slot(&calls->arena, &calls->seen, key_extend(branch, target))->number++)
     return;
   Addresses *targets = list_at(calls, &calls->targets, branch);
