@@ -325,7 +325,10 @@ static void fold(Profile *profile, uint64_t least_total, bool keeps_all_others) 
 }
 
 void useful_contexts_keep(Profile *profile, bool keeps_all_others) {
-  fold(profile, summary_count_at(&profile->summary, TRIM_CUTOFF), keeps_all_others);
+  /* Where all counts are alike, even a hot context may be a little below the least of them. */
+  uint64_t warm = count_max(summary_hot_count(&profile->summary) / WARM_DIVISOR, 1);
+  fold(profile, count_min(summary_count_at(&profile->summary, TRIM_CUTOFF), warm),
+       keeps_all_others);
 }
 
 void useful_contexts_fold_below(Profile *profile, uint64_t least_total) {
