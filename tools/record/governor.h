@@ -2,7 +2,8 @@
  *
  * All is measured: the bursts in the program, and the recorder's own CPU time. What does not grow
  * with the length of the run, such as reading the binary and writing the profile, is paid off over
- * the first half minute, once there are enough samples. So a shorter run costs more than the share. */
+ * the first half minute, once there are enough samples. So a shorter run costs more than the share.
+ */
 #ifndef AFDO_TOOLS_RECORD_GOVERNOR_H
 #define AFDO_TOOLS_RECORD_GOVERNOR_H
 
@@ -25,6 +26,6 @@ typedef struct Governor {
 } Governor;
 
 /* Returns the user time that should pass between two bursts of a thread from now on. */
-uint32_t governor_period_us(Governor *governor, Spending spending);
+uint32_t governor_period_us(Governor *governor, Spending now);
 
 #endif

@@ -9,7 +9,7 @@ typedef struct Generation {
   BinaryPaths binaries; /* if there is none, a recording takes those that it meets */
   const char *output;
   WriteOptions write;
-  uint32_t keep; /* of the files of windows; 0 for all */
+  uint32_t keep;             /* of the files of windows; 0 for all */
   bool raw;                  /* write raw samples, not a profile */
   VEC(const char *) folders; /* in which to find the binaries of raw samples */
 } Generation;

@@ -72,7 +72,7 @@ static uint32_t *entry_for(const Steps *steps, const Step *step) {
 }
 
 void steps_add(Steps *steps, const Step *step) {
-  if (steps->steps.count >= steps->table_size / 2) {
+  if (!steps->table || steps->steps.count >= steps->table_size / 2) {
     steps->table_size = steps->table_size ? 4 * steps->table_size : 1024;
     steps->table = NEW_ARRAY(&steps->arena, uint32_t, steps->table_size);
     for (uint32_t i = 0; i < steps->steps.count; i++)

@@ -105,6 +105,8 @@ static void unlock(uint64_t mask) {
  * taken the place of ours. That one may pass signals on to ours, so it must not be called from
  * there. */
 static bool catch_up(int number) {
+  if (number <= 0 || number >= NSIG)
+    return false;
   KernelAction current = {0};
   if (ask_kernel(number, NULL, &current) != 0)
     return true;

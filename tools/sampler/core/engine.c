@@ -196,8 +196,8 @@ static void empty_cache(Engine *engine) {
   engine->modules.count = cache->block_count = cache->origin_count = 0;
   cache->code_used = engine->switch_bytes;
   cache->stubs_used = engine->capacity;
-  for (uint8_t kind = 0; kind < FIRST_RUN_EXIT; kind++)
-    cache->exits[kind] = (Exit){.kind = kind};
+  for (unsigned kind = 0; kind < FIRST_RUN_EXIT; kind++)
+    cache->exits[kind] = (Exit){.kind = (uint8_t)kind};
   cache->exit_count = cache->newest_exits = FIRST_RUN_EXIT;
 }
 

@@ -4,9 +4,9 @@
 
 #include "tools/sampler/channel.h"
 
-/* Starts the sampler in the process and the calling thread: awake if the path, which may be NULL, is a
- * recorder's channel, and otherwise asleep. `obstacle` is a reason against that which the caller has
- * found, or PROBLEM_NONE. `sampler.original` must be set. */
+/* Starts the sampler in the process and the calling thread: awake if the path, which may be NULL,
+ * is a recorder's channel, and otherwise asleep. `obstacle` is a reason against that which the
+ * caller has found, or PROBLEM_NONE. `sampler.original` must be set. */
 void recording_start(const char *channel_path, SamplerProblem obstacle);
 
 /* Gives the calling thread this signal stack and a timer, which last until the thread ends. */

@@ -39,7 +39,8 @@ static void arm(const Timer *timer) {
 }
 
 static uint64_t current_period(const Channel *channel) {
-  const uint64_t shortest = 1000000, longest = 60UL * SECOND, period = channel ? channel->period_us * 1000UL : DORMANT_PERIOD_NS;
+  const uint64_t shortest = 1000000, longest = 60UL * SECOND,
+                 period = channel ? channel->period_us * 1000UL : DORMANT_PERIOD_NS;
   return period < shortest ? shortest : period > longest ? longest : period;
 }
 

@@ -27,8 +27,19 @@
  * All are looked up at the start, as that takes the dynamic linker's lock. */
 #define FOR_EACH_ORIGINAL(X)                                                                       \
   X(dlclose)                                                                                       \
-  X(epoll_pwait) X(epoll_pwait2) X(ppoll) X(pselect) X(pthread_cancel) X(pthread_create) X(signal) \
-      X(signalfd) X(sigsuspend) X(sigtimedwait) X(sigwait) X(sigwaitinfo) X(thrd_create)
+  X(epoll_pwait)                                                                                   \
+  X(epoll_pwait2)                                                                                  \
+  X(ppoll)                                                                                         \
+  X(pselect)                                                                                       \
+  X(pthread_cancel)                                                                                \
+  X(pthread_create)                                                                                \
+  X(signal)                                                                                        \
+  X(signalfd)                                                                                      \
+  X(sigsuspend)                                                                                    \
+  X(sigtimedwait)                                                                                  \
+  X(sigwait)                                                                                       \
+  X(sigwaitinfo)                                                                                   \
+  X(thrd_create)
 
 #define DECLARE_ORIGINAL(name) __typeof__(name) *name;
 

@@ -28,7 +28,8 @@ __asm__(".hidden pthread_atfork");
 int pthread_atfork(Hook *before, Hook *in_parent, Hook *in_child) {
   if (register_atfork)
     return register_atfork(before, in_parent, in_child, NULL);
-  __typeof__(pthread_atfork) *original = (__typeof__(pthread_atfork) *)form_find_original("pthread_atfork");
+  typedef int AtFork(Hook *, Hook *, Hook *);
+  AtFork *original = (AtFork *)form_find_original("pthread_atfork");
   return original(before, in_parent, in_child);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
