@@ -97,8 +97,11 @@ static const uint8_t *start_detour(Engine *engine, uint64_t pc, int signal, bool
   detour->resume = resume_after_system_call;
   detour->pid = sampler.pid;
   detour->tid = thread->tid;
+  /* A signal must always find one of the two set, and be held only before we look for it. */
   detour->is_under_way = true;
+  atomic_signal_fence(memory_order_seq_cst);
   thread->engine = NULL;
+  atomic_signal_fence(memory_order_seq_cst);
   raise_held_signal();
   return arch_start_detour(&engine->cache, detour);
 }
@@ -106,8 +109,11 @@ static const uint8_t *start_detour(Engine *engine, uint64_t pc, int signal, bool
 static const uint8_t *end_burst(Engine *engine, uint64_t pc, Ending ending) {
   this_thread.burst.header.facts.was_stopped = ending == ENDING_STOPPED;
   close_trace(engine, pc, SLOT_READY);
-  this_thread.goes_on = sampler.is_exact && ending == ENDING_DONE;
-  if (ending == ENDING_STOPPED)
+  /* A held signal that the program blocks stays pending, and would end each new burst at once. */
+  int held = this_thread.held.si_signo;
+  bool is_stuck = ending == ENDING_STOPPED || (held && this_thread.detour.mask & SIGNAL_BIT(held));
+  this_thread.goes_on = sampler.is_exact && !is_stuck;
+  if (is_stuck)
     timers_open_gap();
   return start_detour(engine, pc, sampler.signal, false);
 }
@@ -299,6 +305,7 @@ static const uint8_t *resume_after_system_call(void) {
     return NULL;
   }
   thread->engine = engine;
+  atomic_signal_fence(memory_order_seq_cst);
   thread->detour.is_under_way = false;
   thread->burst.header.facts.cut_short_at = 0;
   engine_guard(engine, refresh, 0, true);
