@@ -4,6 +4,8 @@
 #include "tools/sampler/core/signal_stack.h"
 #include "tools/sampler/core/timers.h"
 
+#include <errno.h>
+
 /* As the program set them. */
 static KernelAction actions[NSIG];
 
@@ -31,9 +33,12 @@ static long ask_kernel(int number, const KernelAction *action, KernelAction *old
   return SYSTEM_CALL(rt_sigaction, number, action, old, sizeof action->mask);
 }
 
+static bool is_signal(int number) {
+  return number > 0 && number < NSIG;
+}
+
 bool actions_is_always_ours(int number) {
-  return number > 0 && number < NSIG &&
-         SIGNAL_BIT(number) & (FAULT_SIGNALS | SIGNAL_BIT(sampler.signal));
+  return is_signal(number) && SIGNAL_BIT(number) & (FAULT_SIGNALS | SIGNAL_BIT(sampler.signal));
 }
 
 /* The kernel drops an ignored signal only if the thread that it is for does not block it. Otherwise
@@ -51,6 +56,8 @@ static uint64_t ignored_signals(void) {
 
 /* On a signal stack, all signals are blocked until the frame is where it belongs. */
 static long install(int number) {
+  if (!is_signal(number))
+    return -EINVAL;
   KernelAction action = actions[number];
   if (number == sampler.signal || (actions_is_always_ours(number) && !has_handler(&action))) {
     action = by_library;
@@ -105,7 +112,7 @@ static void unlock(uint64_t mask) {
  * taken the place of ours. That one may pass signals on to ours, so it must not be called from
  * there. */
 static bool catch_up(int number) {
-  if (number <= 0 || number >= NSIG)
+  if (!is_signal(number))
     return false;
   KernelAction current = {0};
   if (ask_kernel(number, NULL, &current) != 0)
