@@ -174,7 +174,7 @@ static bool apply_profile(Loader *loader, Error *error) {
   Session *session = loader->session;
   ModuleIndex *index = &loader->index;
   const OptionValue *values = session->options.values;
-  const char *report_dir = values[OPTION_REPORT_DIR].text;
+  const char *report_dir = options_report_dir(&session->options);
   module_index_start(index, session->module, session_is_annotated(session));
   loader->dumps = (Dumps){session, values[OPTION_DUMP_DIR].text, .counts.arena = &index->arena};
   if (!transform_check_names(&index->arena, &session->options, error) ||

@@ -26,6 +26,7 @@ config.test_source_root = str(source)
 config.test_exec_root = str(exec_root)
 if not config.is_main_llvm:  # what depends on no LLVM runs once, and so do the longest builds
     config.excludes = ["builds", "formats", "interop", "profgen", "sampler", "tool", "unit"]
+    config.excludes += ["optimize", "wrappers"]
     config.excludes += ["compare", "windows", "duktape.test", "duktape-thinlto.test", "json.test"]
 config.environment["PATH"] = os.pathsep.join([str(build), config.llvm_tools, os.environ["PATH"]])
 config.environment["HOME"] = str(build / "test")  # perf keeps a cache there
@@ -62,6 +63,11 @@ def find_host(name, question, answer):
     return None
 
 
+if (build / "sccache/bin/sccache").exists():
+    config.available_features.add("sccache")
+    config.substitutions.append(("%sccache-bin", shlex.quote(str(build / "sccache/bin"))))
+elif "all_hosts" in lit_config.params:
+    lit_config.fatal("found no sccache; run tools/dev hosts")
 # LDC and rustc are tested with the plugin for their LLVM. CI demands both.
 for name, major, program in [
     ("ldc", 19, find_host("ldc2", "--version", "and LLVM 19.")),
@@ -104,6 +110,8 @@ config.substitutions += [
     ("%tree", quoted(build)),
     ("%llvm", str(config.llvm_major)),
     ("%project", quoted(source / "builds/project")),
+    # Goes on in a copy of this folder outside the checkout, with an installed afdo.
+    ("%as-a-user", f". {quoted(source / 'tools/as-a-user.bash', build)}"),
     ("%real-profiles", quoted(source / "tools/real-profiles", recordings, config.main_llvm_tools)),
     ("%synthetic", quoted(sys.executable, source / "bench/synthetic.py")),
     ("%python", quoted(sys.executable)),

@@ -5,6 +5,7 @@
 #include "pass/ir/descriptors.h"
 #include "pass/ir/locations.h"
 #include "pass/ir/probe.h"
+#include "pass/session/bitcode_options.h"
 
 /* With -gline-tables-only, clang leaves out linkage names, and every `begin` would share a GUID. */
 static void ensure_linkage_name(LLVMValueRef function) {
@@ -136,10 +137,11 @@ static void probe_module(Arena *arena, const PassRun *run, Session *session) {
 }
 
 bool insert_probes(const PassRun *run) {
+  Session *session = session_of(run);
+  bitcode_options_name_source(run->module, &session->options);
   if (descriptors_exist(run->module))
     return false;
   Arena arena = {0};
-  Session *session = session_of(run);
   /* Named by the user, the pass does exactly what LLVM's does. */
   if (run->parameters || stand_in_for_flags(run, session))
     probe_module(&arena, run, session);

@@ -1,8 +1,10 @@
 #include "pass/session/bitcode_options.h"
 
 #include "profile/formats/formats.h"
+#include "support/path.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /* Each entry is a list of texts. The plugin's version is only there for the caches. */
 static const char MODULE_LIST[] = "afdo.settings";
@@ -16,8 +18,13 @@ static const char *compile_folder(Arena *arena, LLVMModuleRef module) {
                        : file_absolute(arena, ".");
 }
 
-static const char *path_from(Arena *arena, const char *folder, const char *path) {
-  return *path == '/' ? path : arena_printf(arena, "%s/%s", folder, path);
+void bitcode_options_name_source(LLVMModuleRef module, const Options *options) {
+  Arena arena = {0};
+  Str mapped = ir_unit_file(&arena, module).name;
+  if (options->values[OPTION_ROOT].text && str_starts_with(ir_source_file(module), "/") &&
+      mapped.length)
+    LLVMSetSourceFileName(module, mapped.data, mapped.length);
+  arena_free(&arena);
 }
 
 const char *bitcode_options_digest(Arena *arena, Str profile) {
@@ -28,19 +35,27 @@ void bitcode_options_store(Arena *arena, LLVMModuleRef module, const Options *op
                            Str profile) {
   if (bitcode_options_read(arena, module).count)
     return;
-  const char *folder = compile_folder(arena, module);
+  const char *root = options->values[OPTION_ROOT].text;
+  const char *profile_path = options->values[OPTION_PROFILE].text;
+  const char *folder = root ? file_absolute(arena, ".") : compile_folder(arena, module);
+  const char *profile_folder = folder;
+  if (root) {
+    root = file_absolute(arena, root);
+    profile_folder = *profile_path == '/' ? "." : path_tail(arena, folder, root);
+    profile_path = *profile_path == '/' ? path_tail(arena, profile_path, root) : profile_path;
+  }
   Str source = ir_source_file(module);
   const char *texts[FIRST_ASSIGNMENT + OPTION_COUNT] = {
       [FIELD_VERSION] = AFDO_VERSION,
       [FIELD_SOURCE] = arena_string(arena, source.data, source.length),
-      [FIELD_PROFILE] = options->values[OPTION_PROFILE].text,
-      [FIELD_FOLDER] = folder,
+      [FIELD_PROFILE] = profile_path,
+      [FIELD_FOLDER] = profile_folder,
       [FIELD_DIGEST] = bitcode_options_digest(arena, profile),
   };
   unsigned count = FIRST_ASSIGNMENT;
   for (OptionId id = 0; id < OPTION_COUNT; id++) {
     const char *value = options->values[id].text;
-    if (value && id != OPTION_PROFILE)
+    if (value && id != OPTION_PROFILE && id != OPTION_ROOT)
       texts[count++] = arena_printf(arena, "%s=%s", options_name(id),
                                     id == OPTION_REPORT_DIR || id == OPTION_DUMP_DIR
                                         ? path_from(arena, folder, value)
@@ -73,20 +88,45 @@ BitcodeOptionsList bitcode_options_read(Arena *arena, LLVMModuleRef module) {
   return list;
 }
 
-bool bitcode_options_open_profile(Arena *arena, const BitcodeOptions *stored, const char **path,
-                                  InputFile *file, Error *error) {
-  /* A sandboxed job has the file under the name that was typed; a link in another folder has not.
-   */
-  const char *places[] = {*path, stored->profile,
-                          path_from(arena, stored->folder, stored->profile)};
+typedef VEC(const char *) Paths;
+
+static void look_upwards(Arena *arena, Paths *places, const char *folder, const char *tail) {
+  for (folder = file_absolute(arena, folder); folder; folder = path_parent(arena, folder)) {
+    const char *place = path_from(arena, folder, tail);
+    if (access(place, F_OK) == 0)
+      vec_push(arena, places, place);
+  }
+}
+
+/* A sandboxed job has the file under the name that was typed; a link in another folder has not. */
+static Paths places_of(Arena *arena, const BitcodeOptions *stored, const char *given,
+                       const char *root) {
+  Paths places = {0};
+  const char *from_folder = strcmp(stored->folder, ".") == 0
+                                ? stored->profile
+                                : path_from(arena, stored->folder, stored->profile);
+  if (given)
+    vec_push(arena, &places, given);
+  if (root && *from_folder != '/')
+    look_upwards(arena, &places, root, from_folder);
+  vec_push(arena, &places, stored->profile);
+  vec_push(arena, &places, from_folder);
+  if (*from_folder != '/')
+    look_upwards(arena, &places, ".", from_folder);
+  return places;
+}
+
+bool bitcode_options_open_profile(Arena *arena, const BitcodeOptions *stored, const Options *link,
+                                  const char **path, InputFile *file, Error *error) {
+  Paths places = places_of(arena, stored, *path, link->values[OPTION_ROOT].text);
   const char *other = NULL;
-  for (size_t i = 0; i < COUNT_OF(places); i++) {
-    if (!places[i] || !file_open(file, places[i], error))
+  for (uint32_t i = 0; i < places.count; i++) {
+    if (!file_open(file, places.items[i], error))
       continue;
-    *path = places[i];
+    *path = places.items[i];
     if (strcmp(bitcode_options_digest(arena, file->bytes), stored->profile_digest) == 0)
       return true;
-    other = places[i];
+    other = *path;
     file_close(file);
   }
   if (other)

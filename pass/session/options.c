@@ -5,6 +5,7 @@
 #include "pass/shim/host_patches/table.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -57,6 +58,8 @@ static const struct {
                         "Transformations to leave out, with commas between them"},
     [OPTION_ENABLE] = {FLAG_PREFIX "enable", TYPE_TEXT, 0,
                        "Optional transformations to run, with commas between them"},
+    [OPTION_ROOT] = {FLAG_PREFIX "root", TYPE_TEXT, 0,
+                     "The project's folder, whose own path is then kept out of bitcode"},
 };
 
 /* In the order of their numbers. */
@@ -68,6 +71,11 @@ static const char *const WORDS[OPTION_COUNT][4] = {
 
 const char *options_name(OptionId id) {
   return OPTIONS[id].flag + strlen(FLAG_PREFIX);
+}
+
+const char *options_report_dir(const Options *options) {
+  const char *given = options->values[OPTION_REPORT_DIR].text;
+  return given ? given : getenv("_AFDO_RECORDS");
 }
 
 const char *options_flag(unsigned index) {

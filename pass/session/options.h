@@ -29,6 +29,7 @@ typedef enum OptionId {
   OPTION_STOP_AFTER,
   OPTION_DISABLE,
   OPTION_ENABLE,
+  OPTION_ROOT,
   OPTION_COUNT
 } OptionId;
 
@@ -52,6 +53,10 @@ typedef struct OptionValue {
 typedef struct Options {
   OptionValue values[OPTION_COUNT];
 } Options;
+
+/* The folder for decision records, or NULL. Without the option it is the one that `afdo optimize`
+ * names in a variable of its own, which leaves no trace in bitcode. */
+const char *options_report_dir(const Options *options);
 
 /* As a pass parameter spells it. */
 const char *options_name(OptionId id);

@@ -27,7 +27,7 @@ static bool check_merged_profiles(Session *session, const BitcodeOptionsList *li
       continue;
     InputFile file;
     const char *path = NULL;
-    if (!bitcode_options_open_profile(arena, stored, &path, &file, error))
+    if (!bitcode_options_open_profile(arena, stored, &session->options, &path, &file, error))
       return false;
     file_close(&file);
     other = stored;
@@ -46,8 +46,8 @@ static bool check_merged_profiles(Session *session, const BitcodeOptionsList *li
 static bool find_compiles_profile(Session *session, const BitcodeOptionsList *list,
                                   const BitcodeOptions *own) {
   const char *given = session->path;
-  if (!bitcode_options_open_profile(&session->arena, own, &session->path, &session->file,
-                                    &session->error))
+  if (!bitcode_options_open_profile(&session->arena, own, &session->options, &session->path,
+                                    &session->file, &session->error))
     return false;
   session->is_open = true;
   /* The build may have given each stage one relative path, from different folders. */

@@ -7,7 +7,11 @@ afdo_layer(afdo_inspect FOLDERS inspect USES afdo_output afdo_binary afdo_compar
 afdo_layer(afdo_accuracy FOLDERS accuracy USES afdo_output afdo_toolchain)
 add_subdirectory(report)
 
-afdo_layer(afdo_commands FOLDERS commands USES afdo_accuracy afdo_inspect afdo_produce afdo_report)
+# The whole loop, made of the others' work.
+afdo_layer(afdo_optimize FOLDERS optimize USES afdo_compare afdo_produce afdo_report afdo_wrapper)
+
+afdo_layer(afdo_commands FOLDERS commands
+  USES afdo_accuracy afdo_inspect afdo_optimize afdo_produce afdo_report)
 
 add_executable(afdo main.c)
 if(NOT AFDO_SANITIZERS) # they have an allocator of their own

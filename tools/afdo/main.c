@@ -1,5 +1,6 @@
 /* The afdo tool: finds the command, and makes sure that a failed write is an error. */
 #include "tools/afdo/commands/command.h"
+#include "tools/wrapper/wrapper.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,6 +53,8 @@ static void reserve_standard_streams(void) {
 
 int main(int argc, char **argv) {
   reserve_standard_streams();
+  if (argc && wrapper_is_named(argv[0]))
+    return wrapper_main(argc, argv);
   console_survive(SIGXFSZ); /* a limit on file sizes is then like a full disk */
   int status = dispatch(argc, argv);
   if (fflush(stdout) == 0 && !ferror(stdout))

@@ -151,7 +151,7 @@ bool obstacles_judge(const Outcome *outcome, Profgen *profgen, Error *error) {
   if (problem)
     profgen_warn(profgen, "some threads could not be sampled: %s", problem);
   warn_of_missed(outcome->family, profgen);
-  if (recording->exact && outcome->gaps)
+  if (recording->exact && outcome->gaps && !recording->expects_gaps)
     profgen_warn(profgen,
                  "the recording has %" PRIu64
                  " gaps of a few milliseconds at most, where following the program was not safe",

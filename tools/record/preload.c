@@ -35,8 +35,10 @@ static char *list_with(Arena *arena, const char *variable, const char *item) {
 
 bool preload_while_we_run(Arena *arena, char **variable, Error *error) {
   const char *path;
-  if (!preload_find_sampler(arena, &path, error))
-    return false;
+  return preload_find_sampler(arena, &path, error) && preload_library(arena, path, variable, error);
+}
+
+bool preload_library(Arena *arena, const char *path, char **variable, Error *error) {
   if (strpbrk(path, PRELOAD_SEPARATORS)) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)

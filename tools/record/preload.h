@@ -9,6 +9,9 @@ bool preload_find_sampler(Arena *arena, const char **path, Error *error);
 /* For a command that we stay beside. Gives "LD_PRELOAD=…", which holds for as long as we run. */
 bool preload_while_we_run(Arena *arena, char **variable, Error *error);
 
+/* The same for any library, which becomes the last of the list. */
+bool preload_library(Arena *arena, const char *path, char **variable, Error *error);
+
 /* For a command that we become. Changes our own environment, unless it fails. */
 bool preload_for_good(Error *error);
 

@@ -17,11 +17,12 @@ typedef struct Recording {
   const char *perf_data; /* or NULL */
   SamplerChoice sampler;
   bool exact;
-  double overhead;       /* the share of the program's CPU time that recording may add */
-  uint32_t period_us;    /* if not 0, it takes the place of that */
-  uint32_t thinning;     /* if not 0, an exact recording keeps one sample in so many */
-  int status;            /* the command's, once it has run */
-  uint64_t added_ns;     /* what the software sampler has then added to the command's CPU time */
+  bool expects_gaps;  /* a shell leaves one as it starts each program, which is worth no warning */
+  double overhead;    /* the share of the program's CPU time that recording may add */
+  uint32_t period_us; /* if not 0, it takes the place of that */
+  uint32_t thinning;  /* if not 0, an exact recording keeps one sample in so many */
+  int status;         /* the command's, once it has run */
+  uint64_t added_ns;  /* what the software sampler has then added to the command's CPU time */
   uint64_t own_start_ns; /* our own CPU time when this window was begun */
 } Recording;
 

@@ -114,6 +114,23 @@ static void lay_out_in_link(const FlagBuilder *builder) {
     link_flow_sensitively(builder);
 }
 
+/* NULL if paths are to stay as they are. */
+static const char *root_of(const FlagRequest *request) {
+  return request->roots.count && request->roots.items[0][1] ? request->roots.items[0] : NULL;
+}
+
+/* A map is split at its first '=', and matches any path that starts with its text. So the slash
+ * spares a folder's neighbours, and the working folder needs a flag of its own. */
+static void make_paths_relative(const FlagBuilder *builder) {
+  const Words *roots = &builder->request->roots;
+  COMPILE("-fdebug-compilation-dir=.");
+  for (uint32_t i = 0; i < roots->count; i++)
+    if (!strchr(roots->items[i], '='))
+      COMPILE("-fdebug-prefix-map=%s/=", roots->items[i]);
+  if (builder->request->lto != LTO_NONE)
+    add_llvm_option(builder, "-afdo-root=", roots->items[0]);
+}
+
 static void for_clang(const FlagBuilder *builder) {
   const FlagRequest *request = builder->request;
   const char *plugin = builder->flags->plugin;
@@ -132,8 +149,10 @@ static void for_clang(const FlagBuilder *builder) {
     add_llvm_option(builder, "-afdo-profile=", builder->profile);
     /* For flags that outlive the profile's contents. -MD lists the file, and ccache hashes the one
      * that it takes LLVM's own loader to read. */
-    COMPILE("-Xclang");
-    COMPILE("-fdepfile-entry=%s", builder->profile);
+    if (!request->unlisted) {
+      COMPILE("-Xclang");
+      COMPILE("-fdepfile-entry=%s", builder->profile);
+    }
     COMPILE("-fprofile-sample-use=%s", builder->profile);
     COMPILE("-fno-profile-sample-use");
     /* An old profile must not break a build that has -Werror. That is for warnings=error. */
@@ -141,15 +160,25 @@ static void for_clang(const FlagBuilder *builder) {
   }
   if (request->flow_sensitive)
     compile_flow_sensitively(builder);
+  if (root_of(request))
+    make_paths_relative(builder);
   link_guests(builder);
-  if (request->lto == LTO_NONE) {
+  if (request->lto == LTO_NONE || request->fat)
     lay_out_in_compile(builder);
+  if (request->lto == LTO_NONE)
     return;
-  }
   COMPILE("-flto=%s", lto_name(request->lto));
   LINK("-flto=%s", lto_name(request->lto));
+  if (request->fat) {
+    COMPILE("-ffat-lto-objects");
+    LINK("-ffat-lto-objects");
+  }
   LINK("-fuse-ld=lld");
   add_linker_flag(builder, "--load-pass-plugin=", plugin);
+  if (root_of(request)) {
+    add_linker_flag(builder, "-mllvm=-load=", plugin); /* lld reads its flags before that */
+    add_linker_flag(builder, "-mllvm=-afdo-root=", root_of(request));
+  }
   LINK("-Wl,-mllvm=-rng-seed=%" PRIu64, builder->layout_stamp);
   lay_out_in_link(builder);
 }
@@ -158,6 +187,8 @@ static bool for_ldc(const FlagBuilder *builder, Error *error) {
   const FlagRequest *request = builder->request;
   if (request->line_tables)
     COMPILE("-gline-tables-only");
+  if (root_of(request) && !strchr(root_of(request), '='))
+    COMPILE("--fdebug-prefix-map=%s=.", root_of(request));
   COMPILE("--plugin=%s", builder->flags->plugin);
   COMPILE("--rng-seed=%" PRIu64, builder->stamp);
   if (builder->profile)
@@ -193,6 +224,8 @@ static bool for_rustc(const FlagBuilder *builder, Error *error) {
                   paths[i]);
   if (builder->request->line_tables)
     COMPILE("-Cdebuginfo=line-tables-only");
+  if (root_of(builder->request) && !strpbrk(root_of(builder->request), " \t"))
+    COMPILE("--remap-path-prefix=%s=.", root_of(builder->request));
   COMPILE("-Zllvm-plugins=%s", builder->flags->plugin);
   COMPILE("-Cllvm-args=-rng-seed=%" PRIu64, builder->stamp);
   if (builder->profile)

@@ -12,7 +12,10 @@ typedef struct FlagRequest {
   Compiler compiler;
   const char *profile;   /* may be NULL */
   bool profile_as_typed; /* a relative path stays so */
+  bool unlisted;         /* the profile is left out of the dependencies that -MD writes */
+  Words roots;           /* folders whose paths are kept out of the output, the project's first */
   Lto lto;
+  bool fat;        /* with LTO, objects hold machine code too; only clang takes this */
   bool recordable; /* the sampler is linked in */
   bool huge_pages; /* so is a constructor that asks for them, for the hot code */
   bool line_tables;

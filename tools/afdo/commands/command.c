@@ -6,13 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
-const Command *const COMMANDS[] = {&RECORD_COMMAND,  &RUN_COMMAND,
-                                   &CONVERT_COMMAND, &CHECK_COMMAND,
-                                   &COMPARE_COMMAND, &REPORT_COMMAND,
-                                   &MERGE_COMMAND,   &SHOW_COMMAND,
-                                   &OVERLAP_COMMAND, &ACCURACY_COMMAND,
-                                   &FLAGS_COMMAND,   &BACKEND_COMMAND,
-                                   &LAYOUT_COMMAND,  NULL};
+const Command *const COMMANDS[] = {
+    &OPTIMIZE_COMMAND, &RECORD_COMMAND, &RUN_COMMAND,     &CONVERT_COMMAND, &CHECK_COMMAND,
+    &COMPARE_COMMAND,  &REPORT_COMMAND, &MERGE_COMMAND,   &SHOW_COMMAND,    &OVERLAP_COMMAND,
+    &ACCURACY_COMMAND, &FLAGS_COMMAND,  &BACKEND_COMMAND, &LAYOUT_COMMAND,  NULL};
 
 enum { HELP_WIDTH = 90, HELP_COLUMN = 29 };
 

@@ -42,11 +42,8 @@ static bool set_precision(OptionUse use, void *field, Error *error) {
 
 static bool set_time_limit(OptionUse use, void *field, Error *error) {
   Request *request = field;
-  double *seconds = &request->speed.plan.time_limit;
-  bool has_unit;
   request->has_time_limit = !use.is_default;
-  return (options_parse_real(use.text, "s", seconds, &has_unit) && *seconds > 0) ||
-         fail(error, "--time-limit is a number of seconds above 0, not '%s'", use.text);
+  return option_set_time_limit(use, &request->speed.plan.time_limit, error);
 }
 
 static bool set_min_speedup(OptionUse use, void *field, Error *error) {

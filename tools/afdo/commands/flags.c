@@ -46,6 +46,17 @@ static bool set_absolute_path(OptionUse use, void *field, Error *error) {
   return option_store(use, field, error);
 }
 
+static bool add_root(OptionUse use, void *field, Error *error) {
+  Words *roots = field;
+  Str folder = str_from(file_absolute(use.arena, use.text));
+  while (folder.length > 1 && folder.data[folder.length - 1] == '/')
+    folder.length--;
+  const char *root = str_copy(use.arena, folder).data;
+  if (!words_have(roots, root))
+    vec_push(use.arena, roots, root);
+  return !str_contains(folder, "\n") || fail(error, "--root cannot have a line break");
+}
+
 static bool set_llvm(OptionUse use, void *field, Error *error) {
   Request *request = field;
   uint64_t major;
@@ -62,10 +73,14 @@ static const Option OPTIONS[] = {
     {"profile", "P", "apply this profile; without one, only insert probes", STORES(flags.profile)},
     {"thinlto", NULL, "use ThinLTO", LTO(LTO_THIN)},
     {"full-lto", NULL, "use full LTO", LTO(LTO_FULL)},
-    {"recordable", NULL, "link the sampler in, asleep; static programs too",
-     SETS(flags.recordable)},
+    {"recordable", NULL, "link the sampler in, asleep; static programs too", SETS(flags.recordable),
+     .abbreviations = WORDS("r")},
     {"option", "NAME=VALUE", "set an option of the plugin (clang only)", .take = add_plugin_option,
      .offset = FIELD(FlagRequest, flags)},
+    {"root", "FOLDER",
+     "keep this folder's path out of what is built, in place of the working folder's; may be "
+     "repeated, and `/` keeps all paths whole",
+     .take = add_root, .offset = FIELD(Words, flags.roots)},
     {"no-line-tables", NULL, "leave the level of debug information alone",
      CLEARS(flags.line_tables)},
     {"no-split", NULL, "leave cold blocks in their functions", CLEARS(flags.splits)},
@@ -138,7 +153,9 @@ static int run(Invocation *call) {
     return print_guest_flags(call, &request.flags);
   if (call->operand_count != 1)
     return command_refuse(call, "name one compiler: clang, ldc, rustc, or a program");
-  const char *compiler = call->operands[0];
+  const char *compiler = call->operands[0], *here = file_absolute(&call->arena, ".");
+  if (!request.flags.roots.count && !strchr(here, '\n'))
+    vec_push(&call->arena, &request.flags.roots, here);
   Error error;
   if (compiler_choose(&call->arena, compiler, request.llvm, &request.flags.compiler, &error))
     return print_flags(call, &request.flags, request.form);

@@ -49,3 +49,10 @@ bool options_parse_real(const char *text, const char *unit, double *number, bool
   *has_unit = strcmp(end, unit) == 0;
   return end != text && (!*end || *has_unit) && isfinite(*number);
 }
+
+bool option_set_time_limit(OptionUse use, void *field, Error *error) {
+  double *seconds = field;
+  bool has_unit;
+  return (options_parse_real(use.text, "s", seconds, &has_unit) && *seconds > 0) ||
+         fail(error, "--time-limit is a number of seconds above 0, not '%s'", use.text);
+}

@@ -5,7 +5,8 @@
 #include "tools/afdo/commands/command.h"
 #include "tools/afdo/output/listing.h"
 
-OptionTaker option_add_binary, option_set_debug_file, option_set_gcov_version, option_set_top;
+OptionTaker option_add_binary, option_set_debug_file, option_set_gcov_version,
+    option_set_time_limit, option_set_top;
 
 // clang-format off
 #define BINARY_OPTIONS(binaries, help)                                                             \

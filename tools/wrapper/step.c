@@ -1,0 +1,145 @@
+#include "tools/wrapper/step.h"
+
+#include "support/buffer.h"
+#include "support/file.h"
+#include "support/path.h"
+#include "support/text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+void step_tell(const Step *step, Entry kind, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const char *text = arena_vprintf(step->arena, format, arguments);
+  va_end(arguments);
+  Error error;
+  if (step->journal && !journal_add(step->journal, kind, text, &error))
+    exit(step_fail(&error));
+  if (!step->journal && kind == ENTRY_NOTE)
+    fprintf(stderr, "afdo: note: %s\n", text_printable(step->arena, str_from(text)));
+}
+
+void step_tell_path(const Step *step, Entry kind, const char *path) {
+  step_tell(step, kind, "%s", path_from(step->arena, step->folder, path));
+}
+
+int step_fail(const Error *error) {
+  fprintf(stderr, "afdo: error: %s\n", error->message);
+  return EXIT_FAILURE;
+}
+
+/* The folder of a file, which need not exist itself. */
+static const char *true_folder(const Step *step, const char *file) {
+  char path[PATH_MAX];
+  const char *folder = path_parent(step->arena, path_from(step->arena, step->folder, file));
+  return folder && realpath(folder, path) ? arena_printf(step->arena, "%s", path) : step->folder;
+}
+
+static const char *find_profile_from(Arena *arena, const char *folder) {
+  for (; folder; folder = path_parent(arena, folder)) {
+    const char *path = path_from(arena, folder, DEFAULT_PROFILE);
+    if (access(path, F_OK) == 0)
+      return path;
+  }
+  return NULL;
+}
+
+FlagRequest step_request(const Step *step, Compiler compiler, const char *near) {
+  Arena *arena = step->arena;
+  FlagRequest request = {
+      .compiler = compiler, .line_tables = true, .splits = true, .unlisted = true};
+  const char *project = true_folder(step, near), *found = NULL;
+  if (step->mode != MODE_RECORD && !step->named_profile) {
+    found = find_profile_from(arena, project);
+    found = found ? found : find_profile_from(arena, step->folder);
+  }
+  request.profile = step->mode == MODE_RECORD || found ? found : step->named_profile;
+  /* The link knows only its working folder, so the profile must be found from above that. */
+  vec_push(arena, &request.roots,
+           step->root
+               ? step->root
+               : path_common(arena, step->folder, found ? path_parent(arena, found) : project));
+  return request;
+}
+
+Words step_command(const Step *step, const char *compiler, const Words *flags) {
+  Words command = {0};
+  if (step->cache)
+    vec_push(step->arena, &command, step->cache);
+  vec_push(step->arena, &command, compiler);
+  for (uint32_t i = 0; i < flags->count; i++)
+    vec_push(step->arena, &command, flags->items[i]);
+  for (char **argument = step->arguments; *argument; argument++)
+    vec_push(step->arena, &command, *argument);
+  return command;
+}
+
+int step_become(const Step *step, Words command) {
+  vec_push(step->arena, &command, NULL);
+  execvp(command.items[0], (char **)command.items);
+  int status = errno == ENOENT ? 127 : 126; /* as a shell has it */
+  Error error;
+  fail_errno(&error, command.items[0], "run");
+  step_fail(&error);
+  return status;
+}
+
+int step_pass_on(const Step *step) {
+  return step_become(step, step_command(step, step->program, &(Words){0}));
+}
+
+bool step_lists_profile(const Step *step) {
+  return !step->journal || step->kind == TOOL_OUR_CLANG;
+}
+
+static void add_make_path(Buffer *out, const char *path) {
+  for (; *path; path++) {
+    if (strchr(" #$", *path))
+      buffer_byte(out, *path == '$' ? '$' : '\\');
+    buffer_byte(out, *path);
+  }
+}
+
+/* The profile joins the first rule. It also gets an empty rule, or Make would stop once it is gone.
+ */
+static bool extend_depfile(Arena *arena, const char *path, const char *profile,
+                           const char *last_lines, Error *error) {
+  InputFile file;
+  if (!file_open(&file, path, error))
+    return false;
+  Str text = file.bytes;
+  size_t end = 0;
+  while (end < text.length && text.data[end] != '\n')
+    end += text.data[end] == '\\' && end + 1 < text.length ? 2 : 1;
+  Buffer out = {.arena = arena};
+  buffer_append(&out, (Str){text.data, end});
+  if (profile) {
+    buffer_byte(&out, ' ');
+    add_make_path(&out, profile);
+  }
+  buffer_append(&out, (Str){text.data + end, text.length - end});
+  if (profile) {
+    add_make_path(&out, profile);
+    buffer_text(&out, ":\n");
+  }
+  buffer_text(&out, last_lines);
+  file_close(&file);
+  return file_write(path, buffer_contents(&out), error);
+}
+
+int step_compile(const Step *step, Words command, const char *depfile, const char *profile,
+                 const char *last_lines) {
+  if (!depfile)
+    return step_become(step, command);
+  int status;
+  Error error;
+  if (!process_run(&command, (Streams){0}, &status, &error) ||
+      (!status && access(depfile, F_OK) == 0 &&
+       !extend_depfile(step->arena, depfile, profile, last_lines, &error)))
+    return step_fail(&error);
+  return status;
+}
