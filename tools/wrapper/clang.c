@@ -3,14 +3,12 @@
  * Unless the project has its own LTO, a build with a profile gets ThinLTO, in fat objects. Those
  * are ordinary objects too. So ar, nm, any linker and a later build without afdo can read them, and
  * a link that fails with LTO can be made without. */
-#include "support/file.h"
-#include "support/map.h"
 #include "support/path.h"
 #include "support/text.h"
 #include "tools/wrapper/clang_work.h"
-#include "tools/wrapper/step.h"
+#include "tools/wrapper/outer_cache.h"
 
-#include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -26,9 +24,14 @@ typedef struct ClangStep {
 
 /* --- Choosing the compiler --- */
 
-static const char *with_plus_plus(Arena *arena, const char *clang) {
+/* LLVM's own folder has clang-N and clang++, but no clang++-N. */
+static const char *find_plus_plus(Arena *arena, const char *clang) {
   const char *name = path_name(clang);
-  return arena_printf(arena, "%.*sclang++%s", (int)(name - clang), clang, name + strlen("clang"));
+  int folder = (int)(name - clang);
+  const char *versioned =
+      arena_printf(arena, "%.*sclang++%s", folder, clang, name + strlen("clang"));
+  return access(versioned, X_OK) == 0 ? versioned
+                                      : arena_printf(arena, "%.*sclang++", folder, clang);
 }
 
 static bool find_any_clang(const Step *step, Compiler *compiler, Error *error) {
@@ -38,7 +41,7 @@ static bool find_any_clang(const Step *step, Compiler *compiler, Error *error) {
     if (!clang)
       continue;
     if (strstr(path_name(step->program), "++"))
-      clang = with_plus_plus(step->arena, clang);
+      clang = find_plus_plus(step->arena, clang);
     *compiler = (Compiler){.kind = COMPILER_CLANG, .program = clang, .llvm = llvm};
     return true;
   }
@@ -194,7 +197,7 @@ static void tell_of_work(const ClangStep *clang) {
   for (uint32_t i = 0; work->optimizes && i < work->sources.count; i++)
     step_tell_path(step, ENTRY_COMPILED, work->sources.items[i]);
   if (work->sources.count && !work->optimizes)
-    step_tell(step, ENTRY_LEFT_ALONE,
+    step_tell(step, ENTRY_UNOPTIMIZED,
               "C or C++ was compiled without optimisation; add -O2 to CFLAGS and CXXFLAGS, or "
               "configure with -DCMAKE_BUILD_TYPE=Release or --buildtype=release");
   if (clang->replaces && work->optimizes && step->journal)
@@ -250,8 +253,9 @@ static int run_with_plugin(const ClangStep *clang) {
     return run_plainly(clang);
   if (step->journal && request.profile)
     step->cache = NULL; /* a hit would write no record of the plugin's work */
-  if (work->links && !work->suits_lld && (work->lto != LTO_NONE || clang_work_has_fat_input(work)))
-    step_tell(step, step->journal ? ENTRY_NOTE : ENTRY_LEFT_ALONE,
+  if (step->journal && work->links && !work->suits_lld &&
+      (work->lto != LTO_NONE || clang_work_has_fat_input(work)))
+    step_tell(step, ENTRY_NOTE,
               "the build has its own linker or linker script, so the profile inlines no calls "
               "between files");
   Words command;
@@ -260,58 +264,8 @@ static int run_with_plugin(const ClangStep *clang) {
     return step_fail(&error);
   if (work->links && request.fat)
     return link_with_added_lto(clang, request, command);
-  bool lists = request.profile && step_lists_profile(step) && work->depfile &&
-               strcmp(work->depfile, "-") != 0;
+  bool lists = request.profile && step_lists_profile(step);
   return step_compile(step, command, lists ? work->depfile : NULL, request.profile, "");
-}
-
-/* --- Behind a cache --- */
-
-static bool parent_is_cache(Arena *arena) {
-  InputFile name;
-  Error ignored;
-  if (!file_open(&name, arena_printf(arena, "/proc/%d/comm", getppid()), &ignored))
-    return false;
-  Str text = name.bytes;
-  bool is_cache = tool_kind(str_copy(arena, text_take_line(&text)).data) != TOOL_OTHER;
-  file_close(&name);
-  return is_cache;
-}
-
-static bool digest_compile(ClangStep *clang, uint64_t *digest, Error *error) {
-  Step *step = clang->step;
-  vec_push(step->arena, &clang->work.sources, clang->work.preprocessed);
-  FlagRequest request = step_request(step, clang->compiler, clang->work.preprocessed);
-  Words command = {0};
-  if (step->mode != MODE_OFF && !make_command(clang, &request, &command, error))
-    return false;
-  struct stat compiler = {0};
-  stat(clang->compiler.program, &compiler);
-  *digest = key_extend(key_extend(step->mode, compiler.st_mtime), compiler.st_size);
-  for (uint32_t i = 0; i < command.count && command.items[i] != step->arguments[0]; i++)
-    *digest = key_extend(*digest, file_digest(str_from(command.items[i])));
-  return true;
-}
-
-/* A cache in front of us knows nothing of the flags that we will add. But it hashes the
- * preprocessed source, so that gets their digest. It also gets a line from a file that does not
- * exist, or the cache would next time trust its list of headers, and not preprocess at all. */
-static int preprocess_for_cache(ClangStep *clang) {
-  Step *step = clang->step;
-  Words command = step_command(step, clang->compiler.program, &(Words){0});
-  const char *output = clang->work.output;
-  uint64_t digest;
-  int status;
-  Error error;
-  if (!digest_compile(clang, &digest, &error) ||
-      !process_run(&command, (Streams){0}, &status, &error))
-    return step_fail(&error);
-  if (status)
-    return status;
-  const char *lines =
-      arena_printf(step->arena, "# 1 \"/dev/null/afdo\"\n#pragma afdo %016" PRIx64 "\n", digest);
-  int file = strcmp(output, "-") == 0 ? STDOUT_FILENO : open(output, O_WRONLY | O_APPEND);
-  return file_write_descriptor(file, output, str_from(lines), &error) ? status : step_fail(&error);
 }
 
 int wrap_clang(Step *step) {
@@ -335,8 +289,8 @@ int wrap_clang(Step *step) {
     return step_pass_on(&clang.asked);
   }
   clang.work = clang_work_of(step->arena, &jobs);
-  if (clang.work.preprocessed && clang.work.output && parent_is_cache(step->arena))
-    return preprocess_for_cache(&clang);
+  if (clang.work.preprocessed && clang.work.output && outer_cache_is_parent(step->arena))
+    return outer_cache_preprocess(step, clang.compiler, &clang.work);
   if (clang.work.has_own_profile) {
     step_tell(
         step, ENTRY_LEFT_ALONE,

@@ -21,6 +21,8 @@ static const char *find_word(const Words *job, const char *pattern) {
 
 static void read_compile(Arena *arena, const Words *job, ClangWork *work) {
   const char *source = job->items[job->count - 1], *lto = clang_job_value(job, "-flto=");
+  const char *depfile = clang_job_value(job, "-dependency-file");
+  work->depfile = depfile && strcmp(depfile, "-") != 0 ? depfile : NULL;
   if (words_have(job, "-E"))
     work->preprocessed = source;
   if (!words_have(job, "-emit-obj") && !(lto && words_have(job, "-emit-llvm-bc")))
@@ -31,7 +33,6 @@ static void read_compile(Arena *arena, const Words *job, ClangWork *work) {
   work->has_own_profile = find_word(job, "@(-fpass-plugin=*afdo.so|-fprofile-instrument*|"
                                          "-fprofile-sample-use=*)");
   work->lto = !lto ? LTO_NONE : strcmp(lto, "thin") == 0 ? LTO_THIN : LTO_FULL;
-  work->depfile = clang_job_value(job, "-dependency-file");
 }
 
 static void add_archive(Arena *arena, const Words *job, const char *name, Words *inputs) {

@@ -5,11 +5,12 @@
 #include "tools/toolchain/process.h"
 
 typedef enum Entry {
-  ENTRY_COMPILED,   /* a source, as this build was meant to compile it */
-  ENTRY_MADE,       /* the output of such a compile, or of a link */
-  ENTRY_OLD_INPUT,  /* an object or an archive that was linked, and is older than this build */
-  ENTRY_LEFT_ALONE, /* a sentence on why some compile went without the plugin */
-  ENTRY_NOTE,       /* a sentence for the user */
+  ENTRY_COMPILED,    /* a source, as this build was meant to compile it */
+  ENTRY_MADE,        /* the output of such a compile, or of a link */
+  ENTRY_OLD_INPUT,   /* an object or an archive that was linked, and is older than this build */
+  ENTRY_LEFT_ALONE,  /* a sentence on why some compile went without the plugin */
+  ENTRY_UNOPTIMIZED, /* the same where it was not to be optimised, as some are in most builds */
+  ENTRY_NOTE,        /* a sentence for the user */
   ENTRY_KINDS
 } Entry;
 

@@ -41,7 +41,7 @@ int wrap_ldc(Step *step) {
       vec_push(step->arena, &sources, word.data);
   }
   if (sources.count && !optimizes)
-    step_tell(step, ENTRY_LEFT_ALONE,
+    step_tell(step, ENTRY_UNOPTIMIZED,
               "D was compiled without optimisation; add -b release, or -O2");
   for (uint32_t i = 0; optimizes && i < sources.count; i++)
     step_tell_path(step, ENTRY_COMPILED, sources.items[i]);

@@ -69,7 +69,7 @@ int wrap_rustc(Step *step) {
   if (!source)
     return step_pass_on(step);
   if (!optimizes(step)) {
-    step_tell(step, ENTRY_LEFT_ALONE, "Rust was compiled without optimisation; add --release");
+    step_tell(step, ENTRY_UNOPTIMIZED, "Rust was compiled without optimisation; add --release");
     return step_pass_on(step);
   }
   Words flags = {0};

@@ -1,9 +1,9 @@
 #include "tools/wrapper/step.h"
 
-#include "support/buffer.h"
 #include "support/file.h"
 #include "support/path.h"
 #include "support/text.h"
+#include "tools/wrapper/depfile.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -53,11 +53,12 @@ FlagRequest step_request(const Step *step, Compiler compiler, const char *near) 
   FlagRequest request = {
       .compiler = compiler, .line_tables = true, .splits = true, .unlisted = true};
   const char *project = true_folder(step, near), *found = NULL;
-  if (step->mode != MODE_RECORD && !step->named_profile) {
+  bool applies = step->mode == MODE_ON || step->mode == MODE_NO_LTO;
+  if (applies && !step->named_profile) {
     found = find_profile_from(arena, project);
     found = found ? found : find_profile_from(arena, step->folder);
   }
-  request.profile = step->mode == MODE_RECORD || found ? found : step->named_profile;
+  request.profile = !applies || found ? found : step->named_profile;
   /* The link knows only its working folder, so the profile must be found from above that. */
   vec_push(arena, &request.roots,
            step->root
@@ -96,41 +97,6 @@ bool step_lists_profile(const Step *step) {
   return !step->journal || step->kind == TOOL_OUR_CLANG;
 }
 
-static void add_make_path(Buffer *out, const char *path) {
-  for (; *path; path++) {
-    if (strchr(" #$", *path))
-      buffer_byte(out, *path == '$' ? '$' : '\\');
-    buffer_byte(out, *path);
-  }
-}
-
-/* The profile joins the first rule. It also gets an empty rule, or Make would stop once it is gone.
- */
-static bool extend_depfile(Arena *arena, const char *path, const char *profile,
-                           const char *last_lines, Error *error) {
-  InputFile file;
-  if (!file_open(&file, path, error))
-    return false;
-  Str text = file.bytes;
-  size_t end = 0;
-  while (end < text.length && text.data[end] != '\n')
-    end += text.data[end] == '\\' && end + 1 < text.length ? 2 : 1;
-  Buffer out = {.arena = arena};
-  buffer_append(&out, (Str){text.data, end});
-  if (profile) {
-    buffer_byte(&out, ' ');
-    add_make_path(&out, profile);
-  }
-  buffer_append(&out, (Str){text.data + end, text.length - end});
-  if (profile) {
-    add_make_path(&out, profile);
-    buffer_text(&out, ":\n");
-  }
-  buffer_text(&out, last_lines);
-  file_close(&file);
-  return file_write(path, buffer_contents(&out), error);
-}
-
 int step_compile(const Step *step, Words command, const char *depfile, const char *profile,
                  const char *last_lines) {
   if (!depfile)
@@ -139,7 +105,7 @@ int step_compile(const Step *step, Words command, const char *depfile, const cha
   Error error;
   if (!process_run(&command, (Streams){0}, &status, &error) ||
       (!status && access(depfile, F_OK) == 0 &&
-       !extend_depfile(step->arena, depfile, profile, last_lines, &error)))
+       !depfile_extend(step->arena, depfile, profile, last_lines, &error)))
     return step_fail(&error);
   return status;
 }

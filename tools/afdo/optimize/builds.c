@@ -96,17 +96,24 @@ const char *build_cleaning_advice(const Workshop *workshop) {
                       CLEANERS[i].command);
 }
 
-static void warn_of_reasons(const Workshop *workshop, const WrappedBuild *build) {
-  const Words *reasons = &build->journal.entries[ENTRY_LEFT_ALONE];
-  for (uint32_t i = 0; i < reasons->count; i++)
-    console_warn("%s", text_printable(workshop->arena, str_from(reasons->items[i])));
+/* Each sentence is printed once, though every build repeats it. */
+static void pass_on(Workshop *workshop, const WrappedBuild *build, Entry kind) {
+  const Words *sentences = &build->journal.entries[kind];
+  for (uint32_t i = 0; i < sentences->count; i++) {
+    if (words_have(&workshop->said, sentences->items[i]))
+      continue;
+    vec_push(workshop->arena, &workshop->said, sentences->items[i]);
+    fprintf(stderr, "afdo: %s: %s\n", kind == ENTRY_NOTE ? "note" : "warning",
+            text_printable(workshop->arena, str_from(sentences->items[i])));
+  }
 }
 
-static bool check_compiled(const Workshop *workshop, const WrappedBuild *build, Error *error) {
-  if (build->journal.entries[ENTRY_COMPILED].count)
+static bool check_compiled(Workshop *workshop, const WrappedBuild *build, Error *error) {
+  const Words *entries = build->journal.entries;
+  if (entries[ENTRY_COMPILED].count)
     return true;
-  warn_of_reasons(workshop, build);
-  if (build->journal.entries[ENTRY_LEFT_ALONE].count)
+  pass_on(workshop, build, ENTRY_UNOPTIMIZED);
+  if (entries[ENTRY_LEFT_ALONE].count || entries[ENTRY_UNOPTIMIZED].count)
     return fail(error, "the wrappers could not apply afdo to any file of the build");
   return fail(error,
               "the build did not recompile, or did not use the wrappers. If it was up to date, %s. "
@@ -143,6 +150,8 @@ bool build_run(Workshop *workshop, WrapperMode mode, const WrappedBuild *before,
   bool has_worked = workshop_run("the build", request->build, variables, &failure);
   if (!journal_read(arena, journal, &build->journal, error))
     return false;
+  pass_on(workshop, build, ENTRY_NOTE);
+  pass_on(workshop, build, ENTRY_LEFT_ALONE);
   if (!has_worked)
     return fail(error, "%s", failure.message);
   return workshop_may_go_on(error) && check_compiled(workshop, build, error);
@@ -157,8 +166,6 @@ static bool check_records(const Workshop *workshop, const WrappedBuild *build,
   Build sum = build_add_up(arena, records, history_digest(arena, file.bytes));
   file_close(&file);
   double share = total_share(sum.applied + sum.recovered, sum.total);
-  if (share < WELL_APPLIED)
-    warn_of_reasons(workshop, build);
   if (share < LEAST_APPLIED)
     return fail(
         error,

@@ -16,7 +16,6 @@ typedef struct Loop {
   Workshop workshop;
   unsigned steps_begun;
   WrappedBuild last; /* its `since` is 0 before the first */
-  Words notes;       /* those that have been printed */
   Words recorded;    /* the programs and libraries that the profile is of */
   const char *held;  /* what the folder holds; NULL while that is what the user left there */
 } Loop;
@@ -32,13 +31,6 @@ static bool build(Loop *loop, WrapperMode mode, const char *name, Error *error) 
   announce(loop, name, workshop->request->build);
   WrappedBuild next = {0};
   bool done = build_run(workshop, mode, loop->last.since ? &loop->last : NULL, &next, error);
-  const Words *notes = &next.journal.entries[ENTRY_NOTE];
-  for (uint32_t i = 0; i < notes->count; i++)
-    if (!words_have(&loop->notes, notes->items[i])) {
-      vec_push(workshop->arena, &loop->notes, notes->items[i]);
-      fprintf(stderr, "afdo: note: %s\n",
-              text_printable(workshop->arena, str_from(notes->items[i])));
-    }
   if (next.journal.entries[ENTRY_COMPILED].count)
     loop->held = done ? name : arena_printf(workshop->arena, "a part of %s", name);
   loop->last = next;

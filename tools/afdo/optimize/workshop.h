@@ -13,6 +13,7 @@ typedef struct Workshop {
   const char *root;    /* the working folder */
   const char *profile; /* the output's absolute path */
   const char *folder;  /* ours; NULL until it is made */
+  Words said;          /* the wrappers' messages that have been printed */
 } Workshop;
 
 /* From here on, a signal that would end us makes the step at hand fail instead. Commands get no
