@@ -131,6 +131,20 @@ static void make_paths_relative(const FlagBuilder *builder) {
     add_llvm_option(builder, "-afdo-root=", roots->items[0]);
 }
 
+/* lld knows the plugin's flags only after -load. So both take one form, in which nothing reorders
+ * them. */
+static void link_with_root(const FlagBuilder *builder) {
+  const char *plugin = builder->flags->plugin, *root = root_of(builder->request);
+  if (!strchr(plugin, ',') && !strchr(root, ',')) {
+    LINK("-Wl,-mllvm=-load=%s,-mllvm=-afdo-root=%s", plugin, root);
+    return;
+  }
+  LINK("-Xlinker");
+  LINK("-mllvm=-load=%s", plugin);
+  LINK("-Xlinker");
+  LINK("-mllvm=-afdo-root=%s", root);
+}
+
 static void for_clang(const FlagBuilder *builder) {
   const FlagRequest *request = builder->request;
   const char *plugin = builder->flags->plugin;
@@ -149,7 +163,7 @@ static void for_clang(const FlagBuilder *builder) {
     add_llvm_option(builder, "-afdo-profile=", builder->profile);
     /* For flags that outlive the profile's contents. -MD lists the file, and ccache hashes the one
      * that it takes LLVM's own loader to read. */
-    if (!request->unlisted) {
+    if (!request->for_wrapper) {
       COMPILE("-Xclang");
       COMPILE("-fdepfile-entry=%s", builder->profile);
     }
@@ -175,10 +189,8 @@ static void for_clang(const FlagBuilder *builder) {
   }
   LINK("-fuse-ld=lld");
   add_linker_flag(builder, "--load-pass-plugin=", plugin);
-  if (root_of(request)) {
-    add_linker_flag(builder, "-mllvm=-load=", plugin); /* lld reads its flags before that */
-    add_linker_flag(builder, "-mllvm=-afdo-root=", root_of(request));
-  }
+  if (root_of(request))
+    link_with_root(builder);
   LINK("-Wl,-mllvm=-rng-seed=%" PRIu64, builder->layout_stamp);
   lay_out_in_link(builder);
 }
@@ -217,19 +229,21 @@ static bool for_ldc(const FlagBuilder *builder, Error *error) {
 }
 
 static bool for_rustc(const FlagBuilder *builder, Error *error) {
-  const char *paths[] = {builder->flags->plugin, builder->profile};
+  bool for_wrapper = builder->request->for_wrapper;
+  const char *root = root_of(builder->request), *profile = for_wrapper ? NULL : builder->profile;
+  const char *paths[] = {builder->flags->plugin, profile};
   for (size_t i = 0; i < COUNT_OF(paths); i++)
     if (paths[i] && strpbrk(paths[i], " \t"))
       return fail(error, "%s: rustc splits its flags at spaces; use a path that has none",
                   paths[i]);
   if (builder->request->line_tables)
     COMPILE("-Cdebuginfo=line-tables-only");
-  if (root_of(builder->request) && !strpbrk(root_of(builder->request), " \t"))
-    COMPILE("--remap-path-prefix=%s=.", root_of(builder->request));
+  if (root && (for_wrapper || !strpbrk(root, " \t")))
+    COMPILE("--remap-path-prefix=%s=.", root);
   COMPILE("-Zllvm-plugins=%s", builder->flags->plugin);
   COMPILE("-Cllvm-args=-rng-seed=%" PRIu64, builder->stamp);
-  if (builder->profile)
-    COMPILE("-Cllvm-args=-sample-profile-file=%s", builder->profile);
+  if (profile)
+    COMPILE("-Cllvm-args=-sample-profile-file=%s", profile);
   if (builder->profile && builder->request->splits)
     COMPILE("-Cllvm-args=" SPLIT_FLAG);
   if (builder->request->lto != LTO_NONE)

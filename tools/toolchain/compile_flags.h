@@ -12,7 +12,9 @@ typedef struct FlagRequest {
   Compiler compiler;
   const char *profile;   /* may be NULL */
   bool profile_as_typed; /* a relative path stays so */
-  bool unlisted;         /* the profile is left out of the dependencies that -MD writes */
+  /* For a wrapper, which lists the profile among the inputs itself, and names it to rustc in the
+   * environment, where a path may have spaces. */
+  bool for_wrapper;
   Words roots;           /* folders whose paths are kept out of the output, the project's first */
   Lto lto;
   bool fat;        /* with LTO, objects hold machine code too; only clang takes this */

@@ -176,7 +176,7 @@ static FlagRequest request_for(const ClangStep *clang) {
   const ClangWork *work = &clang->work;
   const Step *step = clang->step;
   FlagRequest request =
-      step_request(step, clang->compiler, work->sources.count ? work->sources.items[0] : "link");
+      step_request(step, clang->compiler, work->sources.count ? work->sources.items[0] : NULL);
   if (!work->sources.count)
     request.profile = NULL; /* each object names its own */
   request.recordable = step->mode == MODE_RECORD && work->is_static;
@@ -251,8 +251,6 @@ static int run_with_plugin(const ClangStep *clang) {
   FlagRequest request = request_for(clang);
   if (!work->optimizes && request.lto == LTO_NONE && !request.recordable)
     return run_plainly(clang);
-  if (step->journal && request.profile)
-    step->cache = NULL; /* a hit would write no record of the plugin's work */
   if (step->journal && work->links && !work->suits_lld &&
       (work->lto != LTO_NONE || clang_work_has_fat_input(work)))
     step_tell(step, ENTRY_NOTE,
@@ -292,10 +290,7 @@ int wrap_clang(Step *step) {
   if (clang.work.preprocessed && clang.work.output && outer_cache_is_parent(step->arena))
     return outer_cache_preprocess(step, clang.compiler, &clang.work);
   if (clang.work.has_own_profile) {
-    step_tell(
-        step, ENTRY_LEFT_ALONE,
-        "the build has flags of its own for afdo or for LLVM's PGO; leave them out, or record "
-        "that build with 'afdo record'");
+    step_tell_of_own_flags(step);
     return run_plainly(&clang);
   }
   if (!clang.work.sources.count && !clang.work.links)

@@ -24,40 +24,53 @@ static Words expand_arguments(const Step *step) {
   return words;
 }
 
-int wrap_ldc(Step *step) {
-  if (step->kind == TOOL_OUR_LDC)
-    step->program = "ldc2";
-  Words words = expand_arguments(step), sources = {0};
-  bool optimizes = false;
-  Lto lto = LTO_NONE;
+typedef struct LdcWork {
+  Words sources;
+  bool optimizes, has_own_profile;
+  Lto lto;
+} LdcWork;
+
+static LdcWork work_of(const Step *step) {
+  Words words = expand_arguments(step);
+  LdcWork work = {0};
   for (uint32_t i = 0; i < words.count; i++) {
     Str word = str_from(words.items[i]), stem, ending;
     if (str_take_prefix(&word, "-O"))
-      optimizes = !str_is(word, "0");
+      work.optimizes = !str_is(word, "0");
     else if (str_take_prefix(&word, "-flto=") || str_take_prefix(&word, "--flto="))
-      lto = str_is(word, "thin") ? LTO_THIN : LTO_FULL;
+      work.lto = str_is(word, "thin") ? LTO_THIN : LTO_FULL;
+    else if (str_starts_with(word, "-"))
+      work.has_own_profile |= str_contains(word, "plugin=") && str_contains(word, "afdo.so");
     else if (str_split_last(word, '.', &stem, &ending) && str_is(ending, "d") &&
-             *word.data != '-' && !str_contains(word, "dub_platform_probe"))
-      vec_push(step->arena, &sources, word.data);
+             !str_contains(word, "dub_platform_probe"))
+      vec_push(step->arena, &work.sources, word.data);
   }
-  if (sources.count && !optimizes)
-    step_tell(step, ENTRY_UNOPTIMIZED,
-              "D was compiled without optimisation; add -b release, or -O2");
-  for (uint32_t i = 0; optimizes && i < sources.count; i++)
-    step_tell_path(step, ENTRY_COMPILED, sources.items[i]);
-  if (step->mode == MODE_OFF || (sources.count ? !optimizes : lto == LTO_NONE))
+  return work;
+}
+
+int wrap_ldc(Step *step) {
+  if (step->kind == TOOL_OUR_LDC)
+    step->program = "ldc2";
+  LdcWork work = work_of(step);
+  if (work.has_own_profile) {
+    step_tell_of_own_flags(step);
+    return step_pass_on(step);
+  }
+  if (work.sources.count && !work.optimizes)
+    step_tell(step, ENTRY_UNOPTIMIZED, "D was compiled without optimisation; add -b release, or -O2");
+  for (uint32_t i = 0; work.optimizes && i < work.sources.count; i++)
+    step_tell_path(step, ENTRY_COMPILED, work.sources.items[i]);
+  if (step->mode == MODE_OFF || (work.sources.count ? !work.optimizes : work.lto == LTO_NONE))
     return step_pass_on(step);
 
   Compiler compiler;
-  CompileFlags flags;
   Error error;
   if (!compiler_identify(step->arena, step->program, &compiler, &error))
     return step_fail(&error);
-  FlagRequest request = step_request(step, compiler, sources.count ? sources.items[0] : "link");
-  request.lto = lto;
-  if (!compile_flags_make(step->arena, &request, &flags, &error))
+  FlagRequest request = step_request(step, compiler, work.sources.count ? work.sources.items[0] : NULL);
+  request.lto = work.lto;
+  Words flags;
+  if (!step_all_flags(step, &request, &flags, &error))
     return step_fail(&error);
-  for (uint32_t i = 0; i < flags.link.count; i++)
-    vec_push(step->arena, &flags.compile, flags.link.items[i]);
-  return step_become(step, step_command(step, step->program, &flags.compile));
+  return step_become(step, step_command(step, step->program, &flags));
 }

@@ -64,43 +64,53 @@ static void keep_symbols(Step *step) {
   step->arguments = (char **)arguments.items;
 }
 
+static bool links_statically(const Step *step) {
+  const char *features = value_of(step, "-C", "target-feature=");
+  const char *target = value_of(step, "--target", "");
+  return (features && strstr(features, "+crt-static")) || (target && strstr(target, "musl"));
+}
+
+/* Also sets the variables that go with the flags. */
+static bool make_flags(const Step *step, const char *source, Words *flags, const char **profile,
+                       Error *error) {
+  Compiler compiler;
+  if (!compiler_identify(step->arena, step->program, &compiler, error))
+    return false;
+  /* A dependency's source is in Cargo's own folder, but its output is in the project's. */
+  const char *output = value_of(step, "--out-dir", "");
+  FlagRequest request =
+      step_request(step, compiler, output ? path_from(step->arena, output, "crate") : source);
+  request.recordable = step->mode == MODE_RECORD && links_statically(step);
+  if (!step_all_flags(step, &request, flags, error))
+    return false;
+  *profile = request.profile;
+  if (request.profile)
+    setenv(PROFILE_VARIABLE, request.profile, true);
+  setenv("RUSTC_BOOTSTRAP", "1", true); /* -Zllvm-plugins is unstable */
+  return true;
+}
+
 int wrap_rustc(Step *step) {
-  const char *source = find_source(step), *output = value_of(step, "--out-dir", "");
+  const char *source = find_source(step), *plugins = value_of(step, "-Z", "llvm-plugins=");
   if (!source)
     return step_pass_on(step);
   if (!optimizes(step)) {
     step_tell(step, ENTRY_UNOPTIMIZED, "Rust was compiled without optimisation; add --release");
     return step_pass_on(step);
   }
-  Words flags = {0};
-  FlagRequest request = {0};
-  if (step->mode != MODE_OFF) {
-    Compiler compiler;
-    CompileFlags made;
-    Error error;
-    if (!compiler_identify(step->arena, step->program, &compiler, &error))
-      return step_fail(&error);
-    /* A dependency's source is in Cargo's own folder, but its output is in the project's. */
-    request =
-        step_request(step, compiler, output ? path_from(step->arena, output, "crate") : source);
-    const char *features = value_of(step, "-C", "target-feature="),
-               *target = value_of(step, "--target", "");
-    request.recordable =
-        step->mode == MODE_RECORD &&
-        ((features && strstr(features, "+crt-static")) || (target && strstr(target, "musl")));
-    if (!compile_flags_make(step->arena, &request, &made, &error))
-      return step_fail(&error);
-    flags = made.compile;
-    for (uint32_t i = 0; i < made.link.count; i++)
-      vec_push(step->arena, &flags, made.link.items[i]);
-    setenv("RUSTC_BOOTSTRAP", "1", true); /* -Zllvm-plugins is unstable */
+  if (plugins && strstr(plugins, "afdo.so")) {
+    step_tell_of_own_flags(step);
+    return step_pass_on(step);
   }
+  Words flags = {0};
+  const char *profile = NULL;
+  Error error;
+  if (step->mode != MODE_OFF && !make_flags(step, source, &flags, &profile, &error))
+    return step_fail(&error);
   if (step->mode == MODE_RECORD)
     keep_symbols(step);
-  if (step->journal && request.profile)
-    step->cache = NULL; /* a hit would write no record of the plugin's work */
   step_tell_path(step, ENTRY_COMPILED, source);
   return step_compile(step, step_command(step, step->program, &flags),
-                      step_lists_profile(step) ? find_depfile(step) : NULL, request.profile,
+                      step_lists_profile(step) ? find_depfile(step) : NULL, profile,
                       depend_on_variables(step));
 }

@@ -27,6 +27,12 @@ void step_tell_path(const Step *step, Entry kind, const char *path) {
   step_tell(step, kind, "%s", path_from(step->arena, step->folder, path));
 }
 
+void step_tell_of_own_flags(const Step *step) {
+  step_tell(step, ENTRY_LEFT_ALONE,
+            "the build has flags of its own for afdo or for LLVM's PGO; leave them out, or record "
+            "that build with 'afdo record'");
+}
+
 int step_fail(const Error *error) {
   fprintf(stderr, "afdo: error: %s\n", error->message);
   return EXIT_FAILURE;
@@ -51,8 +57,8 @@ static const char *find_profile_from(Arena *arena, const char *folder) {
 FlagRequest step_request(const Step *step, Compiler compiler, const char *near) {
   Arena *arena = step->arena;
   FlagRequest request = {
-      .compiler = compiler, .line_tables = true, .splits = true, .unlisted = true};
-  const char *project = true_folder(step, near), *found = NULL;
+      .compiler = compiler, .line_tables = true, .splits = true, .for_wrapper = true};
+  const char *project = near ? true_folder(step, near) : step->folder, *found = NULL;
   bool applies = step->mode == MODE_ON || step->mode == MODE_NO_LTO;
   if (applies && !step->named_profile) {
     found = find_profile_from(arena, project);
@@ -65,6 +71,16 @@ FlagRequest step_request(const Step *step, Compiler compiler, const char *near) 
                ? step->root
                : path_common(arena, step->folder, found ? path_parent(arena, found) : project));
   return request;
+}
+
+bool step_all_flags(const Step *step, const FlagRequest *request, Words *flags, Error *error) {
+  CompileFlags made;
+  if (!compile_flags_make(step->arena, request, &made, error))
+    return false;
+  *flags = made.compile;
+  for (uint32_t i = 0; i < made.link.count; i++)
+    vec_push(step->arena, flags, made.link.items[i]);
+  return true;
 }
 
 Words step_command(const Step *step, const char *compiler, const Words *flags) {

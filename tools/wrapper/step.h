@@ -32,13 +32,19 @@ __attribute__((format(printf, 3, 4))) void step_tell(const Step *step, Entry kin
 /* The same for a path, which is made absolute. */
 void step_tell_path(const Step *step, Entry kind, const char *path);
 
+/* For a step that is left alone because it has a profile's flags already. */
+void step_tell_of_own_flags(const Step *step);
+
 /* Prints the error, and returns the exit status for it. */
 int step_fail(const Error *error);
 
 /* The request for a step without LTO. Its profile is the named one, or else the nearest
- * DEFAULT_PROFILE in or above the folder of `near` (a file of the project), or the working folder.
+ * DEFAULT_PROFILE in or above the folder of `near` (a file of the project, or NULL), or the working folder.
  */
 FlagRequest step_request(const Step *step, Compiler compiler, const char *near);
+
+/* The flags for both compiling and linking. */
+bool step_all_flags(const Step *step, const FlagRequest *request, Words *flags, Error *error);
 
 /* The cache if there is one, this compiler, our flags and then the step's arguments. */
 Words step_command(const Step *step, const char *compiler, const Words *flags);

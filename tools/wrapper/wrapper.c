@@ -44,21 +44,13 @@ static bool read_environment(Step *step, Error *error) {
   return true;
 }
 
-/* What the compiler starts in its turn, as rustc starts cc to link, is no step of the build. And a
- * cache's server outlives the build, and the library that is preloaded into it. */
+/* What the compiler starts in its turn, as rustc starts cc to link, is no step of the build. */
 static void leave_children_alone(const Step *step) {
   setenv(MODE_VARIABLE, wrapper_mode_name(MODE_OFF), true);
   if (step->mode == MODE_RECORD)
     unsetenv(PROFILE_VARIABLE);
-  if (!step->journal)
-    return;
   unsetenv(WRAPPER_VARIABLE);
   unsetenv(JOURNAL_VARIABLE);
-  Str others = {"", 0}, ours, all = str_from(getenv("LD_PRELOAD") ? getenv("LD_PRELOAD") : "");
-  if (str_split_last(all, ':', &others, &ours))
-    setenv("LD_PRELOAD", str_copy(step->arena, others).data, true);
-  else
-    unsetenv("LD_PRELOAD");
 }
 
 /* A cache must see the flags that we add, so it goes between us and the compiler. It may stand in

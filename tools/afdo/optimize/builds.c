@@ -146,6 +146,10 @@ bool build_run(Workshop *workshop, WrapperMode mode, const WrappedBuild *before,
   words_add(arena, &variables, ROOT_VARIABLE "=%s", workshop->root);
   words_add(arena, &variables, RECORDS_VARIABLE "=%s", records_folder(workshop));
   words_add(arena, &variables, SINCE_VARIABLE "=%lld", (long long)build->since);
+  if (applies) { /* a hit would write no record of the plugin's work */
+    vec_push(arena, &variables, "CCACHE_RECACHE=1");
+    vec_push(arena, &variables, "SCCACHE_RECACHE=1");
+  }
   Error failure;
   bool has_worked = workshop_run("the build", request->build, variables, &failure);
   if (!journal_read(arena, journal, &build->journal, error))
