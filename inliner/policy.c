@@ -138,7 +138,7 @@ static uint64_t samples_below(const Node *context, uint64_t enough) {
  * this rule, SQLite executes 29% more loads and stores on its stack. */
 static bool is_better_apart(const InlinePolicy *policy, const Node *callee_context, int cost,
                             uint64_t spent) {
-  enum { LARGE_FUNCTION = 1500, PLAIN_THRESHOLD = 225, SAMPLES_FOR_EACH_CALL = 50 };
+  enum { LARGE_FUNCTION = 1500, SAMPLES_FOR_EACH_CALL = 50 };
   if (!policy->weighs_gain || spent < LARGE_FUNCTION || cost < PLAIN_THRESHOLD)
     return false;
   uint64_t enough =

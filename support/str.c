@@ -77,6 +77,13 @@ Str str_take_until(Str *text, const char *separator) {
   return taken;
 }
 
+bool str_lists(Str list, Str item) {
+  while (list.length)
+    if (str_equal(str_trim(str_take_until(&list, ",")), item))
+      return true;
+  return false;
+}
+
 Str str_take_word(Str *text) {
   Str word = {text->data, 0};
   while (word.length < text->length && !is_blank(text->data[word.length]))

@@ -43,6 +43,9 @@ bool str_take_prefix(Str *text, const char *prefix);
 /* Removes and returns what precedes the first separator, or everything if there is none. */
 Str str_take_until(Str *text, const char *separator);
 
+/* Whether a list with commas has this item, apart from blanks around it. */
+bool str_lists(Str list, Str item);
+
 /* Removes and returns the first word, and the blanks after it. */
 Str str_take_word(Str *text);
 

@@ -13,18 +13,11 @@ static uint64_t size_of(void *self, Guid guid) {
   return function ? code_size_of_callee(index, function) : 0;
 }
 
-static bool is_listed(Str list, Str feature) {
-  while (list.length)
-    if (str_equal(str_take_until(&list, ","), feature))
-      return true;
-  return false;
-}
-
 static bool lists_other_features(LLVMValueRef callee, LLVMValueRef caller) {
   Str own = ir_attribute_value(caller, ATTR_TARGET_FEATURES);
   for (Str needed = ir_attribute_value(callee, ATTR_TARGET_FEATURES); needed.length;) {
     Str feature = str_take_until(&needed, ",");
-    if (str_starts_with(feature, "+") && !is_listed(own, feature))
+    if (str_starts_with(feature, "+") && !str_lists(own, feature))
       return true;
   }
   return false;
@@ -140,11 +133,13 @@ static const char *inline_call(void *self, const CallSite *site, CallSites *expo
 /* Keeps LLVM's inliner from treating a call as hot, and so from undoing a refusal. It takes a
  * call's threshold from this attribute, which unlike an option leaves alone the process's other
  * modules. */
-static void restrain_call(LLVMValueRef caller, LLVMValueRef call) {
-  /* The threshold of -O2. Under -Os, hot calls have no bonus to take away. */
+static void restrain_call(const Transform *transform, LLVMValueRef call) {
+  LLVMValueRef caller = transform->function;
+  /* Under -Os, hot calls have no bonus to take away. */
   if (!ir_has_attribute(caller, ATTR_OPTSIZE) && !ir_has_attribute(caller, ATTR_MINSIZE) &&
       !shim_option_is_set(host_name(LLVM_HOT_CALL_THRESHOLD)))
-    ir_set_call_attribute(call, ATTR_FUNCTION_INLINE_THRESHOLD, "225");
+    ir_set_call_attribute(call, ATTR_FUNCTION_INLINE_THRESHOLD,
+                          arena_printf(transform->arena, "%d", PLAIN_THRESHOLD));
 }
 
 static Figure cost_figure(const Verdict *verdict) {
@@ -159,7 +154,7 @@ static Figure cost_figure(const Verdict *verdict) {
 static void report(void *self, const Verdict *verdict) {
   Transform *transform = self;
   if (policy_binds_llvm(&transform->settings->policy, verdict))
-    restrain_call(transform->function, verdict->site->call);
+    restrain_call(transform, verdict->site->call);
   Decision decision = {.action = verdict->is_promotion ? &promote_transformation.action
                                                        : &inline_transformation.action,
                        .subject = verdict->callee,

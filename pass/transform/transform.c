@@ -24,10 +24,7 @@ bool transform_precedes_fast_x86_64(const Transform *transform) {
 }
 
 static bool is_listed(const char *list, const Transformation *transformation) {
-  for (Str rest = str_from(list ? list : ""); rest.length;)
-    if (str_is(str_trim(str_take_until(&rest, ",")), transformation->action.name))
-      return true;
-  return false;
+  return list && str_lists(str_from(list), str_from(transformation->action.name));
 }
 
 bool transform_is_enabled(const TransformSettings *settings, const Transformation *transformation) {
