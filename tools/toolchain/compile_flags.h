@@ -15,7 +15,7 @@ typedef struct FlagRequest {
   /* For a wrapper, which lists the profile among the inputs itself, and names it to rustc in the
    * environment, where a path may have spaces. */
   bool for_wrapper;
-  Words roots;           /* folders whose paths are kept out of the output, the project's first */
+  Words roots; /* folders whose paths are kept out of the output, the project's first */
   Lto lto;
   bool fat;        /* with LTO, objects hold machine code too; only clang takes this */
   bool recordable; /* the sampler is linked in */

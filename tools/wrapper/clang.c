@@ -180,12 +180,12 @@ static FlagRequest request_for(const ClangStep *clang) {
   if (!work->sources.count)
     request.profile = NULL; /* each object names its own */
   request.recordable = step->mode == MODE_RECORD && work->is_static;
-  request.lto = work->lto;
-  request.fat = work->lto == LTO_NONE && step->mode == MODE_ON && !has_argument(step, "-fno-lto") &&
-                (!work->links || work->suits_lld) &&
-                ((request.profile && work->optimizes) || clang_work_has_fat_input(work));
-  if (request.fat)
-    request.lto = LTO_THIN;
+  bool may_add_lto = work->lto == LTO_NONE && step->mode == MODE_ON &&
+                     !has_argument(step, "-fno-lto") && (!work->links || work->suits_lld);
+  bool compiles_with_lto = may_add_lto && request.profile && work->optimizes;
+  /* Objects that the same command links are seen by nobody else. */
+  request.fat = work->links ? may_add_lto && clang_work_has_fat_input(work) : compiles_with_lto;
+  request.lto = compiles_with_lto || request.fat ? LTO_THIN : work->lto;
   return request;
 }
 
@@ -260,7 +260,7 @@ static int run_with_plugin(const ClangStep *clang) {
   Error error;
   if (!make_command(clang, &request, &command, &error))
     return step_fail(&error);
-  if (work->links && request.fat)
+  if (work->links && request.lto != work->lto)
     return link_with_added_lto(clang, request, command);
   bool lists = request.profile && step_lists_profile(step);
   return step_compile(step, command, lists ? work->depfile : NULL, request.profile, "");

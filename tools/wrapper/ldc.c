@@ -57,7 +57,8 @@ int wrap_ldc(Step *step) {
     return step_pass_on(step);
   }
   if (work.sources.count && !work.optimizes)
-    step_tell(step, ENTRY_UNOPTIMIZED, "D was compiled without optimisation; add -b release, or -O2");
+    step_tell(step, ENTRY_UNOPTIMIZED,
+              "D was compiled without optimisation; add -b release, or -O2");
   for (uint32_t i = 0; work.optimizes && i < work.sources.count; i++)
     step_tell_path(step, ENTRY_COMPILED, work.sources.items[i]);
   if (step->mode == MODE_OFF || (work.sources.count ? !work.optimizes : work.lto == LTO_NONE))
@@ -67,7 +68,8 @@ int wrap_ldc(Step *step) {
   Error error;
   if (!compiler_identify(step->arena, step->program, &compiler, &error))
     return step_fail(&error);
-  FlagRequest request = step_request(step, compiler, work.sources.count ? work.sources.items[0] : NULL);
+  FlagRequest request =
+      step_request(step, compiler, work.sources.count ? work.sources.items[0] : NULL);
   request.lto = work.lto;
   Words flags;
   if (!step_all_flags(step, &request, &flags, &error))

@@ -39,7 +39,8 @@ void step_tell_of_own_flags(const Step *step);
 int step_fail(const Error *error);
 
 /* The request for a step without LTO. Its profile is the named one, or else the nearest
- * DEFAULT_PROFILE in or above the folder of `near` (a file of the project, or NULL), or the working folder.
+ * DEFAULT_PROFILE in or above the folder of `near` (a file of the project, or NULL), or the working
+ * folder.
  */
 FlagRequest step_request(const Step *step, Compiler compiler, const char *near);
 
