@@ -7,12 +7,10 @@
 #include "support/text.h"
 #include "tools/wrapper/clang_work.h"
 #include "tools/wrapper/outer_cache.h"
+#include "tools/wrapper/stand_in.h"
 
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 typedef struct ClangStep {
   Step *step;
@@ -21,117 +19,6 @@ typedef struct ClangStep {
   bool replaces; /* it is not the compiler that the build names */
   ClangWork work;
 } ClangStep;
-
-/* --- Choosing the compiler --- */
-
-/* LLVM's own folder has clang-N and clang++, but no clang++-N. */
-static const char *find_plus_plus(Arena *arena, const char *clang) {
-  const char *name = path_name(clang);
-  int folder = (int)(name - clang);
-  const char *versioned =
-      arena_printf(arena, "%.*sclang++%s", folder, clang, name + strlen("clang"));
-  return access(versioned, X_OK) == 0 ? versioned
-                                      : arena_printf(arena, "%.*sclang++", folder, clang);
-}
-
-static bool find_any_clang(const Step *step, Compiler *compiler, Error *error) {
-  const Llvm *llvm;
-  for (unsigned i = 0; (llvm = installation_llvm(i)); i++) {
-    const char *clang = compiler_find_clang(step->arena, llvm);
-    if (!clang)
-      continue;
-    if (strstr(path_name(step->program), "++"))
-      clang = find_plus_plus(step->arena, clang);
-    *compiler = (Compiler){.kind = COMPILER_CLANG, .program = clang, .llvm = llvm};
-    return true;
-  }
-  return fail(error, "there is no clang that afdo was built for (%s); install one, as clang-%u",
-              installation_versions(step->arena), installation_llvm(0)->major);
-}
-
-/* A compiler from elsewhere, or with a specs file, may have its own target or libraries. */
-static bool is_replaceable(Step *step) {
-  for (char **argument = step->arguments; *argument; argument++)
-    if (str_starts_with(str_from(*argument), "-specs") ||
-        str_starts_with(str_from(*argument), "--specs"))
-      return false;
-  const char *found = process_find_program(step->arena, step->program);
-  char target[PATH_MAX];
-  if (!found || !realpath(found, target))
-    return false;
-  if (tool_kind(target) == TOOL_CACHE) { /* one of ccache's links */
-    step->cache = arena_printf(step->arena, "%s", target);
-    return true;
-  }
-  return path_is_within(found, "/usr/bin") || path_is_within(found, "/bin") ||
-         path_is_within(target, "/usr/bin");
-}
-
-/* Asking GCC for its version would cost every step a process. */
-static bool may_be_clang(const Step *step) {
-  const char *found = process_find_program(step->arena, step->program);
-  char target[PATH_MAX];
-  return step->kind == TOOL_CLANG || !found || !realpath(found, target) ||
-         !path_is_within(target, "/usr/bin") || strstr(path_name(target), "clang");
-}
-
-static bool choose_compiler(ClangStep *clang, Error *error) {
-  Step *step = clang->step;
-  if (step->kind == TOOL_OUR_CLANG)
-    return find_any_clang(step, &clang->compiler, error);
-  if (may_be_clang(step) && compiler_identify(step->arena, step->program, &clang->compiler, error))
-    return true;
-  if (!is_replaceable(step))
-    return fail(error,
-                "%s is no clang that afdo was built for (%s), and is not replaced, as it may have "
-                "a target or libraries of its own; build with CC=afdo-clang CXX=afdo-clang++",
-                step->program, installation_versions(step->arena));
-  clang->replaces = true;
-  return find_any_clang(step, &clang->compiler, error);
-}
-
-static bool has_argument(const Step *step, const char *word) {
-  for (char **argument = step->arguments; *argument; argument++)
-    if (strcmp(*argument, word) == 0)
-      return true;
-  return false;
-}
-
-/* For GCC, CMake precompiles a header with -include of that very header. clang's driver would load
- * the last build's result in its place, and the new file would depend on the one that it replaces.
- */
-static void hide_includes_from_driver(Arena *arena, Words *arguments) {
-  for (uint32_t i = 0; i + 1 < arguments->count; i++)
-    if (strcmp(arguments->items[i], "-include") == 0 &&
-        strcmp(arguments->items[i + 1], "-Xclang") != 0) {
-      vec_insert(arena, arguments, i + 1, "-Xclang");
-      vec_insert(arena, arguments, i, "-Xclang");
-      i += 3;
-    }
-}
-
-/* The project has kept clear of its own compiler's warnings, not of this one's. A stripped program
- * could not be recorded. */
-static void adapt_arguments(const ClangStep *clang) {
-  Step *step = clang->step;
-  Words adapted = {0};
-  if (clang->replaces) {
-    vec_push(step->arena, &adapted, "-Wno-unknown-warning-option");
-    vec_push(step->arena, &adapted, "-Wno-ignored-optimization-argument");
-  }
-  for (char **argument = step->arguments; *argument; argument++) {
-    Str word = str_from(*argument);
-    bool is_passed_on = argument > step->arguments && str_starts_with(str_from(argument[-1]), "-X");
-    bool strips = str_is(word, "-s") || str_is(word, "-Wl,-s") || str_is(word, "-Wl,--strip-all");
-    if (is_passed_on ||
-        !((clang->replaces && str_is(word, "-Werror")) || (step->mode == MODE_RECORD && strips)))
-      vec_push(step->arena, &adapted, *argument);
-  }
-  if (clang->replaces && (has_argument(step, "c-header") || has_argument(step, "c++-header")))
-    hide_includes_from_driver(step->arena, &adapted);
-  vec_push(step->arena, &adapted, NULL);
-  step->arguments = (char **)adapted.items;
-}
 
 static int run_plainly(const ClangStep *clang) {
   Words flags = {0};
@@ -181,7 +68,7 @@ static FlagRequest request_for(const ClangStep *clang) {
     request.profile = NULL; /* each object names its own */
   request.recordable = step->mode == MODE_RECORD && work->is_static;
   bool may_add_lto = work->lto == LTO_NONE && step->mode == MODE_ON &&
-                     !has_argument(step, "-fno-lto") && (!work->links || work->suits_lld);
+                     !step_has_argument(step, "-fno-lto") && (!work->links || work->suits_lld);
   bool compiles_with_lto = may_add_lto && request.profile && work->optimizes;
   /* Objects that the same command links are seen by nobody else. */
   request.fat = work->links ? may_add_lto && clang_work_has_fat_input(work) : compiles_with_lto;
@@ -269,7 +156,7 @@ static int run_with_plugin(const ClangStep *clang) {
 int wrap_clang(Step *step) {
   ClangStep clang = {.step = step, .asked = *step};
   Error error;
-  if (!choose_compiler(&clang, &error)) {
+  if (!stand_in_choose(step, &clang.compiler, &clang.replaces, &error)) {
     if (step->kind == TOOL_OUR_CLANG || (!step->journal && step->mode != MODE_OFF))
       return step_fail(&error);
     step_tell(step, ENTRY_LEFT_ALONE, "%s", error.message);
@@ -277,7 +164,7 @@ int wrap_clang(Step *step) {
   }
   if (clang_work_is_probe(step->folder, step->arguments))
     return run_plainly(&clang);
-  adapt_arguments(&clang);
+  stand_in_adapt_arguments(step, clang.replaces);
   ClangJobs jobs;
   if (!clang_jobs_list(step->arena, clang.compiler.program, step->arguments, &jobs, &error)) {
     if (!clang.replaces)

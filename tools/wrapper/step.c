@@ -11,6 +11,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+bool step_has_argument(const Step *step, const char *word) {
+  for (char **argument = step->arguments; *argument; argument++)
+    if (strcmp(*argument, word) == 0)
+      return true;
+  return false;
+}
+
 void step_tell(const Step *step, Entry kind, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);

@@ -25,6 +25,8 @@ typedef struct Step {
   time_t since;
 } Step;
 
+bool step_has_argument(const Step *step, const char *word);
+
 /* Tells `afdo optimize`. Without that, a note is printed and the rest is dropped. */
 __attribute__((format(printf, 3, 4))) void step_tell(const Step *step, Entry kind,
                                                      const char *format, ...);
