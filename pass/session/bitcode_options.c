@@ -10,6 +10,9 @@
 static const char MODULE_LIST[] = "afdo.settings";
 enum { FIELD_VERSION, FIELD_SOURCE, FIELD_PROFILE, FIELD_FOLDER, FIELD_DIGEST, FIRST_ASSIGNMENT };
 
+/* At the start of a stored folder, this stands for the folders that `root` has taken away. */
+#define SOMEWHERE ".../"
+
 /* Debug information has the folder already, or what -ffile-prefix-map made of it. So taking it from
  * there keeps a reproducible build reproducible. */
 static const char *compile_folder(Arena *arena, LLVMModuleRef module) {
@@ -41,7 +44,8 @@ void bitcode_options_store(Arena *arena, LLVMModuleRef module, const Options *op
   const char *profile_folder = folder;
   if (root) {
     root = file_absolute(arena, root);
-    profile_folder = *profile_path == '/' ? "." : path_tail(arena, folder, root);
+    profile_folder = arena_printf(arena, SOMEWHERE "%s",
+                                  *profile_path == '/' ? "." : path_tail(arena, folder, root));
     profile_path = *profile_path == '/' ? path_tail(arena, profile_path, root) : profile_path;
   }
   Str source = ir_source_file(module);
@@ -102,17 +106,19 @@ static void look_upwards(Arena *arena, Paths *places, const char *folder, const 
 static Paths places_of(Arena *arena, const BitcodeOptions *stored, const char *given,
                        const char *root) {
   Paths places = {0};
-  const char *from_folder = strcmp(stored->folder, ".") == 0
-                                ? stored->profile
-                                : path_from(arena, stored->folder, stored->profile);
   if (given)
     vec_push(arena, &places, given);
-  if (root && *from_folder != '/')
-    look_upwards(arena, &places, root, from_folder);
   vec_push(arena, &places, stored->profile);
-  vec_push(arena, &places, from_folder);
-  if (*from_folder != '/')
-    look_upwards(arena, &places, ".", from_folder);
+  Str folder = str_from(stored->folder);
+  if (!str_take_prefix(&folder, SOMEWHERE)) {
+    vec_push(arena, &places, path_from(arena, stored->folder, stored->profile));
+    return places;
+  }
+  const char *tail =
+      str_is(folder, ".") ? stored->profile : path_from(arena, folder.data, stored->profile);
+  if (root)
+    look_upwards(arena, &places, root, tail);
+  look_upwards(arena, &places, ".", tail);
   return places;
 }
 

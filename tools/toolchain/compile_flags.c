@@ -5,6 +5,7 @@
 #include "profile/formats/layout_file.h"
 #include "support/file.h"
 #include "support/json.h"
+#include "support/path.h"
 #include "tools/sampler/recordable.h"
 
 #include <ctype.h>
@@ -135,6 +136,9 @@ static void make_paths_relative(const FlagBuilder *builder) {
  * them. */
 static void link_with_root(const FlagBuilder *builder) {
   const char *plugin = builder->flags->plugin, *root = root_of(builder->request);
+  /* From here the link finds the profile, whatever root a compile had. */
+  if (builder->profile && *builder->profile == '/')
+    root = path_parent(builder->arena, builder->profile);
   if (!strchr(plugin, ',') && !strchr(root, ',')) {
     LINK("-Wl,-mllvm=-load=%s,-mllvm=-afdo-root=%s", plugin, root);
     return;
