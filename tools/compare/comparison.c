@@ -163,11 +163,18 @@ static bool warm_up(Track *track, Error *error) {
   return true;
 }
 
+static bool goes_by_cpu_time(const Comparison *comparison) {
+  const ComparePlan *plan = comparison->plan;
+  bool suits = plan->prefers_cpu_time;
+  for (uint32_t i = 0; i < plan->command_count; i++)
+    suits &= comparison->contenders[i].habit == HABIT_ONE_BUSY_THREAD;
+  return suits || plan->mode == COMPARE_TOGETHER;
+}
+
 static void note_time(Track *track, Lane *lane) {
   Contender *contender = &track->comparison->contenders[lane - track->lanes];
   const Job *timed = track->plan->client ? &lane->client : &lane->command;
-  double seconds =
-      track->plan->mode == COMPARE_TOGETHER ? lane->command.cpu_seconds : timed->wall_seconds;
+  double seconds = track->comparison->by_cpu_time ? lane->command.cpu_seconds : timed->wall_seconds;
   vec_push(track->arena, &contender->seconds, fmax(seconds, 1e-6));
   lane->last_cpu_seconds = lane->command.cpu_seconds;
   contender->wall_seconds = timed->wall_seconds;
@@ -276,6 +283,7 @@ bool comparison_run(Arena *arena, const ComparePlan *plan, CompareProgress *prog
   jobs_open(&jobs);
   double started = jobs_clock();
   bool done = warm_up(&track, error);
+  comparison->by_cpu_time = goes_by_cpu_time(comparison);
   while (done && !comparison->ending) {
     done = plan->mode == COMPARE_TOGETHER ? run_together(&track, error) : take_turns(&track, error);
     if (!done)

@@ -28,6 +28,7 @@ typedef struct ComparePlan {
   uint32_t rounds; /* or 0, to go by `precision` */
   double precision, time_limit;
   bool needs_same_output;
+  bool prefers_cpu_time; /* in turns too, if each command keeps one core busy */
 } ComparePlan;
 
 /* What a command did while it warmed up, alone. */
@@ -47,6 +48,7 @@ typedef enum Ending { ENDING_NONE, ENDING_PRECISION, ENDING_ROUNDS, ENDING_TIME_
 typedef struct Comparison {
   const ComparePlan *plan;
   Contender *contenders; /* in the order of the commands */
+  bool by_cpu_time;      /* or else by the wall clock */
   uint32_t rounds;
   double elapsed;
   Ending ending;

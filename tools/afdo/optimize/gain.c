@@ -108,11 +108,11 @@ static void print_gain(const Comparison *comparison) {
   else
     puts("The optimised build cannot be told apart from the plain one.");
   double before = speedup_typical_time(plain->seconds.items, plain->seconds.count);
-  printf("Speed-up %.3f, and with 95%% confidence between %.3f and %.3f: from %.3f s to %.3f s, in "
-         "%u rounds.\n",
-         speedup.ratio, speedup.low, speedup.high, before,
+  printf("Speed-up %.3f, and with 95%% confidence between %.3f and %.3f.\n", speedup.ratio,
+         speedup.low, speedup.high);
+  printf("A run takes %.3f s %s, where it took %.3f s. That is from %u rounds.\n",
          speedup_typical_time(optimized->seconds.items, optimized->seconds.count),
-         comparison->rounds);
+         comparison->by_cpu_time ? "of CPU time" : "by the wall clock", before, comparison->rounds);
   if (comparison->ending == ENDING_TIME_LIMIT)
     puts("A higher --time-limit, or a quieter machine, narrows the interval.");
   if (before < 0.05)
@@ -140,6 +140,7 @@ bool gain_measure(Workshop *workshop, const Words *kept, bool *is_restored, Erro
                       .preparation = arena_printf(arena, "%s $1", place),
                       .mode = COMPARE_TURNS,
                       .core = ANY_CORE,
+                      .prefers_cpu_time = true,
                       .warm_ups = 1,
                       .precision = PRECISION,
                       .time_limit = workshop->request->time_limit};
