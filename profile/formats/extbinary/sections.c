@@ -6,7 +6,43 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { VERSION = 103, HEADER_ENTRY_BYTES = 32, COMPRESSED = 1 };
+/* Version 104 has the layout of 103, which is written because every LLVM reads it. */
+enum { VERSION = 103, LATEST_VERSION = 104, HEADER_ENTRY_BYTES = 32 };
+
+/* The lower half of a section's flags is for any type, and the upper half for its own. FLAT only
+ * says that its entries have no inlinees. */
+enum { COMPRESSED = 1, FLAT = 2, OWN_FLAGS_SHIFT = 32 };
+
+static const struct KnownSection {
+  SectionType type;
+  uint32_t flags;
+  const char *name;
+} KNOWN_SECTIONS[] = {
+    {SECTION_SUMMARY,
+     SUMMARY_PARTIAL | SUMMARY_CONTEXTS | SUMMARY_FLOW_SENSITIVE | SUMMARY_PREINLINED |
+         SUMMARY_VTABLES,
+     "summary"},
+    {SECTION_NAMES, NAMES_MD5 | NAMES_FIXED_LENGTH | NAMES_UNIQUE, "name table"},
+    {SECTION_SYMBOL_LIST, 0, "symbol list"},
+    {SECTION_OFFSETS, OFFSETS_ORDERED, "offset table"},
+    {SECTION_METADATA, METADATA_CHECKSUMS | METADATA_ATTRIBUTES, "metadata"},
+    {SECTION_CONTEXTS, 0, "context table"},
+    {SECTION_SAMPLES, 0, "samples"},
+    {SECTION_INDEX, 0, "index"},
+    {SECTION_QUALITY, 0, "quality"},
+    {SECTION_VALUES, 0, "values"},
+};
+
+/* Flags that LLVM has gained since version 23. Each gives its section another layout. */
+static const struct {
+  SectionType type;
+  uint32_t flag;
+  const char *name;
+} LATER_FLAGS[] = {
+    {SECTION_NAMES, 8, "SecFlagEytzinger, from -md5-indexed-tables"},
+    {SECTION_OFFSETS, 2, "SecFlagEytzinger, from -md5-indexed-tables"},
+    {SECTION_SYMBOL_LIST, 1, "SecFlagMD5, from -md5-prof-sym-list"},
+};
 
 /* "SPROF42" and the format's number, 4, as a ULEB128. */
 static const char MAGIC[] = "\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53";
@@ -18,40 +54,46 @@ bool extbinary_recognize(Str bytes) {
   return length && memcmp(bytes.data, MAGIC, length) == 0;
 }
 
+static const struct KnownSection *find_known(uint64_t type) {
+  for (size_t i = 0; i < COUNT_OF(KNOWN_SECTIONS); i++)
+    if (KNOWN_SECTIONS[i].type == type)
+      return &KNOWN_SECTIONS[i];
+  return NULL;
+}
+
 const char *section_name(uint64_t type) {
-  switch (type) {
-  case SECTION_SUMMARY:
-    return "summary";
-  case SECTION_NAMES:
-    return "name table";
-  case SECTION_SYMBOL_LIST:
-    return "symbol list";
-  case SECTION_OFFSETS:
-    return "offset table";
-  case SECTION_METADATA:
-    return "metadata";
-  case SECTION_CONTEXTS:
-    return "context table";
-  case SECTION_SAMPLES:
-    return "samples";
-  case SECTION_INDEX:
-    return "index";
-  case SECTION_QUALITY:
-    return "quality";
-  case SECTION_VALUES:
-    return "values";
-  default:
-    return "unknown";
-  }
+  const struct KnownSection *known = find_known(type);
+  return known ? known->name : "unknown";
+}
+
+static const char *flag_name(uint64_t type, uint64_t flag) {
+  for (size_t i = 0; i < COUNT_OF(LATER_FLAGS); i++)
+    if (LATER_FLAGS[i].type == type && (uint64_t)LATER_FLAGS[i].flag << OWN_FLAGS_SHIFT == flag)
+      return LATER_FLAGS[i].name;
+  return "unknown";
+}
+
+/* LLVM adds flags without a new version. To read on would take another layout for damage, or worse,
+ * for counts. */
+static bool check_flags(uint64_t type, uint64_t flags, Error *error) {
+  const struct KnownSection *known = find_known(type);
+  uint64_t unknown =
+      known ? flags & ~((uint64_t)known->flags << OWN_FLAGS_SHIFT | COMPRESSED | FLAT) : 0;
+  uint64_t first = unknown & -unknown;
+  return !unknown ||
+         fail(error,
+              "its %s section has the flag %#" PRIx64 " (%s), which afdo does not read; if a newer "
+              "LLVM wrote it, convert it with that LLVM's 'llvm-profdata merge --sample --text'",
+              known->name, first, flag_name(type, first));
 }
 
 bool sections_read(Arena *arena, Str file, Sections *sections, Error *error) {
   Cursor cursor = {.bytes = file};
   cursor_bytes(&cursor, MAGIC_BYTES);
   uint64_t version = cursor_uleb(&cursor);
-  if (!cursor.problem && version != VERSION)
-    return fail(error, "the format's version is %" PRIu64 ", and only %d is known", version,
-                VERSION);
+  if (!cursor.problem && (version < VERSION || version > LATEST_VERSION))
+    return fail(error, "the format's version is %" PRIu64 ", and only %d and %d are known", version,
+                VERSION, LATEST_VERSION);
   uint64_t count = cursor_u64(&cursor);
   if (cursor.problem || count > cursor_left(&cursor) / HEADER_ENTRY_BYTES)
     return fail(error, "the file is cut short or damaged: it ends at byte %zu, inside its header",
@@ -66,9 +108,11 @@ bool sections_read(Arena *arena, Str file, Sections *sections, Error *error) {
                   "the file is cut short or damaged: it ends at byte %zu, but its %s section has "
                   "%" PRIu64 " bytes from byte %" PRIu64,
                   file.length, section_name(type), size, offset);
+    if (!check_flags(type, flags, error))
+      return false;
     vec_push(arena, sections,
-             (Section){type, (uint32_t)(flags >> 32), (flags & COMPRESSED) && size, false, offset,
-                       (Str){file.data + offset, size}});
+             (Section){type, (uint32_t)(flags >> OWN_FLAGS_SHIFT), (flags & COMPRESSED) && size,
+                       false, offset, (Str){file.data + offset, size}});
     end = offset + size > end ? offset + size : end;
   }
   return !end || file.length - end < MAGIC_BYTES ||
@@ -137,7 +181,8 @@ bool sections_write(const Section *sections, uint32_t count, Sink sink, Error *e
   uint64_t offset = header.length + (uint64_t)count * HEADER_ENTRY_BYTES;
   for (const Section *section = sections; section < sections + count; section++) {
     buffer_u64(&header, section->type);
-    buffer_u64(&header, (uint64_t)section->flags << 32 | (section->compressed ? COMPRESSED : 0));
+    buffer_u64(&header, (uint64_t)section->flags << OWN_FLAGS_SHIFT |
+                            (section->compressed ? COMPRESSED : 0));
     buffer_u64(&header, offset);
     buffer_u64(&header, section->bytes.length);
     offset += section->bytes.length;

@@ -43,7 +43,8 @@ typedef struct Section {
 
 typedef VEC(Section) Sections;
 
-/* Lists the sections as stored, having checked that each lies within the file. */
+/* Lists the sections as stored, having checked that each lies within the file, and that those of
+ * known types have only known flags. */
 bool sections_read(Arena *arena, Str file, Sections *sections, Error *error);
 
 /* Replaces the section's bytes by their contents, if they are compressed. */
