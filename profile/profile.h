@@ -94,13 +94,14 @@ typedef enum Layout {
 
 typedef struct ProfileKind {
   Layout layout;
-  bool probes;         /* locations are probe ids, not lines */
-  bool preinlined;     /* ATTRIBUTE_SHOULD_INLINE is a verdict, set or not */
-  bool partial;        /* code without samples may still be hot */
-  bool flow_sensitive; /* the discriminators are */
-  bool lists_symbols;  /* the file has a symbol list, loaded or not */
-  bool from_gcc;       /* its discriminators are not LLVM's */
-  bool unique_names;   /* some name has a .__uniq. suffix, also if only its MD5 is left */
+  bool probes;          /* locations are probe ids, not lines */
+  bool preinlined;      /* ATTRIBUTE_SHOULD_INLINE is a verdict, set or not */
+  bool partial;         /* code without samples may still be hot */
+  bool flow_sensitive;  /* the discriminators are */
+  bool lists_symbols;   /* the file has a symbol list, loaded or not */
+  bool from_gcc;        /* its discriminators are not LLVM's */
+  bool unique_names;    /* some name has a .__uniq. suffix, also if only its MD5 is left */
+  uint8_t gcov_version; /* the one that its GCC reads, by a gcov file or a binary; or 0 */
 } ProfileKind;
 
 typedef struct Profile {

@@ -72,6 +72,12 @@ for name, major, program in [
         config.substitutions.append((f"%{name}-bin", shlex.quote(str(Path(program).parent))))
     if "all_hosts" in lit_config.params and not program:
         lit_config.fatal(f"found no {name} with LLVM {major}")
+gcc_16 = build / "gcc-16/bin/gcc"
+if gcc_16.exists():
+    config.available_features.add("gcc-16")
+    config.substitutions.append(("%gcc-16", shlex.quote(str(gcc_16))))
+elif "all_hosts" in lit_config.params:
+    lit_config.fatal("found no GCC 16")
 # Debian's Go has pprof ready built, off the path.
 pprofs = [*Path("/usr/lib").glob("go-*/pkg/tool/*/pprof"), shutil.which("pprof")]
 if pprofs[0]:

@@ -80,6 +80,7 @@ static bool add_kind(Adder *adder, size_t index, ProfileKind kind, Error *error)
   sum->preinlined |= kind.preinlined;
   sum->partial |= kind.partial;
   sum->unique_names |= kind.unique_names;
+  sum->gcov_version = count_max(sum->gcov_version, kind.gcov_version);
   adder->has_plain_nested |= kind.layout == LAYOUT_NESTED && !kind.preinlined;
   adder->sum->mixes_preinlined = adder->has_plain_nested && adder->kinds[LAYOUT_NESTED].preinlined;
   if (adder->model == SIZE_MAX) {

@@ -23,7 +23,7 @@ typedef struct WriteOptions {
   Format format;
   bool md5_names;        /* extbinary: store only GUIDs. Implied if some name is unknown. */
   bool compress;         /* extbinary */
-  unsigned gcov_version; /* gcov: 1 or 2; 0 for the default */
+  unsigned gcov_version; /* gcov: 1 to 3; 0 leaves the choice to gcov_version_to_write() */
   unsigned threads;
 } WriteOptions;
 

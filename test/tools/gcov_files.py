@@ -24,12 +24,18 @@ def file(*functions: list[int], version: int = 1, order: str = "<", module: bool
         return struct.pack(f"{order}{len(values)}I", *values)
 
     def string(text: bytes) -> bytes:
-        if version == 2:
+        if version in (2, 3):
             return words(len(text) + 1) + text + b"\0"
         return words(len(text) // 4 + 1) + text + bytes(4 - len(text) % 4)
 
     data = words(0x67636461, version, 0)
-    data += words(0xAA000000, 0, len(NAMES)) + b"".join(map(string, NAMES))
+    if version == 3:  # with one cut-off, two files, and a time stamp after each head count
+        data += words(0xA8000000, *[1, 0] * 6, 999999, 1, 0, 1, 0)
+        data += words(0xAA000000, 0, 2) + string(b"a.c") + string(b"b.h") + words(len(NAMES))
+        data += b"".join(string(n) + words(f) for n, f in zip(NAMES, [2**32 - 1, 0, 1, 0]))
+        functions = tuple([*f[:2], 77, 0, *f[2:]] for f in functions)
+    else:
+        data += words(0xAA000000, 0, len(NAMES)) + b"".join(map(string, NAMES))
     data += words(0xAC000000, 0, len(functions)) + b"".join(words(*f) for f in functions)
     data += words(0xAE000000, 0, module)
     if module:  # with one companion and one option
@@ -47,7 +53,10 @@ FILES = {
     "deepest": file(chain(2048)),
     "too-deep": file(chain(2049)),
     "empty": file(),
-    "version-3": file(function(), version=3),
+    "with-files": file(function(), version=3),
+    "bad-file": file(function(), version=3).replace(b"g\0\1", b"g\0\2"),
+    "long-summary": file(function(), version=3).replace(b"\0\x3f\x42\x0f", b"\x40\x3f\x42\x0f"),
+    "version-4": file(function(), version=4),
     "version-406": file(function(), version=0x34303670),
     "bad-name": file(function(name=4)),
     "bad-target": file(function(target=4)),

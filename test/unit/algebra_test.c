@@ -141,7 +141,7 @@ static Str encode(Arena *arena, const Profile *profile, WriteOptions options) {
 
 static WriteOptions random_encoding(Range range) {
   if (range.for_gcc)
-    return (WriteOptions){.format = FORMAT_GCOV, .gcov_version = 1 + random_below(2)};
+    return (WriteOptions){.format = FORMAT_GCOV, .gcov_version = 1 + random_below(3)};
   if (!random_below(3))
     return (WriteOptions){.format = FORMAT_TEXT};
   return (WriteOptions){.md5_names = random_below(2), .compress = random_below(2)};

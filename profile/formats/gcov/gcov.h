@@ -13,8 +13,16 @@ bool gcov_recognize(Str bytes);
  * counts in and below its node. The caller summarises it. */
 bool gcov_read(Profile *profile, const char *path, Str bytes, Error *error);
 
-/* Appends a file of `options.gcov_version`, for which 0 means 2. Fails, with nothing appended, if
- * GCC could not use the profile. The error names no file. */
+enum { GCOV_LATEST_VERSION = 3 };
+
+/* The only version that a release of GCC reads. */
+unsigned gcov_version_of_gcc(unsigned major);
+
+/* That of the options; or else 3 if the profile is of a GCC that needs it, and otherwise 2. */
+unsigned gcov_version_to_write(const Profile *profile, WriteOptions options);
+
+/* Appends a file. Fails, with nothing appended, if GCC could not use the profile. The error names
+ * no file. */
 bool gcov_write(const Profile *profile, WriteOptions options, Buffer *out, Error *error);
 
 #endif

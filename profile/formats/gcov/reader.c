@@ -22,11 +22,14 @@ enum {
   INLINEE_BYTES = 4 * GCOV_WORD,
   MODULE_BYTES = 11 * GCOV_WORD,
   WORKING_SET_ENTRY_BYTES = 3 * GCOV_WORD,
+  CUTOFF_BYTES = 5 * GCOV_WORD,
 };
 
 /* In a profile an empty name means that only the MD5 is known. create_gcov means something else by
  * it: a function whose name it could not find. */
 static const char UNNAMED[] = "<unnamed>";
+
+static const char TOO_LONG[] = "a list is longer than the rest of the file";
 
 typedef struct Name {
   Str text;
@@ -39,6 +42,7 @@ typedef struct Reader {
   Profile *profile;
   Cursor cursor;
   bool big_endian;
+  uint32_t version;
   size_t string_unit; /* the bytes in which a string's length is given */
   const char *part;   /* of the file, for errors */
   VEC(Name) names;
@@ -75,7 +79,7 @@ static uint32_t read_item_count(Reader *reader, uint64_t item_bytes) {
   uint32_t count = read_word(reader);
   if (count * item_bytes <= cursor_left(&reader->cursor))
     return count;
-  reject(reader, GCOV_WORD, "a list is longer than the rest of the file");
+  reject(reader, GCOV_WORD, TOO_LONG);
   return 0;
 }
 
@@ -91,22 +95,56 @@ static Str read_string(Reader *reader) {
   return (Str){stored.data, strnlen(stored.data, stored.length)};
 }
 
-static void enter_section(Reader *reader, uint32_t tag, const char *part) {
+static void read_tag(Reader *reader, uint32_t tag, const char *part) {
   if (!reader->cursor.problem)
     reader->part = part;
   if (read_word(reader) != tag)
     reject(reader, GCOV_WORD, "the section does not start with its tag");
+}
+
+static void enter_section(Reader *reader, uint32_t tag, const char *part) {
+  read_tag(reader, tag, part);
   read_word(reader);
+}
+
+/* It alone has no length. Its figures follow from the counts, and are computed anew. */
+static void skip_summary(Reader *reader) {
+  enum { TOTALS = 5 };
+  read_tag(reader, GCOV_TAG_SUMMARY, "summary");
+  cursor_bytes(&reader->cursor, TOTALS * sizeof(uint64_t));
+  uint64_t cutoffs = read_counter(reader);
+  if (cutoffs > cursor_left(&reader->cursor) / CUTOFF_BYTES)
+    reject(reader, sizeof cutoffs, TOO_LONG);
+  else
+    cursor_bytes(&reader->cursor, cutoffs * CUTOFF_BYTES);
+}
+
+/* Returns their number. A profile knows a function by its name alone. */
+static uint32_t skip_files(Reader *reader) {
+  uint32_t count = read_item_count(reader, STRING_BYTES);
+  for (uint32_t i = 0; i < count && !reader->cursor.problem; i++)
+    read_string(reader);
+  return count;
+}
+
+static void skip_file_index(Reader *reader, uint32_t file_count) {
+  uint32_t index = read_word(reader);
+  if (index >= file_count && index != (uint32_t)GCOV_NO_FILE)
+    reject(reader, GCOV_WORD, "an index is beyond the list of files");
 }
 
 /* This goes on into the next section, whose tag shows that the strings were measured rightly. */
 static void read_names(Reader *reader, size_t string_unit) {
   reader->string_unit = string_unit;
   enter_section(reader, GCOV_TAG_NAMES, "name table");
+  bool has_files = reader->version == GCOV_VERSION_SUMMARIZED;
+  uint32_t file_count = has_files ? skip_files(reader) : 0;
   for (uint32_t left = read_item_count(reader, STRING_BYTES); left && !reader->cursor.problem;
        left--) {
     Name name = {read_string(reader), NULL};
     vec_push(reader->scratch, &reader->names, name);
+    if (has_files)
+      skip_file_index(reader, file_count);
   }
   enter_section(reader, GCOV_TAG_FUNCTIONS, "functions");
 }
@@ -201,6 +239,8 @@ static uint64_t read_body(Reader *reader, Node *node, unsigned depth) {
 
 static void read_function(Reader *reader) {
   uint64_t head = read_counter(reader);
+  if (reader->version == GCOV_VERSION_SUMMARIZED)
+    read_counter(reader); /* when it first ran */
   const Symbol *function = read_symbol(reader, 1);
   if (!function)
     return;
@@ -223,11 +263,15 @@ static void skip_module(Reader *reader) {
     read_string(reader);
 }
 
-static void read_sections(Reader *reader, uint32_t version) {
-  if (version == GCOV_VERSION_PACKED)
+static void read_sections(Reader *reader) {
+  if (reader->version == GCOV_VERSION_SUMMARIZED) {
+    skip_summary(reader);
+    read_names(reader, 1);
+  } else if (reader->version == GCOV_VERSION_PACKED) {
     read_names_of_version_2(reader);
-  else
+  } else {
     read_names(reader, GCOV_WORD);
+  }
   Cursor *cursor = &reader->cursor;
   for (uint32_t left = read_item_count(reader, FUNCTION_BYTES); left && !cursor->problem; left--)
     read_function(reader);
@@ -257,13 +301,15 @@ static bool read_file(Reader *reader, Error *error) {
     return fail(error, "this is a .gcda file from -fprofile-generate or --coverage, not a sample "
                        "profile; give it to 'gcc -fprofile-use' or gcov, or make a sample profile "
                        "with 'afdo record --format gcov'");
-  if (!reader->cursor.problem && version != GCOV_VERSION_PADDED && version != GCOV_VERSION_PACKED &&
-      version != GCOV_VERSION_LEGACY)
+  reader->version = version == GCOV_VERSION_LEGACY ? GCOV_VERSION_PADDED : version;
+  if (!reader->cursor.problem &&
+      (reader->version < GCOV_VERSION_PADDED || reader->version > GCOV_LATEST_VERSION))
     return fail(error,
-                "byte %d: this GCC profile has version %" PRIu32 ", and only 1 and 2 are read; "
+                "byte %d: this GCC profile has version %" PRIu32 ", and only 1, 2 and 3 are read; "
                 "write it with 'create_gcov --gcov_version=2'",
                 GCOV_WORD, version);
-  read_sections(reader, version);
+  reader->profile->kind.gcov_version = (uint8_t)reader->version;
+  read_sections(reader);
   if (reader->cursor.problem)
     return fail(error, "the GCC profile is cut short or damaged at byte %zu of %zu, in its %s: %s",
                 reader->cursor.position, reader->cursor.bytes.length, reader->part,

@@ -18,7 +18,7 @@ typedef struct Writer {
   Map noted, names_by_stem; /* the original's symbols, and how many of them share each stem */
   uint32_t *name_indexes;   /* by the number of the copy's symbol: its place in the name table */
   VEC(uint64_t) counts;     /* of the records written so far */
-  size_t string_unit;       /* the bytes in which a string's length is given */
+  unsigned version;
   Buffer *out;
 } Writer;
 
@@ -55,8 +55,11 @@ static void note_names(Writer *writer, const Node *node) {
 }
 
 /* GCC reads a name up to its first dot, and of several that are then alike it keeps the samples of
- * one. So f and f.cold are added up as f. A name that meets no other stays whole. */
+ * one. So f and f.cold are added up as f. A name that meets no other stays whole. GCC 16 drops only
+ * the suffixes of clones, and so tells main._omp_fn.0 from main. */
 static Str name_for_gcc(const Writer *writer, Str name) {
+  if (writer->version == GCOV_VERSION_SUMMARIZED)
+    return str_is_digits(name_canonical(name)) ? name : name_canonical(name);
   Str stem = stem_of(name);
   return map_number(&writer->names_by_stem, name_hash(stem)) > 1 ? stem : name;
 }
@@ -131,10 +134,11 @@ static void write_location(Writer *writer, Location at) {
 }
 
 static void write_string(Writer *writer, Str text) {
-  size_t units = text.length / writer->string_unit + 1;
+  size_t unit = writer->version == GCOV_VERSION_PADDED ? GCOV_WORD : 1;
+  size_t units = text.length / unit + 1;
   write_word(writer, units);
   buffer_append(writer->out, text);
-  buffer_fixed(writer->out, 0, units * writer->string_unit - text.length);
+  buffer_fixed(writer->out, 0, units * unit - text.length);
 }
 
 /* Returns where the section's contents start, for end_section(). */
@@ -149,17 +153,43 @@ static void end_section(Writer *writer, size_t start) {
   memcpy(writer->out->data + start - GCOV_WORD, &words, GCOV_WORD);
 }
 
+/* GCC takes its hot count from this. It expects LLVM's cut-offs, which are ours too. */
+static void write_summary(Writer *writer) {
+  profile_summarize(&writer->copy);
+  const Summary *summary = &writer->copy.summary;
+  const uint64_t totals[] = {summary->total_count,    summary->max_count,
+                             summary->max_head_count, summary->record_count,
+                             summary->function_count, summary->entries.count};
+  write_word(writer, GCOV_TAG_SUMMARY);
+  for (size_t i = 0; i < COUNT_OF(totals); i++)
+    write_count(writer, totals[i]);
+  for (uint32_t i = 0; i < summary->entries.count; i++) {
+    write_word(writer, summary->entries.items[i].cutoff);
+    write_count(writer, summary->entries.items[i].min_count);
+    write_count(writer, summary->entries.items[i].record_count);
+  }
+}
+
+/* GCC 16 takes a name without a file for that of a function in any file. */
+static void write_name(Writer *writer, Str name) {
+  write_string(writer, name);
+  if (writer->version == GCOV_VERSION_SUMMARIZED)
+    write_word(writer, (uint32_t)GCOV_NO_FILE);
+}
+
 /* The first entry is empty, as GCC asserts that no function has the index 0. */
 static void write_names(Writer *writer) {
   Symbols sorted = take_inventory(&writer->scratch, &writer->copy).symbols;
   writer->name_indexes = NEW_ARRAY(&writer->scratch, uint32_t, writer->copy.symbols.count);
 
   size_t start = start_section(writer, GCOV_TAG_NAMES);
+  if (writer->version == GCOV_VERSION_SUMMARIZED)
+    write_word(writer, 0); /* files */
   write_word(writer, sorted.count + 1);
-  write_string(writer, str_from(""));
+  write_name(writer, str_from(""));
   for (uint32_t i = 0; i < sorted.count; i++) {
     writer->name_indexes[sorted.items[i]->number] = i + 1;
-    write_string(writer, sorted.items[i]->name);
+    write_name(writer, sorted.items[i]->name);
   }
   end_section(writer, start);
 }
@@ -206,6 +236,8 @@ static void write_functions(Writer *writer) {
   write_word(writer, functions.count);
   for (uint32_t i = 0; i < functions.count; i++) {
     write_count(writer, functions.items[i]->head);
+    if (writer->version == GCOV_VERSION_SUMMARIZED)
+      write_count(writer, 0); /* when it first ran: unknown */
     write_node(writer, functions.items[i]);
   }
   end_section(writer, start);
@@ -239,11 +271,22 @@ static void write_working_set(Writer *writer) {
   end_section(writer, start);
 }
 
+unsigned gcov_version_of_gcc(unsigned major) {
+  return major >= 16   ? GCOV_VERSION_SUMMARIZED
+         : major >= 12 ? GCOV_VERSION_PACKED
+                       : GCOV_VERSION_PADDED;
+}
+
+unsigned gcov_version_to_write(const Profile *profile, WriteOptions options) {
+  return options.gcov_version ? options.gcov_version
+                              : count_max(profile->kind.gcov_version, GCOV_VERSION_PACKED);
+}
+
 bool gcov_write(const Profile *profile, WriteOptions options, Buffer *out, Error *error) {
-  unsigned version = options.gcov_version ? options.gcov_version : GCOV_VERSION_PACKED;
-  if (version != GCOV_VERSION_PADDED && version != GCOV_VERSION_PACKED)
-    return fail(error, "only the gcov versions 1 and 2 are written, not %u", version);
-  Writer writer = {.out = out, .string_unit = version == GCOV_VERSION_PADDED ? GCOV_WORD : 1};
+  unsigned version = gcov_version_to_write(profile, options);
+  if (version > GCOV_LATEST_VERSION)
+    return fail(error, "only the gcov versions 1, 2 and 3 are written, not %u", version);
+  Writer writer = {.out = out, .version = version};
   for (uint32_t i = 0; i < profile->roots.count; i++)
     note_names(&writer, profile->roots.items[i]);
   bool usable = check_kind(profile->kind, error);
@@ -253,6 +296,8 @@ bool gcov_write(const Profile *profile, WriteOptions options, Buffer *out, Error
     write_word(&writer, GCOV_MAGIC);
     write_word(&writer, version);
     write_word(&writer, 0); /* the time stamp */
+    if (version == GCOV_VERSION_SUMMARIZED)
+      write_summary(&writer);
     write_names(&writer);
     write_functions(&writer);
     write_modules(&writer);

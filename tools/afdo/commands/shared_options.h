@@ -22,9 +22,11 @@ OptionTaker option_add_binary, option_set_debug_file, option_set_gcov_version, o
    CHOOSES(write.format, [FORMAT_EXTBINARY] = "extbinary", [FORMAT_TEXT] = "text",                 \
            [FORMAT_GCOV] = "gcov"),                                                                \
    .initial = "extbinary", __VA_ARGS__},                                                           \
-  {"gcov-version", NULL, "2 (the default) for GCC 12 and later, 1 for older ones",                 \
+  {"gcov-version", NULL, \
+   "3 for GCC 16, 2 for GCC 12 to 15, 1 for older ones; by default 3 if the binary or an input " \
+   "is of GCC 16, and otherwise 2", \
    .take = option_set_gcov_version, .offset = FIELD(unsigned, write.gcov_version),                 \
-   .choices = WORDS("1", "2")}
+   .choices = WORDS("1", "2", "3")}
 
 #define JSON_OPTION(as_json) {"json", NULL, "print JSON", SETS(as_json)}
 

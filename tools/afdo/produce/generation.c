@@ -1,5 +1,6 @@
 #include "tools/afdo/produce/generation.h"
 
+#include "profile/formats/gcov/gcov.h"
 #include "support/clock.h"
 #include "tools/afdo/output/console.h"
 #include "tools/afdo/produce/fleet.h"
@@ -26,6 +27,12 @@ static bool prepare(const Generation *generation, Profgen *profgen, Error *error
 }
 
 void generation_announce(const Generation *generation, const Profile *profile, const char *output) {
+  unsigned needed = profile->kind.gcov_version;
+  unsigned written = gcov_version_to_write(profile, generation->write);
+  if (generation->write.format == FORMAT_GCOV && needed && needed != written)
+    console_warn("the GCC that built the program reads only version %u of its format, and this is "
+                 "version %u; pass --gcov-version %u",
+                 needed, written, needed);
   if (strcmp(output, "-") != 0)
     fprintf(stderr, "afdo: wrote %s: %s of %" PRIu64 " functions\n", output,
             profile->kind.flow_sensitive ? "a flow-sensitive profile"

@@ -19,7 +19,7 @@ typedef struct Generation {
 int generation_convert(const Generation *generation, char **recordings);
 int generation_record(const Generation *generation, Recording *recording);
 
-/* Says what has been written. */
+/* Says what has been written, and warns if the program's compiler could not read it. */
 void generation_announce(const Generation *generation, const Profile *profile, const char *output);
 
 #endif

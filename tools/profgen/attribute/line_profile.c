@@ -21,6 +21,7 @@ typedef struct Attributor {
   SourcePlace place;
   Node *node; /* the innermost frame of `place` */
   Location at;
+  Map line_counts, copy_counts; /* in this binary */
 } Attributor;
 
 static bool locate(Attributor *attributor, const Function *function, uint64_t address) {
@@ -39,13 +40,39 @@ static bool locate(Attributor *attributor, const Function *function, uint64_t ad
   return true;
 }
 
-/* A line is several instructions, and ran as often as the most frequent of them. A total counts
- * them all, as a measure of time. */
+/* A copy of a line is several instructions, and ran as often as the most frequent of them. Returns
+ * the sum of the line's copies so far. */
+static uint64_t count_copy(Attributor *attributor, uint64_t runs) {
+  Arena *arena = &attributor->info.arena;
+  Location at = attributor->at;
+  uint64_t line = key_extend(key_of(attributor->node), (uint64_t)at.id << 32 | at.discriminator);
+  uint64_t *most =
+      &map_slot(arena, &attributor->copy_counts, key_extend(line, attributor->place.copy_id))
+           ->number;
+  uint64_t *sum = &map_slot(arena, &attributor->line_counts, line)->number;
+  *sum = count_add(*sum, count_subtract(runs, *most));
+  *most = count_max(*most, runs);
+  return *sum;
+}
+
+/* A total counts all instructions, as a measure of time. */
 static void count_instruction(Attributor *attributor, uint64_t count) {
   Record *record = node_record(&attributor->profile->arena, attributor->node, attributor->at);
-  record->count = count_max(record->count, count_multiply(count, attributor->place.copies));
+  if (!count)
+    return;
+  record->count = count_max(
+      record->count, count_copy(attributor, count_multiply(count, attributor->place.copies)));
   for (Node *node = attributor->node; node; node = node->parent)
     node->total = count_add(node->total, count);
+}
+
+/* A program may hold libraries from other compilers. That of most samples is taken for its own. */
+static void count_for_compiler(Attributor *attributor, uint64_t count) {
+  unsigned major = attributor->place.gcc_major, version = major ? gcov_version_of_gcc(major) : 0;
+  uint64_t *counts = attributor->attribution->counts_by_gcov_version;
+  counts[version] = count_add(counts[version], count);
+  if (counts[version] > counts[attributor->profile->kind.gcov_version])
+    attributor->profile->kind.gcov_version = (uint8_t)version;
 }
 
 /* Takes the function's boundaries off the front of `rest`. All its lines get a count, if only 0. */
@@ -59,6 +86,7 @@ static void count_function(Attributor *attributor, const Binary *binary, const F
     all = count_add(all, running);
     if (locate(attributor, function, address)) {
       count_instruction(attributor, running);
+      count_for_compiler(attributor, running);
       located++;
     }
   }

@@ -20,6 +20,13 @@ enum { LINE_OFFSET_MASK = 0xffff };
 /* Of an inlined call. elfutils has no name for it. */
 enum { AT_GNU_DISCRIMINATOR = 0x2136 };
 
+/* The release in which GCC reworked its AutoFDO. */
+enum { REWORKED_GCC = 16 };
+
+/* Its discriminators have fields: from the lowest bit a base, the number of iterations that the
+ * code stands for (0 for one), and an id for each copy of that code. */
+enum { GCC_BASE_BITS = 8, GCC_MULTIPLICITY_BITS = 7 };
+
 typedef struct AddressRange {
   uint64_t start, end;
 } AddressRange;
@@ -37,6 +44,7 @@ typedef VEC(LineRow) Sequence;
 typedef struct Unit {
   uint64_t table; /* the offset of its line table */
   bool is_llvm;   /* its discriminators have LLVM's encoding */
+  unsigned gcc_major;
   bool is_read;
   VEC(Sequence) sequences; /* none is empty */
 } Unit;
@@ -99,11 +107,34 @@ static void index_function(DebugInfo *info, Dwarf_Die *die, Unit *unit) {
   }
 }
 
+static bool is_base_variant(Str name, Str unified) {
+  size_t same = 0;
+  while (same < name.length && same < unified.length && name.data[same] == unified.data[same])
+    same++;
+  return same < name.length && name.length == unified.length && name.data[same] == '2' &&
+         unified.data[same] == '4';
+}
+
+/* An inlined constructor or destructor is described as the variant C4 or D4, which has no code. GCC
+ * 16 discards the samples of that name, and looks for those of the variant C2 or D2. */
+static void index_variant(DebugInfo *info, Dwarf_Die *die) {
+  Dwarf_Attribute attribute;
+  Dwarf_Die origin;
+  if (!dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
+    return;
+  Str name = name_of(die), unified = name_of(&origin);
+  if (is_base_variant(name, unified))
+    map_slot(&info->arena, &info->variants, name_hash(unified))->pointer =
+        arena_string(&info->arena, name.data, name.length);
+}
+
 static void index_functions(DebugInfo *info, Dwarf_Die *parent, Unit *unit, int depth) {
   Dwarf_Die die;
   FOR_EACH_CHILD (die, parent) {
     if (dwarf_tag(&die) == DW_TAG_subprogram)
       index_function(info, &die, unit);
+    if (dwarf_tag(&die) == DW_TAG_subprogram && unit->gcc_major >= REWORKED_GCC)
+      index_variant(info, &die);
     if (depth < MAX_NESTING && dwarf_tag(&die) != DW_TAG_inlined_subroutine)
       index_functions(info, &die, unit, depth + 1);
   }
@@ -138,6 +169,14 @@ static bool can_open_split_unit(Arena *arena, const char *origin, Dwarf_Die *ske
            is_special_file(arena, origin, arena_printf(arena, "%s/%s", folder, name)));
 }
 
+/* From "GNU C17 12.2.0 -O2". The assembler's "GNU AS 2.40" is no release of GCC. */
+static unsigned gcc_major_of(Str producer) {
+  if (!str_is(str_take_word(&producer), "GNU") || str_is(str_take_word(&producer), "AS"))
+    return 0;
+  uint64_t major;
+  return str_to_number(str_take_until(&producer, "."), UINT16_MAX, &major) ? (unsigned)major : 0;
+}
+
 static void index_units(DebugInfo *info, const char *origin) {
   uint8_t type;
   Dwarf_Die die, split;
@@ -151,6 +190,7 @@ static void index_units(DebugInfo *info, const char *origin) {
     const char *producer = text_attribute(top, DW_AT_producer);
     Unit *unit = NEW(&info->arena, Unit);
     unit->is_llvm = !producer || strncmp(producer, "GNU ", 4) != 0;
+    unit->gcc_major = producer ? gcc_major_of(str_from(producer)) : 0;
     Dwarf_Attribute attribute;
     if (dwarf_formudata(dwarf_attr(&die, DW_AT_stmt_list, &attribute), &unit->table) != 0)
       unit->table = UINT64_MAX;
@@ -195,14 +235,20 @@ void debug_info_close(DebugInfo *info) {
   arena_free(&info->arena);
 }
 
+static Str scope_name(const DebugInfo *info, Dwarf_Die *die) {
+  Str name = name_of(die);
+  const char *variant = map_pointer(&info->variants, name_hash(name));
+  return variant ? str_from(variant) : name;
+}
+
 static Scope *read_scope(DebugInfo *info, Dwarf_Die *die, int depth);
 
 /* GCC splits f.part.0 off a function, and may inline it back. That looks like a call of f where f
  * is declared, but the source has no such call, and GCC would not look for its samples there. */
-static bool is_own_part(const Scope *scope, Dwarf_Die *call) {
+static bool is_own_part(const DebugInfo *info, const Scope *scope, Dwarf_Die *call) {
   return scope->first_column && number_attribute(call, DW_AT_call_column) == scope->first_column &&
          number_attribute(call, DW_AT_call_line) == scope->first_line &&
-         str_equal(name_of(call), scope->name);
+         str_equal(scope_name(info, call), scope->name);
 }
 
 static void read_inlinees(DebugInfo *info, Dwarf_Die *parent, Scope *scope, int depth) {
@@ -211,7 +257,7 @@ static void read_inlinees(DebugInfo *info, Dwarf_Die *parent, Scope *scope, int 
     return;
   FOR_EACH_CHILD (die, parent) {
     bool is_call = dwarf_tag(&die) == DW_TAG_inlined_subroutine;
-    if (is_call && !is_own_part(scope, &die)) {
+    if (is_call && !is_own_part(info, scope, &die)) {
       Scope *inlinee = read_scope(info, &die, depth + 1);
       vec_push(&info->arena, &scope->inlinees, inlinee);
     } else if (is_call || dwarf_tag(&die) == DW_TAG_lexical_block) {
@@ -222,7 +268,7 @@ static void read_inlinees(DebugInfo *info, Dwarf_Die *parent, Scope *scope, int 
 
 static Scope *read_scope(DebugInfo *info, Dwarf_Die *die, int depth) {
   Scope *scope = NEW(&info->arena, Scope);
-  scope->name = name_of(die);
+  scope->name = scope_name(info, die);
   scope->first_line = number_attribute(die, DW_AT_decl_line);
   scope->first_column = number_attribute(die, DW_AT_decl_column);
   scope->call_line = number_attribute(die, DW_AT_call_line);
@@ -283,7 +329,7 @@ static void keep_row(void *self, LineRow row) {
 }
 
 /* A flow-sensitive discriminator has no fields to take apart: each copy counts by itself. */
-static bool has_fields(const DebugInfo *info, const Unit *unit) {
+static bool has_llvm_fields(const DebugInfo *info, const Unit *unit) {
   return unit->is_llvm && !info->binary->is_flow_sensitive;
 }
 
@@ -291,7 +337,7 @@ static void read_unit(DebugInfo *info, Unit *unit) {
   UnitReader reader = {&info->arena, &info->pieces, unit, false};
   unit->is_read = true;
   line_rows_visit(line_rows_table_at(info->line_tables, unit->table), keep_row, &reader);
-  if (reader.has_probes && has_fields(info, unit)) {
+  if (reader.has_probes && has_llvm_fields(info, unit)) {
     info->has_lost_probes = true;
     unit->sequences.count = 0;
   }
@@ -372,6 +418,20 @@ static void supply_first_line(DebugInfo *info, DescribedFunction *function) {
   function->scope->first_line = entry ? entry->entry_line : 0;
 }
 
+typedef struct Discriminator {
+  uint32_t base, copies, copy_id;
+} Discriminator;
+
+static Discriminator take_apart(const DebugInfo *info, const Unit *unit, uint32_t whole) {
+  if (has_llvm_fields(info, unit))
+    return (Discriminator){discriminator_base(whole), discriminator_copies(whole), 0};
+  if (unit->gcc_major < REWORKED_GCC)
+    return (Discriminator){whole, 1, 0};
+  uint32_t multiplicity = (whole >> GCC_BASE_BITS) % (1U << GCC_MULTIPLICITY_BITS);
+  return (Discriminator){whole % (1U << GCC_BASE_BITS), multiplicity ? multiplicity : 1,
+                         whole >> (GCC_BASE_BITS + GCC_MULTIPLICITY_BITS)};
+}
+
 bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, SourcePlace *place) {
   Piece *piece = map_pointer(&info->pieces, function);
   const LineRow *row = piece ? row_at(info, piece, address) : NULL;
@@ -380,9 +440,9 @@ bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, Sou
 
   DescribedFunction *described = piece->function;
   supply_first_line(info, described);
-  bool is_encoded = has_fields(info, described->unit);
   place->frames.count = 0;
-  place->copies = is_encoded ? discriminator_copies(row->discriminator) : 1;
+  place->copy_id = 0;
+  place->gcc_major = described->unit->gcc_major;
   for (const Scope *scope = scope_of(info, described), *inlinee; scope; scope = inlinee) {
     if (!scope->first_line || !scope->name.length)
       return false;
@@ -390,8 +450,10 @@ bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, Sou
     Location at = inlinee ? (Location){inlinee->call_line, inlinee->call_discriminator}
                           : (Location){row->line, row->discriminator};
     at.id = (at.id - scope->first_line) & LINE_OFFSET_MASK;
-    if (is_encoded)
-      at.discriminator = discriminator_base(at.discriminator);
+    Discriminator fields = take_apart(info, described->unit, at.discriminator);
+    at.discriminator = fields.base;
+    place->copies = fields.copies; /* in the end, those of the instruction's own line */
+    place->copy_id = key_extend(place->copy_id, fields.copy_id);
     vec_push(&info->arena, &place->frames, (SourceFrame){scope->name, at});
   }
   Str *outermost = &place->frames.items[0].function;

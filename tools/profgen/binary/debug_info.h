@@ -15,6 +15,8 @@ typedef struct SourceFrame {
 typedef struct SourcePlace {
   VEC(SourceFrame) frames; /* outermost first */
   uint32_t copies;         /* how many runs of the line one run of the instruction stands for */
+  uint64_t copy_id;   /* tells apart the copies that GCC has made of a line, whose counts add up */
+  unsigned gcc_major; /* of the GCC that compiled it; 0 for any other compiler */
 } SourcePlace;
 
 typedef struct DebugInfo {
@@ -23,6 +25,7 @@ typedef struct DebugInfo {
   Dwarf *dwarf;
   Str line_tables; /* .debug_line */
   Map pieces;      /* by address: each range of each function */
+  Map variants;    /* by the hash of a constructor's or destructor's name: what GCC 16 calls it */
   /* Why some functions may not be described: */
   bool lacks_split_units; /* a .dwo file could not be read */
   bool has_lost_probes;   /* a unit was compiled with probes, and its discriminators hold those */
