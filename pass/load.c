@@ -151,6 +151,8 @@ static void load_function(Loader *loader, LLVMValueRef function, bool is_recursi
     unsampled_set_apart(&transform);
   if (loader->settings.policy.may_import && selected && selected->mentioned)
     imports_offer(&profiled.arena, function, profiled.guid);
+  if (loader->settings.policy.may_import && outcome.staleness.rename)
+    imports_offer_as(&profiled.arena, function, outcome.staleness.rename->from.guid);
   outcome.has_stand_ins = profiled.stand_ins.count;
   log_outcome(&loader->log, &outcome);
   arena_free(&profiled.arena);

@@ -119,6 +119,9 @@ void prof_list_import(Arena *arena, LLVMValueRef function, Guid import) {
   uint64_t count;
   Tuple tuple = entry_count_tuple(arena, function,
                                   prof_entry_count(arena, function, &count) ? count : UINT64_MAX);
+  Values fields = ir_operands(arena, ir_function_metadata(function, PROF));
+  for (uint32_t i = 2; i < fields.count; i++) /* those listed before */
+    add(&tuple, LLVMValueAsMetadata(fields.items[i]));
   add_number(&tuple, 64, import);
   ir_set_function_metadata(function, PROF, finish(&tuple));
 }

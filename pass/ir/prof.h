@@ -15,7 +15,7 @@ void prof_add_summary(Arena *arena, LLVMModuleRef module, const Summary *summary
 
 void prof_set_entry_count(Arena *arena, LLVMValueRef function, uint64_t count);
 
-/* ThinLTO imports the function that is listed beside an entry count, which may be unknown. */
+/* ThinLTO imports the functions that are listed beside an entry count, which may be unknown. */
 void prof_list_import(Arena *arena, LLVMValueRef function, Guid import);
 
 /* Returns false if it is unknown. */

@@ -8,7 +8,14 @@
  *   f's request, in this one   lists   f
  *
  * A request is an empty function that nothing calls and that is never emitted. It is live, and so
- * has `f` imported, exactly if something else keeps `f` alive. */
+ * has `f` imported, exactly if something else keeps `f` alive.
+ *
+ * If `f` has become `g`, only g's module knows. It has another empty function, f's successor,
+ * which is imported and brings `g` along. That has a request of its own, as `f` may still exist:
+ *
+ *   g, in its own module           lists   the successor's request
+ *   that request, in this one      lists   the successor
+ *   the successor, in g's module   lists   g */
 #ifndef AFDO_PASS_LTO_IMPORTS_H
 #define AFDO_PASS_LTO_IMPORTS_H
 
@@ -18,6 +25,9 @@
 /* These two are for the load before the link: what the module wants, and what others may want. */
 void imports_want(LLVMModuleRef module, const Guids *functions);
 void imports_offer(Arena *arena, LLVMValueRef function, Guid guid);
+
+/* Likewise, for a function that the profile has under another name. */
+void imports_offer_as(Arena *arena, LLVMValueRef function, Guid old);
 
 /* For after the last pass that removes unused functions. */
 void imports_add_requests(LLVMModuleRef module);

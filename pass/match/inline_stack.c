@@ -60,8 +60,9 @@ static Node *stand_in_context(FunctionProfile *profiled, const CallSite *site,
   record->count = values->total;
   for (uint32_t i = 0; i < values->targets.count; i++) {
     ListedTarget target = values->targets.items[i];
-    record_target(&profile->arena, record, profile_symbol(profile, target.callee, (Str){0}))
-        ->count = target.count;
+    Guid callee = edits_new_guid(&profiled->index->edits, target.callee);
+    record_target(&profile->arena, record, profile_symbol(profile, callee, (Str){0}))->count =
+        target.count;
   }
   return context;
 }

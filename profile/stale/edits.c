@@ -53,6 +53,11 @@ const Match *edits_find_match(const Edits *edits, Guid function) {
   return map_pointer(&edits->match_by_function, function);
 }
 
+Guid edits_new_guid(const Edits *edits, Guid old) {
+  const Rename *rename = map_pointer(&edits->rename_by_old, old);
+  return rename ? rename->to.guid : old;
+}
+
 static Symbol new_name(const Edits *edits, const Selection *selection, Symbol symbol) {
   Str origin = name_canonical(symbol.name);
   if (origin.length != symbol.name.length && !selection_find(selection, symbol.guid))

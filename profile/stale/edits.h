@@ -25,6 +25,9 @@ void edits_add_match(Edits *edits, Match match);
 const Rename *edits_find_rename(const Edits *edits, Guid function);
 const Match *edits_find_match(const Edits *edits, Guid function);
 
+/* The module's GUID for one of the profile's. */
+Guid edits_new_guid(const Edits *edits, Guid old);
+
 /* Gives clones their origins' names, renames functions, and moves the samples and the callees of
  * each matched version to its new probes. A callee whose call is gone is folded into its base
  * profile. If anything changes, pointers into the tree die. */
