@@ -104,6 +104,7 @@ static ProbeDescriptor *add_body(Reader *reader, const ProbeUnit *unit, UnitBody
   }
   found->unit = unit;
   found->kind = body.kind;
+  found->instance = body.instance;
   return found;
 }
 

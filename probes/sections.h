@@ -13,6 +13,7 @@ typedef struct ProbeDescriptor {
   Str name;              /* in the section, until the body is given its name for a profile */
   Guid guid;             /* of that name */
   const ProbeUnit *unit; /* the first that has it; NULL if the binary does not say */
+  uint64_t instance;     /* as in that unit */
   BodyKind kind;
   bool has_code;
   bool has_probes; /* in the table */

@@ -2,10 +2,15 @@
 
 #include "support/cursor.h"
 
-enum { VERSION = 1, BODY_BYTES = 17, INLINEE_BYTES = 24 };
+/* A unit has version 2 only if it needs that, so that an older afdo still reads most binaries. */
+enum { VERSION = 1, VERSION_WITH_INSTANCES = 2 };
+enum { BODY_BYTES = 17, INLINEE_BYTES = 24 };
 
 void units_write(Buffer *out, ProbeUnit *unit) {
-  buffer_byte(out, VERSION);
+  bool has_instances = false;
+  for (uint32_t i = 0; i < unit->bodies.count; i++)
+    has_instances |= unit->bodies.items[i].instance != 0;
+  buffer_byte(out, has_instances ? VERSION_WITH_INSTANCES : VERSION);
   size_t start = out->length;
   buffer_u64(out, unit->identity);
   buffer_u64(out, unit->source.name);
@@ -15,6 +20,8 @@ void units_write(Buffer *out, ProbeUnit *unit) {
     buffer_u64(out, unit->bodies.items[i].function);
     buffer_u64(out, unit->bodies.items[i].checksum);
     buffer_byte(out, (char)unit->bodies.items[i].kind);
+    if (has_instances)
+      buffer_u64(out, unit->bodies.items[i].instance);
   }
   unit->key = name_guid((Str){out->data + start, out->length - start});
   buffer_u64(out, unit->key);
@@ -32,9 +39,11 @@ void units_write_note(Buffer *out, const FunctionNote *note) {
   }
 }
 
-static void check_version(Cursor *cursor) {
-  if (cursor_fixed(cursor, 1) != VERSION)
+static uint64_t read_version(Cursor *cursor, uint64_t latest) {
+  uint64_t version = cursor_fixed(cursor, 1);
+  if (version < VERSION || version > latest)
     cursor_fail(cursor, "a later afdo wrote this, or it is damaged");
+  return version;
 }
 
 static bool conclude(const Cursor *cursor, const char *section, Error *error) {
@@ -45,7 +54,7 @@ static bool conclude(const Cursor *cursor, const char *section, Error *error) {
 bool units_read(Arena *arena, Str section, ProbeUnits *units, Error *error) {
   Cursor cursor = {.bytes = section};
   while (cursor_left(&cursor)) {
-    check_version(&cursor);
+    bool has_instances = read_version(&cursor, VERSION_WITH_INSTANCES) == VERSION_WITH_INSTANCES;
     ProbeUnit unit = {.identity = cursor_u64(&cursor)};
     unit.source.name = cursor_u64(&cursor);
     unit.source.folder_and_name = cursor_u64(&cursor);
@@ -55,6 +64,7 @@ bool units_read(Arena *arena, Str section, ProbeUnits *units, Error *error) {
       UnitBody body = {.function = cursor_u64(&cursor)};
       body.checksum = cursor_u64(&cursor);
       body.kind = (BodyKind)cursor_fixed(&cursor, 1);
+      body.instance = has_instances ? cursor_u64(&cursor) : 0;
       vec_push(arena, &unit.bodies, body);
     }
     unit.key = cursor_u64(&cursor);
@@ -68,7 +78,7 @@ bool units_read_notes(Arena *arena, Str section, FunctionNotes *notes, Error *er
   while (cursor_left(&cursor)) {
     FunctionNote note = {.address = cursor_u64(&cursor)};
     note.symbol = cursor_u64(&cursor);
-    check_version(&cursor);
+    read_version(&cursor, VERSION);
     note.unit = cursor_u64(&cursor);
     note.is_replaceable = cursor_fixed(&cursor, 1);
     uint32_t count = cursor_item_count(&cursor, INLINEE_BYTES);

@@ -29,6 +29,7 @@ typedef struct UnitBody {
   Guid function;
   uint64_t checksum;
   BodyKind kind;
+  uint64_t instance; /* as ir_rust_instance() gives it; 0 for nearly all */
 } UnitBody;
 
 /* GUIDs. The first outlasts a move of the checkout, and the second tells gz/codec.c from

@@ -1,6 +1,7 @@
 #include "support/name.h"
 
 #include "support/map.h"
+#include "support/rust_name.h"
 #include "support/vec.h"
 
 #include <inttypes.h>
@@ -105,27 +106,22 @@ Str name_in_c(Str stem) {
   return str_take_prefix(&stem, "_ZL") ? take_identifier(&stem) : (Str){"", 0};
 }
 
-/* rustc ends a path with a hash of the types and of the crate's version. */
-static bool is_incidental(Str scope) {
-  enum { RUST_HASH = sizeof "h0123456789abcdef" - 1 };
-  return str_starts_with(scope, "_GLOBAL__N") ||
-         (scope.length == RUST_HASH && scope.data[0] == 'h' &&
-          str_to_hex((Str){scope.data + 1, scope.length - 1}, &(uint64_t){0}));
-}
-
 uint64_t name_stem_hash(Str name) {
+  uint64_t hash = rust_name_key(name);
+  if (hash)
+    return hash;
   name_split_unique(name, &name, &(Str){0});
   if (!str_take_prefix(&name, "_Z"))
     return name.length ? key_extend(0, name_hash(name)) : 0;
   bool is_nested = str_take_prefix(&name, "N");
   str_take_prefix(&name, "K");
-  uint64_t hash = 0;
   do {
     str_take_prefix(&name, "L");
     Str identifier = take_identifier(&name);
     if (!identifier.length || str_starts_with(name, "I"))
       return 0;
-    hash = is_incidental(identifier) ? hash : key_extend(hash, name_hash(identifier));
+    hash =
+        str_starts_with(identifier, "_GLOBAL__N") ? hash : key_extend(hash, name_hash(identifier));
   } while (is_nested && !str_starts_with(name, "E"));
   return hash;
 }
@@ -156,12 +152,9 @@ Str name_without_body(Str name) {
 }
 
 bool name_has_module(Str name) {
-  enum { RUST_HASH = sizeof "17h0123456789abcdefE" - 1 };
   bool is_d =
       str_starts_with(name, "_D") && name.length > 2 && str_is_digits((Str){name.data + 2, 1});
-  return is_d || str_starts_with(name, "_R") ||
-         (name.length > RUST_HASH && name.data[name.length - 1] == 'E' &&
-          str_starts_with((Str){name.data + name.length - RUST_HASH, RUST_HASH}, "17h"));
+  return is_d || rust_name_is_mangled(name);
 }
 
 bool name_is_destructor(Str name) {

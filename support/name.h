@@ -32,7 +32,8 @@ bool name_split_unique(Str name, Str *stem, Str *suffix);
 Str name_in_c(Str stem);
 
 /* A hash of what stays of a name when its function changes its parameters, its linkage or its file:
- * the scopes and the identifier. 0 for a template, an operator, or a mangling of another kind. */
+ * the scopes and the identifier. 0 for a template, an operator, or a mangling of another kind. For
+ * Rust it is rust_name_key(). */
 uint64_t name_stem_hash(Str name);
 
 /* The bare identifier of a C++ function that is static or in an unnamed namespace. Empty for any

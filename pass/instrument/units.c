@@ -2,6 +2,7 @@
 
 #include "pass/ir/descriptors.h"
 #include "pass/ir/probe.h"
+#include "pass/ir/rust_instance.h"
 
 /* A module has its own first, then those of the modules that were imported or merged. */
 static const char MODULE_LIST[] = "afdo.units"; /* of !{key, bytes} */
@@ -98,7 +99,7 @@ void units_start(Session *session, const ProbedFunctions *functions) {
     ProbedFunction ours = functions->items[i];
     vec_push(&arena, &unit.bodies,
              (UnitBody){name_guid(ir_profile_name(ours.function)), ours.checksum,
-                        kind_of(ours.function)});
+                        kind_of(ours.function), ir_rust_instance(ours.function)});
   }
   Buffer bytes = {.arena = &arena};
   units_write(&bytes, &unit);

@@ -2,9 +2,11 @@
 
 #include "pass/ir/descriptors.h"
 #include "pass/ir/probe.h"
+#include "pass/ir/rust_instance.h"
 #include "profile/stale/coroutines.h"
 #include "profile/stale/recovery.h"
 #include "support/count.h"
+#include "support/rust_name.h"
 
 /* No function has this many blocks; a probe from elsewhere might claim it. */
 enum { MOST_IDS = 1 << 20 };
@@ -78,6 +80,23 @@ static Bodies describe_bodies(Arena *arena, ModuleIndex *index) {
   return bodies;
 }
 
+static RustFunctions list_rust_functions(Arena *arena, ModuleIndex *index) {
+  RustFunctions functions = {0};
+  for (LLVMValueRef function = LLVMGetFirstFunction(index->module); function;
+       function = LLVMGetNextFunction(function)) {
+    Str name = ir_profile_name(function);
+    if (!rust_name_is_mangled(name))
+      continue;
+    Guid guid = module_index_function_guid(index, function);
+    vec_push(arena, &functions,
+             (RustFunction){{guid, name, 0},
+                            ir_rust_instance(function),
+                            map_number(&index->checksums, guid),
+                            !LLVMIsDeclaration(function)});
+  }
+  return functions;
+}
+
 /* For the link too: samples that do not fit the function are a namesake's, and so neither stale nor
  * lost. */
 static const char OTHER_PROGRAM[] = "afdo-other-program";
@@ -90,8 +109,10 @@ bool staleness_read_profile(ModuleIndex *index, const Session *session, Source s
                        .selection = &index->selection,
                        .edits = &index->edits,
                        .source = source};
-  if (!index->already_annotated && session->options.values[OPTION_STALE].number == STALE_MATCH)
+  if (!index->already_annotated && session->options.values[OPTION_STALE].number == STALE_MATCH) {
     recovery.bodies = describe_bodies(&scratch, index);
+    recovery.rust = list_rust_functions(&scratch, index);
+  }
   bool read = recover_profile(&recovery, &index->profile, error);
   arena_free(&scratch);
   for (uint32_t i = 0; recovery.is_foreign && i < index->definitions.count; i++)

@@ -13,6 +13,17 @@ void membership_ask(Selection *selection, const Bodies *bodies, Source source) {
   arena_free(&scratch);
 }
 
+void membership_note_existed(Selection *selection) {
+  Arena scratch = {0};
+  bool has_provenance = provenance_is_found(selection, str_from(PROVENANCE_IS_LISTED));
+  for (uint32_t i = 0; has_provenance && i < selection->functions.count; i++) {
+    Selected *selected = selection->functions.items[i];
+    selected->existed =
+        provenance_is_found(selection, provenance_existed(&scratch, selected->guid));
+  }
+  arena_free(&scratch);
+}
+
 typedef struct Evidence {
   Arena arena;
   const Selection *selection;
@@ -47,17 +58,12 @@ static void compare_version(Evidence *evidence, const Body *body, const Outline 
   evidence->shares_other |= !is_main;
 }
 
-Membership membership_judge(Selection *selection, const Bodies *bodies, Source source,
+Membership membership_judge(const Selection *selection, const Bodies *bodies, Source source,
                             const Profile *profile, const Outlines *outlines) {
   Evidence evidence = {.selection = selection,
                        .source = source,
                        .has_provenance =
                            provenance_is_found(selection, str_from(PROVENANCE_IS_LISTED))};
-  for (uint32_t i = 0; evidence.has_provenance && i < selection->functions.count; i++) {
-    Selected *selected = selection->functions.items[i];
-    selected->existed =
-        provenance_is_found(selection, provenance_existed(&evidence.arena, selected->guid));
-  }
   for (const Body *body = bodies->items; !evidence.is_own && body < bodies->items + bodies->count;
        body++) {
     if (body->is_shared)

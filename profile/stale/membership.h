@@ -15,10 +15,12 @@ typedef enum Membership {
   MEMBERSHIP_FOREIGN, /* what the profile has under its functions' names is other code */
 } Membership;
 
-/* Before the first reading, and after it. The second also tells the selection which functions
- * existed. */
+/* Before the first reading, and after it. The second tells the selection which functions existed.
+ */
 void membership_ask(Selection *selection, const Bodies *bodies, Source source);
-Membership membership_judge(Selection *selection, const Bodies *bodies, Source source,
+void membership_note_existed(Selection *selection);
+
+Membership membership_judge(const Selection *selection, const Bodies *bodies, Source source,
                             const Profile *profile, const Outlines *outlines);
 
 #endif

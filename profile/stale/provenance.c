@@ -1,6 +1,10 @@
 #include "profile/stale/provenance.h"
 
+#include "support/rust_name.h"
+
 #include <inttypes.h>
+
+#define RUST_INSTANCE "afdo.rust."
 
 Str provenance_in_source(Arena *arena, Guid function, Guid source) {
   return str_from(arena_printf(arena, "afdo.in.%016" PRIx64, function ^ source));
@@ -8,6 +12,17 @@ Str provenance_in_source(Arena *arena, Guid function, Guid source) {
 
 Str provenance_existed(Arena *arena, Guid function) {
   return str_from(arena_printf(arena, "afdo.had.%016" PRIx64, function));
+}
+
+Str provenance_rust_instance(Arena *arena, uint64_t instance, Str name) {
+  Str hash = rust_name_legacy_hash(name);
+  return str_from(
+      arena_printf(arena, RUST_INSTANCE "%016" PRIx64 ".%.*s", instance, STR_ARG(hash)));
+}
+
+bool provenance_read_rust_instance(Str mark, uint64_t *instance, Str *hash) {
+  *hash = mark;
+  return str_take_prefix(hash, RUST_INSTANCE) && str_to_hex(str_take_until(hash, "."), instance);
 }
 
 void provenance_ask(Selection *selection, Str mark) {

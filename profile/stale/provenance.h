@@ -22,6 +22,11 @@ Str provenance_in_source(Arena *arena, Guid function, Guid source);
 /* A function was compiled, but the list may not call it cold: it was dropped, or folded. */
 Str provenance_existed(Arena *arena, Guid function);
 
+/* A Rust function with this legacy name was that instance of its path. The second takes such a mark
+ * apart, and returns false for any other name. */
+Str provenance_rust_instance(Arena *arena, uint64_t instance, Str name);
+bool provenance_read_rust_instance(Str mark, uint64_t *instance, Str *hash);
+
 /* Has the next reading look for a mark. The second says whether that has found it. */
 void provenance_ask(Selection *selection, Str mark);
 bool provenance_is_found(const Selection *selection, Str mark);

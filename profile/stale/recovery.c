@@ -32,17 +32,19 @@ static bool read_again(Loading *loading, Error *error) {
   return true;
 }
 
-static bool hear_names(const Recovery *recovery, RenameSearch *search, Error *error) {
+static bool hear_names(const Recovery *recovery, void *self, void (*hear)(void *, Guid, Str),
+                       Error *error) {
   Profile nothing = {0};
   bool read = profile_parse(&nothing, recovery->path, recovery->file,
-                            &(Selection){.listener = {search, renames_hear}}, error);
+                            &(Selection){.listener = {self, hear}}, error);
   profile_free(&nothing);
   return read;
 }
 
 static bool find_renames(Loading *loading, RenameSearch *search, Error *error) {
   const Edits *edits = loading->recovery->edits;
-  if (renames_want_names(search, loading->profile) && !hear_names(loading->recovery, search, error))
+  if (renames_want_names(search, loading->profile) &&
+      !hear_names(loading->recovery, search, renames_hear, error))
     return false;
   for (unsigned round = 0; round < MOST_ROUNDS; round++) {
     uint32_t known = edits->renames.count;
@@ -90,6 +92,22 @@ static bool find_gcc_names(Loading *loading, Error *error) {
   return read;
 }
 
+/* Sets `is_member` if any are found. The marks cannot tell, as a crate's units are renamed too. */
+static bool find_rust_versions(Loading *loading, bool *is_member, Error *error) {
+  const Recovery *recovery = loading->recovery;
+  RustSearch search = {.selection = recovery->selection};
+  bool read = !rust_versions_want_names(&search, &recovery->rust) ||
+              hear_names(recovery, &search, rust_versions_hear, error);
+  *is_member = read && rust_versions_select(&search);
+  read = read && (!*is_member || read_again(loading, error));
+  if (read && *is_member) {
+    rust_versions_rename(&search, &loading->outlines, recovery->edits);
+    renew(loading);
+  }
+  arena_free(&search.arena);
+  return read;
+}
+
 bool recover_profile(Recovery *recovery, Profile *profile, Error *error) {
   Loading loading = {recovery, profile, {.arena = {0}}};
   RenameSearch search =
@@ -98,11 +116,16 @@ bool recover_profile(Recovery *recovery, Profile *profile, Error *error) {
   if (has_probes)
     membership_ask(recovery->selection, &recovery->bodies, recovery->source);
   bool read = read_again(&loading, error);
+  if (has_probes)
+    membership_note_existed(recovery->selection);
+  read = read && find_rust_versions(&loading, &search.is_member, error);
   if (read && profile->kind.from_gcc) {
     read = find_gcc_names(&loading, error);
   } else if (read && has_probes && profile->kind.probes) {
-    Membership membership = membership_judge(recovery->selection, &recovery->bodies,
-                                             recovery->source, profile, &loading.outlines);
+    Membership membership = search.is_member
+                                ? MEMBERSHIP_MEMBER
+                                : membership_judge(recovery->selection, &recovery->bodies,
+                                                   recovery->source, profile, &loading.outlines);
     recovery->is_foreign = membership == MEMBERSHIP_FOREIGN;
     search.is_member = membership == MEMBERSHIP_MEMBER;
     read = recovery->is_foreign || find_renames(&loading, &search, error);

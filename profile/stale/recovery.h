@@ -5,12 +5,14 @@
 #include "profile/formats/formats.h"
 #include "profile/stale/edits.h"
 #include "profile/stale/provenance.h"
+#include "profile/stale/rust_versions.h"
 
 typedef struct Recovery {
   const char *path;
   const InputFile *file;
   Selection *selection; /* loads what the module defines, and looks up what it declares */
   Bodies bodies;        /* the functions to match; with none, only the known edits are applied */
+  RustFunctions rust;   /* what the module defines or declares, if there are bodies */
   Edits *edits;         /* those that are known, and then those that were found too */
   Source source;
   bool is_foreign; /* a result: the module is of another program, so nothing was matched */

@@ -13,6 +13,7 @@ static const struct {
     {"text", fuzz_text},
     {"extbinary", fuzz_extbinary},
     {"gcov", fuzz_gcov},
+    {"rust-name", fuzz_rust_name},
     {"perf-data", fuzz_perf_data},
     {"perf-script", fuzz_perf_script},
     {"simpleperf", fuzz_simpleperf},

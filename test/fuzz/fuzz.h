@@ -13,6 +13,7 @@ FuzzTarget fuzz_perf_data, fuzz_perf_script, fuzz_simpleperf;
 FuzzTarget fuzz_raw, fuzz_channel;
 FuzzTarget fuzz_probes, fuzz_block_map, fuzz_block_keys, fuzz_line_rows;
 FuzzTarget fuzz_records, fuzz_remapping, fuzz_layout, fuzz_block_counts;
+FuzzTarget fuzz_rust_name;
 
 /* Exits, with a list of the names, if there is no such target. */
 FuzzTarget *fuzz_target_named(const char *name);

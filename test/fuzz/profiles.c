@@ -1,6 +1,7 @@
 /* Profiles are read whole and in part. What was read is written, and must then be readable. */
 #include "profile/formats/extbinary/extbinary.h"
 #include "profile/formats/gcov/gcov.h"
+#include "support/rust_name.h"
 #include "test/fuzz/fuzz.h"
 
 /* The seeds' function `leaf` has it. */
@@ -82,7 +83,7 @@ static void fuzz_profile(Str input) {
     write_and_read_back(&whole, (WriteOptions){.format = FORMAT_EXTBINARY,
                                                .md5_names = pick % 4 == 0,
                                                .compress = pick % 31 == 0});
-    write_and_read_back(&whole, (WriteOptions){.format = FORMAT_GCOV, .gcov_version = pick % 3});
+    write_and_read_back(&whole, (WriteOptions){.format = FORMAT_GCOV, .gcov_version = pick % 4});
   }
   profile_free(&whole);
 }
@@ -100,4 +101,9 @@ void fuzz_extbinary(Str input) {
 void fuzz_gcov(Str input) {
   if (gcov_recognize(input))
     fuzz_profile(input);
+}
+
+/* A compile parses the names in a profile too. */
+void fuzz_rust_name(Str input) {
+  fuzz_require(!rust_name_key(input) || rust_name_is_mangled(input), "only Rust's names have keys");
 }

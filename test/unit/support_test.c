@@ -6,6 +6,7 @@
 #include "support/json.h"
 #include "support/map.h"
 #include "support/name.h"
+#include "support/rust_name.h"
 
 TEST(map_keeps_every_key_as_it_grows) {
   Arena arena = {0};
@@ -68,6 +69,41 @@ TEST(names_have_llvms_guid_and_lose_only_clone_suffixes) {
   assert_true(str_is(name_canonical(str_from("f.resume")), "f.resume"));
 }
 
+static uint64_t rust_key(const char *format, const char *hash) {
+  Arena arena = {0};
+  Str rest = str_from(format), start = str_take_until(&rest, "#");
+  uint64_t key = rust_name_key(
+      str_from(arena_printf(&arena, "%.*s%s%.*s", STR_ARG(start), hash, STR_ARG(rest))));
+  arena_free(&arena);
+  return key;
+}
+
+/* Each has another part of the grammar before its crate's hash. */
+TEST(rust_names_differ_in_all_but_their_hashes) {
+  static const char *const NAMES[] = {
+      "_RNCNvCs#_1a1f0",
+      "_RNCNvCs#_1a1fs_0",
+      "_RNvNCNvCs#_1a1f04call",
+      "_RNvYmNtCs#_1a1Tu6f_5gaa",
+      "_RINvC1a1fAhj4_SsTRL_eQbEPuOzECs#_1b",
+      "_RINvC1a1fFG_UKCRL0_hEuFK5cdeclEuECs#_1b",
+      "_RINvC1a1fDG_NtC1a1Tp4ItemmNtC1a1UEL_ECs#_1b",
+      "_RINvC1a1fKln5_KpKRe61_KAm1_m2_EECs#_1b",
+      "_RINvC1a1fKVNtC1a1SS1xb1_EKVNtC1a1UUECs#_1b",
+      "_RINvC1a1fWmORm1_m2_Rm4_m5_EECs#_1b",
+      "_ZN1a1f17h00000000000000#E",
+  };
+  for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+    assert_true(rust_key(NAMES[i], "12"));
+    assert_int_equal(rust_key(NAMES[i], "12"), rust_key(NAMES[i], "ab"));
+    for (size_t other = 0; other < i; other++)
+      assert_int_not_equal(rust_key(NAMES[i], "12"), rust_key(NAMES[other], "12"));
+  }
+  static const char *const OTHERS[] = {"_Read", "_RTC_init", "_RNvC1a9f", "_RNvB_1f", "_ZN1a1fEv"};
+  for (size_t i = 0; i < COUNT_OF(OTHERS); i++)
+    assert_false(rust_name_key(str_from(OTHERS[i])));
+}
+
 TEST(json_text_stays_text) {
   Arena arena = {0};
   Buffer out = {.arena = &arena};
@@ -84,6 +120,7 @@ int main(void) {
       cmocka_unit_test(counts_saturate),
       cmocka_unit_test(cursor_refuses_long_numbers_and_stays_failed),
       cmocka_unit_test(names_have_llvms_guid_and_lose_only_clone_suffixes),
+      cmocka_unit_test(rust_names_differ_in_all_but_their_hashes),
       cmocka_unit_test(json_text_stays_text),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

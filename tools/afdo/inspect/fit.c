@@ -3,6 +3,7 @@
 #include "profile/analysis/ranking.h"
 #include "profile/stale/renames.h"
 #include "support/cursor.h"
+#include "support/rust_name.h"
 #include "tools/profgen/binary/body_names.h"
 
 /* A function of the binaries. The checksum is 0 for a line-based profile. */
@@ -19,6 +20,9 @@ typedef struct Catalogue {
   Map known;    /* a set of GUIDs: what the profile has or lists */
   Map built;    /* Built, by GUID */
   Map by_key;   /* the new ones, by a key of stem and checksum; NULL where two have it */
+
+  Map instances;   /* by the hash of a legacy Rust name's hash: what the profile's mark says */
+  Map by_instance; /* the GUID of the new function that is that instance */
 } Catalogue;
 
 static void add_key(Catalogue *catalogue, uint64_t stem, uint64_t checksum, Built *built) {
@@ -72,11 +76,23 @@ static bool list_binary(Catalogue *catalogue, Binary *binary, Error *error) {
   }
   for (uint32_t i = 0; i < binary->probes.probes.count; i++) {
     const ProbeBody *body = binary->probes.probes.items[i].body;
+    if (body->descriptor && body->descriptor->instance &&
+        !map_find(&catalogue->known, body->descriptor->guid))
+      map_slot(catalogue->arena, &catalogue->by_instance, body->descriptor->instance)->number =
+          body->descriptor->guid;
     if (body->descriptor)
       add_built(catalogue, body->descriptor->guid, body->descriptor->name,
                 catalogue->profile->kind.probes ? body->descriptor->checksum : 0);
   }
   return true;
+}
+
+static void note_listed(Catalogue *catalogue, Str name) {
+  map_slot(catalogue->arena, &catalogue->known, name_guid(name));
+  uint64_t instance;
+  Str hash;
+  if (provenance_read_rust_instance(name, &instance, &hash) && hash.length)
+    map_slot(catalogue->arena, &catalogue->instances, name_hash(hash))->number = instance;
 }
 
 static Guid origin_of(const Symbol *function) {
@@ -93,7 +109,12 @@ static const Built *find_built(Catalogue *catalogue, Guid guid) {
 }
 
 static Built *find_renamed(const Catalogue *catalogue, const FunctionSamples *function) {
-  uint64_t stem = name_stem_hash(name_canonical(function->function->name));
+  Str name = name_canonical(function->function->name);
+  uint64_t instance = map_number(&catalogue->instances, name_hash(rust_name_legacy_hash(name)));
+  Built *same = map_pointer(&catalogue->built, map_number(&catalogue->by_instance, instance));
+  if (same)
+    return same;
+  uint64_t stem = name_stem_hash(name);
   const uint64_t keys[] = {key_extend(stem, function->checksum), key_extend(0, function->checksum),
                            key_extend(stem, 0)};
   for (size_t i = 0; i < COUNT_OF(keys); i++) {
@@ -147,7 +168,7 @@ bool fit_measure(Arena *arena, const FunctionTotals *totals, const BinaryList *b
   for (uint32_t i = 0; i < profile->symbols.count; i++)
     map_slot(arena, &catalogue.known, origin_of(profile->symbols.items[i]));
   for (uint32_t i = 0; i < profile->binary_symbols.count; i++)
-    map_slot(arena, &catalogue.known, name_guid(profile->binary_symbols.items[i]));
+    note_listed(&catalogue, profile->binary_symbols.items[i]);
   BodyNames names = {0};
   for (uint32_t i = 0; i < binaries->count; i++)
     body_names_add(&names, &binaries->items[i]);

@@ -60,6 +60,8 @@ static void list_provenance(Lister *lister, const ProbeTable *table) {
     if (!body->unit)
       continue;
     list(lister, str_from(PROVENANCE_IS_LISTED));
+    if (body->instance && (body->has_probes || is_mentioned(lister->profile, body->name)))
+      list(lister, provenance_rust_instance(&lister->scratch, body->instance, body->name));
     bool is_unique = body->kind != BODY_SHARED || name_has_module(body->name);
     if (is_unique && map_find(&lister->profile->symbol_by_guid, body->guid)) {
       UnitSource source = body->unit->source;
