@@ -76,7 +76,9 @@ ShimBlockFacts shim_machine_facts(ShimMachineCode *code, ShimMachineBlock *handl
   MachineBasicBlock &block = *unwrap(handle);
   ShimBlockFacts facts{};
   facts.count = count_of(*code, block);
-  facts.can_copy = !block.isEHPad() && all_of(block, can_copy);
+  // An asm goto may both jump and fall to a block. That is one edge, which a copy would take over.
+  facts.can_copy =
+      !block.isEHPad() && !block.isInlineAsmBrIndirectTarget() && all_of(block, can_copy);
   facts.size = count_if(block, [](const MachineInstr &instruction) {
     return !instruction.isMetaInstruction() && !instruction.isPseudoProbe() &&
            !instruction.isUnconditionalBranch();
@@ -114,7 +116,7 @@ void shim_machine_copy_path(ShimMachineCode *code, ShimMachineBlock *from,
     last->updateTerminator(nullptr);
   for (ShimMachineBlock *original : ArrayRef(path, length)) {
     MachineBasicBlock *block = unwrap(original);
-    if (!block->pred_empty() || block->hasAddressTaken() || block->isInlineAsmBrIndirectTarget())
+    if (!block->pred_empty() || block->hasAddressTaken())
       break;
     while (!block->succ_empty())
       block->removeSuccessor(block->succ_begin());

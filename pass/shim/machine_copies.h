@@ -20,7 +20,7 @@ typedef struct ShimMachineEdge {
 typedef struct ShimBlockFacts {
   uint64_t count;
   unsigned size; /* in instructions, without a last unconditional jump */
-  bool can_copy; /* never with a call, a label, assembly or a part of the prologue */
+  bool can_copy; /* never with a call, a label, assembly, its target or a part of the prologue */
   bool returns;
   unsigned indirect_targets;          /* if it ends in an indirect jump */
   ShimMachineEdge branch, jump, fall; /* conditional, unconditional, and into the next block */
