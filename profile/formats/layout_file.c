@@ -19,6 +19,9 @@ bool layout_file_is(Str text) {
 bool layout_file_read(Arena *arena, const char *path, Str text, LayoutEntries *entries,
                       Error *error) {
   *entries = (LayoutEntries){0};
+  Str decoded = text_as_utf8(arena, text);
+  if (!layout_file_is(text) && layout_file_is(decoded))
+    return fail(error, "%s:1: LLVM cannot read past its byte order mark; save it as ASCII", path);
   Str version = text_take_line(&text);
   if (!str_take_prefix(&version, MAGIC))
     return fail(error, "%s:1: this is not a layout file; 'afdo layout -o' writes one", path);
