@@ -196,6 +196,18 @@ void ir_set_attribute_value(LLVMValueRef function, HostName attribute, const cha
   ir_set_mark(function, host_name(attribute), value);
 }
 
+bool ir_has_section(LLVMValueRef function) {
+  const char *section = LLVMGetSection(function);
+  return (section && *section) || ir_has_attribute(function, ATTR_IMPLICIT_SECTION_NAME);
+}
+
+bool ir_is_sanitized(LLVMValueRef function) {
+  return ir_has_attribute(function, ATTR_SANITIZE_ADDRESS) ||
+         ir_has_attribute(function, ATTR_SANITIZE_HWADDRESS) ||
+         ir_has_attribute(function, ATTR_SANITIZE_MEMORY) ||
+         ir_has_attribute(function, ATTR_SANITIZE_THREAD);
+}
+
 bool ir_instruction_has_mark(LLVMValueRef instruction, const char *name) {
   return LLVMGetMetadata(instruction, ir_metadata_kind(instruction, name));
 }
@@ -225,6 +237,17 @@ bool ir_call_has_bundle(LLVMValueRef call, const char *tag) {
     LLVMDisposeOperandBundle(bundle);
   }
   return found;
+}
+
+static bool call_or_callee_has(LLVMValueRef call, HostName attribute) {
+  LLVMValueRef callee = ir_direct_callee(call);
+  return ir_call_has_attribute(call, attribute) || (callee && ir_has_attribute(callee, attribute));
+}
+
+bool ir_call_can_be_versioned(LLVMValueRef call) {
+  return !call_or_callee_has(call, ATTR_NODUPLICATE) &&
+         !call_or_callee_has(call, ATTR_CONVERGENT) &&
+         !ir_call_has_bundle(call, host_name(LLVM_PREALLOCATED_BUNDLE));
 }
 
 void ir_set_call_attribute(LLVMValueRef call, HostName attribute, const char *value) {

@@ -93,8 +93,13 @@ Str ir_attribute_value(LLVMValueRef function, HostName attribute);
 void ir_set_attribute(LLVMValueRef function, HostName attribute, bool present);
 void ir_set_attribute_value(LLVMValueRef function, HostName attribute, const char *value);
 
-/* The same for attributes of our own, by which one pass or phase tells another. NULL removes one.
- */
+/* Named by an attribute or a pragma. */
+bool ir_has_section(LLVMValueRef function);
+
+/* By ASan, HWASan, MSan or TSan. */
+bool ir_is_sanitized(LLVMValueRef function);
+
+/* Attributes of our own, by which one pass or phase tells another. NULL removes one. */
 bool ir_has_mark(LLVMValueRef function, const char *name);
 Str ir_mark_value(LLVMValueRef function, const char *name);
 void ir_set_mark(LLVMValueRef function, const char *name, const char *value);
@@ -108,6 +113,9 @@ bool ir_call_has_attribute(LLVMValueRef call, HostName attribute);
 void ir_add_call_attribute(LLVMValueRef call, HostName attribute);
 
 bool ir_call_has_bundle(LLVMValueRef call, const char *tag);
+
+/* Whether a test may choose between a call and a copy of it. */
+bool ir_call_can_be_versioned(LLVMValueRef call);
 
 /* Sets a string attribute of a call, or with NULL removes it. */
 void ir_set_call_attribute(LLVMValueRef call, HostName attribute, const char *value);

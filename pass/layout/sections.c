@@ -66,14 +66,9 @@ bool sections_apply_to(LLVMModuleRef module) {
          str_contains(ir_triple(module), "-linux");
 }
 
-static bool has_section(LLVMValueRef function) {
-  const char *section = LLVMGetSection(function);
-  return (section && *section) || ir_has_attribute(function, ATTR_IMPLICIT_SECTION_NAME);
-}
-
 /* As -ffunction-sections names it, so that a linker can still move or drop the function alone. */
 static void place(Arena *arena, LLVMValueRef function, const char *group) {
-  if (!has_section(function))
+  if (!ir_has_section(function))
     LLVMSetSection(function,
                    arena_printf(arena, ".text.%s.%.*s", group, STR_ARG(ir_name(function))));
 }
@@ -95,7 +90,7 @@ void sections_choose(const PassRun *run) {
   Arena arena = {0};
   FOR_EACH_DEFINITION (function, run->module) {
     Assumption assumption = splitting_assembly_assumes(function);
-    if (assumption == ASSUMES_PLAIN_TEXT && !has_section(function) && !LLVMGetComdat(function))
+    if (assumption == ASSUMES_PLAIN_TEXT && !ir_has_section(function) && !LLVMGetComdat(function))
       LLVMSetSection(function, ".text");
     if (assumption != ASSUMES_NOTHING)
       keep_whole(&arena, function);
@@ -107,7 +102,7 @@ void sections_choose(const PassRun *run) {
     place(&arena, startup.items[i], "startup");
   Values movable = {0};
   FOR_EACH_DEFINITION (function, run->module)
-    if (!can_split || has_section(function) || splitting_would_break(function) ||
+    if (!can_split || ir_has_section(function) || splitting_would_break(function) ||
         splitting_assembly_assumes(function) != ASSUMES_NOTHING)
       keep_whole(&arena, function);
     else

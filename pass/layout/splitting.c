@@ -55,8 +55,11 @@ Assumption splitting_assembly_assumes(LLVMValueRef function) {
   return strictest;
 }
 
+/* Under -fsplit-stack, the linker gives a large stack to a function that it sees call ordinary
+ * code. It would not see the calls of a cold piece as the function's. */
 bool splitting_would_break(LLVMValueRef function) {
-  if (LLVMGetGC(function) || has_unknown_personality(function))
+  if (LLVMGetGC(function) || has_unknown_personality(function) ||
+      ir_has_attribute(function, ATTR_SPLIT_STACK))
     return true;
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
        block = LLVMGetNextBasicBlock(block))

@@ -6,7 +6,7 @@
 
 #include <llvm-c/Comdat.h>
 
-/* On the function and on its calls. A call that LLVM has inlined elsewhere is left as it is. */
+/* On the function and on its calls, so that a call inlined into an unmarked function stays. */
 static const char MARK[] = "afdo-thunks";
 
 enum {
@@ -102,8 +102,7 @@ static void blame(ColdCalls *cold, LLVMValueRef call, const char *reason, const 
     *cold = (ColdCalls){cold->calls, cold->count, call, reason, text};
 }
 
-/* It finds none if the function has calls that are not cold, for which it saves registers anyway.
- */
+/* None if the function also has warm calls, for which it saves registers anyway. */
 static ColdCalls find_cold_calls(Arena *arena, const FunctionCounts *counts) {
   const IrCfg *cfg = &counts->cfg;
   ColdCalls cold = {0};
@@ -130,17 +129,13 @@ static ColdCalls find_cold_calls(Arena *arena, const FunctionCounts *counts) {
   return cold;
 }
 
-/* A sanitizer adds calls of its own, and a coroutine is yet to be taken apart. Code in a section of
- * its own may run while the rest is not there. */
+/* A sanitizer adds calls of its own, and a coroutine is yet to be taken apart. A split stack grows
+ * by what the linker sees a function call. Code in a section of its own may run while the rest is
+ * not there. */
 static bool is_special(LLVMValueRef function) {
-  static const HostName SIGNS[] = {ATTR_SANITIZE_ADDRESS,  ATTR_SANITIZE_HWADDRESS,
-                                   ATTR_SANITIZE_MEMORY,   ATTR_SANITIZE_THREAD,
-                                   ATTR_PRESPLITCOROUTINE, ATTR_IMPLICIT_SECTION_NAME};
-  for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
-    if (ir_has_attribute(function, SIGNS[i]))
-      return true;
-  const char *section = LLVMGetSection(function);
-  return (section && *section) || LLVMGetGC(function);
+  return ir_is_sanitized(function) || ir_has_attribute(function, ATTR_PRESPLITCOROUTINE) ||
+         ir_has_attribute(function, ATTR_SPLIT_STACK) || ir_has_section(function) ||
+         LLVMGetGC(function);
 }
 
 static bool mark_cold_calls(Transform *transform) {

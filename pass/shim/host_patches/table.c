@@ -78,6 +78,7 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [ATTR_PROFILE_SAMPLE_ACCURATE] = {HOST_STRING, "profile-sample-accurate", NULL},
     [ATTR_SAMPLE_PROFILE_SUFFIX_ELISION_POLICY] = {HOST_STRING,
                                                    "sample-profile-suffix-elision-policy", NULL},
+    [ATTR_SPLIT_STACK] = {HOST_STRING, "split-stack", NULL},
     [ATTR_TARGET_FEATURES] = {HOST_STRING, "target-features", NULL},
     [ATTR_USE_SAMPLE_PROFILE] = {HOST_STRING, "use-sample-profile", NULL},
 };
