@@ -129,6 +129,9 @@ bool shim_function_is_hot(ShimAnalyses *analyses, LLVMValueRef function);
 /* Whether it may run where it would not have: it has no effect, and cannot trap. */
 bool shim_can_speculate(LLVMValueRef instruction);
 
+/* Whether LLVM knows the callee as the C library's, and no flag or attribute has made it opaque. */
+bool shim_calls_builtin(ShimAnalyses *analyses, LLVMValueRef call);
+
 /* UINT64_MAX if the number of elements is not constant. A scalable vector has its least size. */
 uint64_t shim_alloca_bytes(LLVMValueRef alloca);
 

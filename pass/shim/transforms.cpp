@@ -53,6 +53,13 @@ bool shim_can_speculate(LLVMValueRef instruction) {
   return isSafeToSpeculativelyExecute(unwrap<Instruction>(instruction));
 }
 
+bool shim_calls_builtin(ShimAnalyses *analyses, LLVMValueRef call) {
+  CallBase &site = *unwrap<CallBase>(call);
+  auto &library = result<TargetLibraryAnalysis>(analyses, *site.getFunction());
+  LibFunc callee;
+  return library.getLibFunc(site, callee) && library.has(callee);
+}
+
 uint64_t shim_alloca_bytes(LLVMValueRef alloca) {
   auto *variable = unwrap<AllocaInst>(alloca);
   std::optional<TypeSize> size =

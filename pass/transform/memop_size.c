@@ -148,20 +148,30 @@ static void choose_cases(Candidate *candidate, ValueSpan sizes) {
   }
 }
 
-static bool must_stay_whole(const Candidate *candidate) {
-  return candidate->operation->intrinsic
-             ? !LLVMIsNull(LLVMGetOperand(candidate->call, VOLATILE_OPERAND))
-             : ir_is_musttail_call(candidate->call);
+/* Why the call must stay as it is, whatever its sizes; or NULL. */
+static const char *obstacle(const Transform *transform, const Candidate *candidate) {
+  LLVMValueRef call = candidate->call;
+  if (ir_has_attribute(transform->function, ATTR_OPTNONE))
+    return "the function is not to be optimised";
+  if (ir_is_sanitized(transform->function)) /* halves would hide an overlap */
+    return "a sanitizer checks it";
+  if (ir_is_musttail_call(call))
+    return "it must be a tail call";
+  if (!ir_call_can_be_versioned(call))
+    return "it must not be copied";
+  if (candidate->operation->intrinsic)
+    return LLVMIsNull(LLVMGetOperand(call, VOLATILE_OPERAND)) ? NULL : "it is volatile";
+  return shim_calls_builtin(transform->settings->analyses, call) ? NULL : "it is not a builtin";
 }
 
 static bool decide(Transform *transform, const Candidate *candidate) {
   Decision decision = {.action = &memop_size_transformation.action,
                        .subject = str_from(candidate->operation->name),
                        .location = LLVMInstructionGetDebugLoc(candidate->call),
-                       .count = candidate->count};
-  if (must_stay_whole(candidate)) {
+                       .count = candidate->count,
+                       .text = obstacle(transform, candidate)};
+  if (decision.text) {
     decision.reason = "must-stay";
-    decision.text = "it is volatile, or must be a tail call";
   } else if (candidate->samples < LEAST_SAMPLES) {
     decision.reason = "no-sizes";
     decision.text = "the profile has too few of its sizes";
@@ -231,11 +241,28 @@ static LLVMValueRef build_test(LLVMBuilderRef builder, LLVMValueRef call, Case o
   return LLVMBuildICmp(builder, LLVMIntULE, excess, size_constant(call, one.most - one.least), "");
 }
 
-/* `counts` are of the case's hits and of its misses. The call is left in a block of its own. */
+/* Moves a call from the start of its block to the end of `other`. What used it then takes the
+ * result of either way. */
+static void move_aside(LLVMBuilderRef builder, LLVMValueRef call, LLVMBasicBlockRef other,
+                       LLVMValueRef result, LLVMBasicBlockRef arm) {
+  if (!LLVMIsAIntrinsicInst(call)) {
+    LLVMPositionBuilderBefore(builder, call);
+    LLVMValueRef phi = LLVMBuildPhi(builder, LLVMTypeOf(call), "");
+    LLVMReplaceAllUsesWith(call, phi);
+    LLVMAddIncoming(phi, (LLVMValueRef[]){result, call}, (LLVMBasicBlockRef[]){arm, other}, 2);
+  }
+  LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(other));
+  LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(call));
+  LLVMInstructionRemoveFromParent(call);
+  LLVMInsertIntoBuilder(builder, call);
+}
+
+/* `counts` are of the case's hits and of its misses. The call is left in a block of its own. Both
+ * splits are before it, as one after it would leave the debug records that follow it behind. */
 static void add_case(Transform *transform, LLVMValueRef call, Case one, const uint64_t counts[2]) {
   LLVMContextRef context = ir_context(call);
   LLVMBasicBlockRef head = LLVMGetInstructionParent(call), other = shim_split_block(call),
-                    tail = shim_split_block(LLVMGetNextInstruction(call)),
+                    tail = shim_split_block(call),
                     arm = LLVMInsertBasicBlockInContext(context, other, "");
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
   LLVMInstructionEraseFromParent(LLVMGetBasicBlockTerminator(head));
@@ -247,12 +274,7 @@ static void add_case(Transform *transform, LLVMValueRef call, Case one, const ui
   LLVMPositionBuilderAtEnd(builder, arm);
   LLVMValueRef result = build_arm(builder, call, one);
   LLVMBuildBr(builder, tail);
-  if (LLVMGetFirstUse(call)) {
-    LLVMPositionBuilderBefore(builder, LLVMGetFirstInstruction(tail));
-    LLVMValueRef phi = LLVMBuildPhi(builder, LLVMTypeOf(call), "");
-    LLVMReplaceAllUsesWith(call, phi);
-    LLVMAddIncoming(phi, (LLVMValueRef[]){result, call}, (LLVMBasicBlockRef[]){arm, other}, 2);
-  }
+  move_aside(builder, call, other, result, arm);
   LLVMDisposeBuilder(builder);
   map_slot(&transform->profiled->arena, &transform->profiled->fixed_counts, key_of(arm))->number =
       counts[0];

@@ -63,9 +63,7 @@ static const char *guard_obstacle(const Transform *transform, LLVMValueRef call,
     return "nothing takes the target's address";
   if (ir_call_has_bundle(call, host_name(LLVM_PTRAUTH_BUNDLE)))
     return "its pointer is signed";
-  if (ir_call_has_attribute(call, ATTR_NODUPLICATE) ||
-      ir_call_has_attribute(call, ATTR_CONVERGENT) ||
-      ir_call_has_bundle(call, host_name(LLVM_PREALLOCATED_BUNDLE)))
+  if (!ir_call_can_be_versioned(call))
     return "it must not be copied";
   if (may_be_folded(transform, target) && !find_table(transform, call, target).table)
     return "a destructor is guarded by its class's vtable, which is not in this module";
