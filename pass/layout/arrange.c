@@ -19,8 +19,7 @@
  * Splitting only the hot functions, as LLVM does, had 5% more. */
 enum { COMMON_MILLIONTHS = 999990, LEAST_CONTRAST = 100 };
 
-/* Of the blocks that ran. A cautious guess: each block that is missing leaves a gap in the order.
- */
+/* Of the blocks that ran. A cautious guess: each missing block leaves a gap in the order. */
 enum { LEAST_PERCENT_FOUND = 75 };
 
 /* Before code generation. */

@@ -68,8 +68,7 @@ static bool is_dispatch(const ShimBlockFacts *block, uint64_t jumps) {
   return block->indirect_targets >= MIN_HANDLERS && jumps >= block->count / MAX_RARITY;
 }
 
-/* A machine block does not tell which instruction it came from, so a mark holds for the function.
- */
+/* A machine block does not tell which instruction it came from, so one mark holds for all. */
 bool dispatch_duplicate(LLVMValueRef function, ShimMachineCode *code) {
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
        block = LLVMGetNextBasicBlock(block)) {

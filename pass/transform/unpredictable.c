@@ -12,6 +12,8 @@
 #include "pass/transform/transform.h"
 #include "support/count.h"
 
+static const char MARK[] = "unpredictable"; /* LLVM's own */
+
 /* A miss costs about 15 cycles, and a select a cycle or two. The simulated predictor has had less
  * training than a real one, and gets 12% of a regular branch wrong amid random ones. */
 enum { LEAST_MISS_PERCENT = 15 };
@@ -44,10 +46,7 @@ static bool is_one_sided(const FunctionCounts *counts, uint32_t block) {
 static void judge(Transform *transform, uint32_t block, LLVMValueRef choice, Waypoint last) {
   const FunctionCounts *counts = transform_counts(transform);
   uint64_t percent = miss_percent(last);
-  if (!percent)
-    return;
-  unsigned kind = ir_metadata_kind(choice, "unpredictable");
-  if (LLVMGetMetadata(choice, kind))
+  if (!percent || ir_instruction_has_mark(choice, MARK))
     return;
   bool is_branch = LLVMIsABranchInst(choice);
   Decision decision = {.action = &unpredictable_transformation.action,
@@ -66,10 +65,8 @@ static void judge(Transform *transform, uint32_t block, LLVMValueRef choice, Way
     decision.reason = "mispredicted";
     decision.text = "it is often mispredicted";
   }
-  if (!log_decide(transform->log, transform->function, decision))
-    return;
-  LLVMContextRef llvm = ir_context(choice);
-  LLVMSetMetadata(choice, kind, LLVMMetadataAsValue(llvm, LLVMMDNodeInContext2(llvm, NULL, 0)));
+  if (log_decide(transform->log, transform->function, decision))
+    ir_mark_instruction(choice, MARK);
 }
 
 /* For a block: the last point that the recording saw on the hottest way there, so far. */
