@@ -1,7 +1,7 @@
 """Turns a true context profile into one that is well formed, has the right checksums, and lies."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 MOST = 2**64 - 1
 EXTREMES = [0, 1, 2**31, 2**32 - 1, 2**32, 2**53, 2**63 - 1, 2**63, MOST - 1, MOST]
@@ -11,6 +11,7 @@ EXTREMES = [0, 1, 2**31, 2**32 - 1, 2**32, 2**53, 2**63 - 1, 2**63, MOST - 1, MO
 class Entry:
     records: dict = field(default_factory=dict)  # location: (count, [target])
     checksum: str = ""
+    sites: list = field(default_factory=list)  # (the line up to its values, [value])
 
 
 def parse(text):
@@ -23,6 +24,9 @@ def parse(text):
             entry = entries[line[1:].rpartition("]")[0]] = Entry()
         elif "!CFGChecksum" in line:
             entry.checksum = line
+        elif match := re.fullmatch(r"( # afdo values 1: \w+ [\d.]+)(.*)", line):
+            values = [int(word.partition(":")[0]) for word in match[2].split()]
+            entry.sites.append((match[1], values))
         elif match := re.fullmatch(r" ([\d.]+): (\d+)(.*)", line):
             targets = [word.rpartition(":")[0] for word in match[3].split()]
             entry.records[match[1]] = int(match[2]), targets
@@ -47,7 +51,7 @@ def add_wrong_calls(rng, entries, symbols):
         records[at] = count, [target, *(t for t in targets if t != target and rng.random() < 0.8)]
         below = f"{context}:{at} @ {target}"
         if target in models and below not in entries:
-            entries[below] = Entry(dict(models[target].records), models[target].checksum)
+            entries[below] = replace(models[target], records=dict(models[target].records))
             contexts.append(below)
 
 
@@ -72,5 +76,8 @@ def scramble(rng, text, symbols):
         for at, (_, targets) in entry.records.items():
             if rng.random() < 0.9:
                 lines.append(f" {at}: {count()}" + "".join(f" {t}:{count()}" for t in targets))
+        for start, values in entry.sites:
+            values = {rng.choice([v, v, rng.randrange(40), rng.choice(EXTREMES)]) for v in values}
+            lines.append(start + "".join(f" {value}:{count()}" for value in sorted(values)))
         lines += [entry.checksum, f" !Attributes: {rng.choice(attributes)}"]
     return "".join(f"{line}\n" for line in lines if line)

@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import hot_loops
+
 LIMITS = "--max-funcs 5 --max-block-depth 3 --max-array-dim 2 --max-array-len-per-dim 5"
 LIMITS += " --max-expr-complexity 6 --no-argc --concise --no-packed-struct"
 LINES = range(150, 600)  # smaller ones do nothing, and larger ones are slow to compile
@@ -57,4 +59,5 @@ def generate(seed):
     rng = random.Random(f"csmith {seed}")
     while True:
         text = repeatable(csmith(rng))
-        yield {"a.c": text}, {"a.c": mutate(rng, text)}
+        new, old = (hot_loops.source(seed, is_old) for is_old in (False, True))
+        yield {"a.c": new + text}, {"a.c": old + mutate(rng, text)}

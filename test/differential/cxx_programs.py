@@ -7,6 +7,7 @@ They end because every function that calls spends fuel. `note` hashes the order 
 import random
 from pathlib import Path
 
+import hot_loops
 import link_hazards
 
 FILES = ["a.cpp", "b.cpp"]
@@ -206,6 +207,7 @@ def program(seed, edits, dead):
     files["b.cpp"] += f"Function table[4] = {{local, {', '.join(rng.sample(names, 3))}}};\n"
     header += link_hazards.add(random.Random(f"hazards {seed}"), files, bool(edits), dead)
     files["a.cpp"] += f"static const Function roots[] = {{local, {', '.join(names)}}};\n" + RUN
+    files["a.cpp"] += hot_loops.source(seed, bool(edits))
     files["a.cpp"] += Path(__file__).with_name("main.inc").read_text()
     return {"shared.h": header + shared} | {
         file: '#include "shared.h"\n' + text for file, text in files.items()

@@ -12,6 +12,7 @@ import json
 import multiprocessing
 import os
 import random
+import re
 import shlex
 import shutil
 import signal
@@ -54,9 +55,12 @@ OPTIONS = [
     ["static-names=plain"],
     ["disable=memop-size"],
     ["disable=edge-counts"],
-    ["enable=unpredictable"],
-    ["enable=switch-dispatch,clone-merges,cold-thunks"],
 ]
+OPTIONAL = ["unpredictable", "switch-dispatch", "clone-merges", "cold-thunks"]
+VERIFY_MACHINE_CODE = "-mllvm=-verify-machineinstrs"
+# What the code generator copies is in no decision record. Only a link is asked to say it, as
+# clang's -Rpass would give every program source locations.
+COPY_REMARKS = "-mllvm=-pass-remarks=afdo-.*-(dispatch|merges)"
 COMPILER_FLAGS = [
     ["-g"],
     ["-fPIC"],
@@ -68,6 +72,18 @@ COMPILER_FLAGS = [
 # lld is rare here, as LTO and layout files need it anyway.
 LINKERS = ["lld"] + ["bfd", "gold", "mold"] * 3
 ONE_THREAD = {"lld": ["-Wl,--threads=1"], "mold": ["-Wl,--no-threads,--no-fork"]}
+
+TALLIED = {
+    "inline": "inlined",
+    "promote": "promoted",
+    "split": "split",
+    "stale": "stale",
+    "memop-size": "sized",
+    "goto-dispatch": "gotos",
+    "switch-dispatch": "switches",
+    "copied": "copied",
+    "cold-thunks": "thunked",
+}
 
 # In seconds of CPU time, so that a busy machine gives the same verdicts.
 REFERENCE_LIMIT, STEP_LIMIT = 0.05, 60
@@ -104,11 +120,13 @@ class Trial:
         self.rng = rng = random.Random(seed)
         choosing = random.Random(f"options {seed}")  # so that a new option shifts nothing else
         self.options = [o for group in OPTIONS if choosing.random() < 0.15 for o in group]
+        if enabled := [name for name in OPTIONAL if choosing.random() < 0.5]:
+            self.options.append(f"enable={','.join(enabled)}")
         self.flags = [f for group in COMPILER_FLAGS if rng.random() < 0.15 for f in group]
         self.flags += [rng.choice(["-O1", "-O2", "-O2", "-O2", "-O3", "-Os"])]
         self.drops_probes = not self.extras and rng.random() < 0.25
         self.compiler = ["clang", "-I/usr/include/csmith"] if self.is_c else ["clang++"]
-        self.sources, self.expected, self.cold_pieces = [], None, 0
+        self.sources, self.expected, self.cold_pieces, self.copies = [], None, 0, 0
         self.bitcode = None  # the flags that the objects in new/ were compiled with
         self.choose_linking(random.Random(f"linker {seed}"))
 
@@ -177,7 +195,7 @@ class Trial:
         flags += ("-Wl,--icf=safe",) * (folds and output != "reference")
         if self.lto != "no-lto" and "layout" in self.extras and output in ("mapped", "laid-out"):
             inputs = self.compile_once(flags)
-        self.run(*self.compiler, *flags, *inputs, "-o", f"../{output}", inside=version)
+        return self.run(*self.compiler, *flags, *inputs, "-o", f"../{output}", inside=version)
 
     def compile_once(self, flags):
         """With LTO, a new layout needs only a new link."""
@@ -244,7 +262,9 @@ class Trial:
         wishes += ("--profile=used.afdo", f"--option=inliner={self.inliner}")
         wishes += (f"--option=report-dir={self.folder / 'decisions'}",)
         flags = self.afdo_flags(*wishes, *["--option=probes=none"] * self.drops_probes)
-        self.compile("new", name, *flags, *self.more_flags)
+        has_lto = self.lto != "no-lto"
+        flags += [f"-Wl,{VERIFY_MACHINE_CODE},{COPY_REMARKS}" if has_lto else VERIFY_MACHINE_CODE]
+        self.copies = self.compile("new", name, *flags, *self.more_flags).count("'machine code'")
         self.expect(f"./{name}")
         self.cold_pieces = self.run("nm", name).count(".cold\n")
         if self.profile == "true" and "lines" not in self.extras:
@@ -264,6 +284,11 @@ class Trial:
                 names[address].add(name.partition(".")[0])
         return {name for group in names.values() if len(group) > 1 for name in group}
 
+    def add_up_copies(self, profile):
+        """LLVM numbers the copies of a probe in the order of their blocks."""
+        text = self.run("afdo", "merge", "--layout=flat", "--format=text", "-o-", profile)
+        (self.folder / profile).write_text(re.sub(r"(?m)^( \d+)\.\d+:", r"\1:", text))
+
     def lay_out(self):
         self.build_and_check("mapped", "--block-map")
         self.run("afdo", *WRITE_LAYOUT)
@@ -273,6 +298,9 @@ class Trial:
         # ran before a throw loses its callers, back to wherever its sample starts. And one build
         # may fold away a block that has only probes.
         profiles = "mapped.afdo", "laid-out.afdo"
+        if "flow-sensitive" in self.extras:
+            for profile in profiles:
+                self.add_up_copies(profile)
         # Folded code has the probes of whichever function the layout puts first.
         folded = self.folded_functions("mapped") | self.folded_functions("laid-out")
         if folded:
@@ -297,10 +325,11 @@ class Trial:
 
     def tally(self):
         """Count what the profile made the plugin do."""
-        tally = collections.Counter(split=self.cold_pieces)
+        tally = collections.Counter(split=self.cold_pieces, copied=self.copies)
         for _, function in self.decisions():
             tally["stale"] += bool(function.get("stale"))
-            tally.update(v["action"] for v in function.get("verdicts", []) if v["done"])
+            decisions = function.get("verdicts", []) + function.get("decisions", [])
+            tally.update(decision["action"] for decision in decisions if decision["done"])
         return tally
 
     def choose_program(self):
@@ -336,8 +365,7 @@ def seed_range(text):
 
 
 def describe(tally):
-    words = {"inline": "inlined", "promote": "promoted", "split": "split", "stale": "stale"}
-    return ", ".join(f"{tally[key]} {word}" for key, word in words.items())
+    return ", ".join(f"{tally[key]} {word}" for key, word in TALLIED.items())
 
 
 def run_seed(arguments, seed):

@@ -1,4 +1,4 @@
-/* The end of every random program. `run` starts from the same state each time, so the output does
+/* The end of every random program. Each run starts from the same state, so the output does
  * not depend on the argument, which is how many milliseconds of CPU time to repeat it for. */
 #ifdef __cplusplus
 extern "C" {
@@ -14,11 +14,15 @@ long clock(void);
 #define DISTORTION 0
 #endif
 
+static unsigned run_all(void) {
+  return run() + hot_loops();
+}
+
 int main(int argc, char **argv) {
   long end = argc > 1 ? clock() + 1000L * atoi(argv[1]) : 0;
-  unsigned first = run(), last = first;
+  unsigned first = run_all(), last = first;
   while (last == first && clock() < end)
-    last = run();
+    last = run_all();
   printf("%u %u\n", first, last + DISTORTION);
   return 0;
 }
