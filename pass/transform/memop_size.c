@@ -29,15 +29,15 @@ enum {
 typedef struct Operation {
   const char *name, *intrinsic;
   uint64_t largest; /* size that x86-64's back end expands */
-  bool has_ranges;  /* it may be done in two halves that overlap */
+  enum { COPIES, FILLS, COMPARES } kind;
 } Operation;
 
 static const Operation OPERATIONS[] = {
-    {"memcpy", "llvm.memcpy.p0.p0.", LARGEST_KEPT_SIZE, true},
-    {"memset", "llvm.memset.p0.", LARGEST_KEPT_SIZE, true},
-    {"memmove", "llvm.memmove.p0.p0.", LARGEST_KEPT_SIZE, false},
-    {"memcmp", NULL, 16, false},
-    {"bcmp", NULL, 32, false},
+    {"memcpy", "llvm.memcpy.p0.p0.", LARGEST_KEPT_SIZE, COPIES},
+    {"memset", "llvm.memset.p0.", LARGEST_KEPT_SIZE, FILLS},
+    {"memmove", "llvm.memmove.p0.p0.", LARGEST_KEPT_SIZE, COPIES},
+    {"memcmp", NULL, 16, COMPARES},
+    {"bcmp", NULL, 32, COMPARES},
 };
 
 /* NULL unless the instruction is one of them, with a size that varies. */
@@ -133,7 +133,7 @@ static Case best_case(const Candidate *candidate, ValueSpan sizes) {
   for (uint32_t i = 0; i < sizes.count && sizes.items[i].value <= candidate->operation->largest;
        i++)
     single = better(single, try_case(candidate, sizes, sizes.items[i].value, sizes.items[i].value));
-  for (uint64_t half = 1; candidate->operation->has_ranges && half <= WIDEST_HALF; half *= 2)
+  for (uint64_t half = 1; candidate->operation->kind != COMPARES && half <= WIDEST_HALF; half *= 2)
     range = better(range, try_case(candidate, sizes, half, 2 * half));
   return single.samples >= count_scale(range.samples, SINGLE_PERCENT, 100) ? single : range;
 }
@@ -155,6 +155,8 @@ static const char *obstacle(const Transform *transform, const Candidate *candida
     return "the function is not to be optimised";
   if (ir_is_sanitized(transform->function)) /* halves would hide an overlap */
     return "a sanitizer checks it";
+  if (ir_has_attribute(transform->function, ATTR_NOIMPLICITFLOAT))
+    return "the function must not use vector registers";
   if (ir_is_musttail_call(call))
     return "it must be a tail call";
   if (!ir_call_can_be_versioned(call))
@@ -213,25 +215,61 @@ static LLVMValueRef build_single(LLVMBuilderRef builder, LLVMValueRef call, uint
   return copy;
 }
 
-static void build_half(LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef offset,
-                       LLVMValueRef size) {
-  LLVMTypeRef byte = LLVMInt8TypeInContext(ir_context(call));
-  LLVMValueRef to = LLVMBuildGEP2(builder, byte, LLVMGetOperand(call, 0), &offset, 1, "");
-  LLVMValueRef source = LLVMGetOperand(call, 1);
-  if (LLVMTypeOf(source) == byte)
-    LLVMBuildMemSet(builder, to, source, size, 1);
-  else
-    LLVMBuildMemCpy(builder, to, 1, LLVMBuildGEP2(builder, byte, source, &offset, 1, ""), 1, size);
+/* Some bytes of an operation. */
+typedef struct Piece {
+  LLVMValueRef offset;
+  uint64_t size;
+} Piece;
+
+static LLVMValueRef build_address(LLVMBuilderRef builder, LLVMValueRef start, Piece piece) {
+  return LLVMBuildGEP2(builder, LLVMInt8TypeInContext(ir_context(start)), start, &piece.offset, 1,
+                       "");
+}
+
+/* It loads all before it stores any. A memcpy of regions that overlap is undefined, but works with
+ * glibc, and so programs have them. */
+static void build_copy(LLVMBuilderRef builder, LLVMValueRef call, const Piece pieces[2]) {
+  LLVMValueRef bytes[2];
+  for (int i = 0; i < 2; i++) {
+    LLVMTypeRef type =
+        LLVMVectorType(LLVMInt8TypeInContext(ir_context(call)), (unsigned)pieces[i].size);
+    bytes[i] = LLVMBuildLoad2(builder, type,
+                              build_address(builder, LLVMGetOperand(call, 1), pieces[i]), "");
+    LLVMSetAlignment(bytes[i], 1);
+  }
+  for (int i = 0; i < 2; i++)
+    LLVMSetAlignment(LLVMBuildStore(builder, bytes[i],
+                                    build_address(builder, LLVMGetOperand(call, 0), pieces[i])),
+                     1);
+}
+
+/* Two powers of two that cover each size of the case: one from the start, and one to the end. */
+static void choose_pieces(LLVMBuilderRef builder, LLVMValueRef call, Case one, Piece pieces[2]) {
+  uint64_t first = 1, last = 1;
+  while (2 * first <= one.least)
+    first *= 2;
+  while (first + last < one.most)
+    last *= 2;
+  if (first == one.most)
+    last = first; /* the same piece again, which LLVM drops */
+  LLVMValueRef size =
+      one.least == one.most ? size_constant(call, one.most) : LLVMGetOperand(call, SIZE_OPERAND);
+  pieces[0] = (Piece){size_constant(call, 0), first};
+  pieces[1] = (Piece){LLVMBuildSub(builder, size, size_constant(call, last), ""), last};
 }
 
 /* Builds the case's work, and returns its result if the call has one. */
 static LLVMValueRef build_arm(LLVMBuilderRef builder, LLVMValueRef call, Case one) {
-  if (one.least == one.most)
+  bool copies = operation_of(call)->kind == COPIES;
+  if (!one.most || (one.least == one.most && !copies))
     return build_single(builder, call, one.least);
-  LLVMValueRef half = size_constant(call, one.least);
-  build_half(builder, call, size_constant(call, 0), half);
-  build_half(builder, call, LLVMBuildSub(builder, LLVMGetOperand(call, SIZE_OPERAND), half, ""),
-             half);
+  Piece pieces[2];
+  choose_pieces(builder, call, one, pieces);
+  if (copies)
+    build_copy(builder, call, pieces);
+  for (int i = 0; !copies && i < 2; i++)
+    LLVMBuildMemSet(builder, build_address(builder, LLVMGetOperand(call, 0), pieces[i]),
+                    LLVMGetOperand(call, 1), size_constant(call, pieces[i].size), 1);
   return NULL;
 }
 

@@ -59,6 +59,7 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [ATTR_NOMERGE] = {HOST_ATTRIBUTE, "nomerge", NULL},
     [ATTR_NORETURN] = {HOST_ATTRIBUTE, "noreturn", NULL},
     [ATTR_OPTDEBUG] = {HOST_ATTRIBUTE, "optdebug", NULL},
+    [ATTR_NOIMPLICITFLOAT] = {HOST_ATTRIBUTE, "noimplicitfloat", NULL},
     [ATTR_OPTNONE] = {HOST_ATTRIBUTE, "optnone", NULL},
     [ATTR_OPTSIZE] = {HOST_ATTRIBUTE, "optsize", NULL},
     [ATTR_PRESPLITCOROUTINE] = {HOST_ATTRIBUTE, "presplitcoroutine", NULL},
