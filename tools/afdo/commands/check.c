@@ -1,6 +1,7 @@
 /* afdo check: tell whether a profile fits a build. */
 #include "tools/afdo/inspect/check.h"
 #include "tools/afdo/commands/shared_options.h"
+#include "tools/afdo/inspect/binaries.h"
 
 typedef CheckRequest Request;
 
@@ -13,7 +14,7 @@ static bool set_min_fit(OptionUse use, void *field, Error *error) {
 }
 
 static const Option OPTIONS[] = {
-    BINARY_OPTIONS(binaries, "a program or library of the build"),
+    BINARY_OPTIONS(binaries, "a program or library of the build, or a folder of them"),
     {"min-fit", "P", "the percentage that must fit", .take = set_min_fit,
      .offset = FIELD(double, min_fit), .initial = "80"},
     {"enough-samples", NULL, "also exit with 1 if there are too few samples", SETS(needs_enough)},
@@ -32,22 +33,35 @@ static int run(Invocation *call) {
   Request request = {0};
   if (!command_parse(call, &request))
     return call->status;
+  const char *profile = NULL;
+  for (int i = 0; i < call->operand_count; i++) {
+    const char *operand = call->operands[i];
+    if (call->operand_count > 1 && binaries_is_build(operand))
+      vec_push(&call->arena, &request.binaries, (BinaryPath){operand, NULL});
+    else if (profile)
+      return command_refuse(call, "name one profile: neither '%s' nor '%s' is a binary or a folder",
+                            profile, operand);
+    else
+      profile = operand;
+  }
   if (!request.binaries.count)
-    return command_refuse(call, "name the build with --binary");
-  if (call->operand_count != 1)
+    return command_refuse(call, "name the build: its binaries, or its folder");
+  if (!profile)
     return command_refuse(call, "name one profile");
-  return check_run(&request, call->operands[0]);
+  return check_run(&request, profile);
 }
 
 const Command CHECK_COMMAND = {
     .name = "check",
     .summary = "tell whether a profile fits a build",
-    .usages = WORDS("--binary B [OPTION]... PROFILE"),
+    .usages = WORDS("[OPTION]... PROFILE BINARY-OR-FOLDER...", "--binary B [OPTION]... PROFILE"),
     .description =
         "Tells what share of a profile's samples fits a build, which functions are stale, renamed "
-        "or missing, and whether there are enough samples. Exits with 1 if too few fit.",
+        "or missing, and whether there are enough samples. Exits with 1 if too few fit. A folder "
+        "stands for the programs and libraries in and below it.",
     .example =
-        WORDS("afdo check --binary ./server --min-fit 90 server.afdo || echo 'record again'"),
+        WORDS("afdo check server.afdo build/",
+              "afdo check --min-fit 90 server.afdo ./server lib/*.so || echo 'record again'"),
     .options = OPTIONS,
     .statuses = STATUSES,
     .run = run,

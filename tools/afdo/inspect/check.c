@@ -1,7 +1,8 @@
 #include "tools/afdo/inspect/check.h"
 
 #include "profile/analysis/copies.h"
-#include "tools/afdo/inspect/fit.h"
+#include "support/text.h"
+#include "tools/afdo/inspect/binaries.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,7 +17,7 @@ static const char *const KINDS[] = {[FIT_SAME] = "same",
 
 typedef struct Check {
   CheckRequest *request;
-  BinaryList binaries;
+  Binaries binaries;
   Profile profile;
   FunctionTotals totals;
   Fit fit;
@@ -95,11 +96,33 @@ static void print_functions(Check *check, FitKind kind, const char *title) {
   }
 }
 
+static void print_paths(Check *check, const char *title, const BinaryNames *paths) {
+  Listing *listing = &check->request->listing;
+  if (paths->count)
+    printf("\n%s (%" PRIu32 ")\n", title, paths->count);
+  for (uint32_t i = 0; i < paths->count && i < listing->limit; i++)
+    printf("  %s\n", text_printable(&listing->arena, str_from(paths->items[i])));
+}
+
+static void write_paths(Json *json, const char *key, const BinaryNames *paths) {
+  json_open(json, key, '[');
+  for (uint32_t i = 0; i < paths->count; i++)
+    json_text(json, NULL, str_from(paths->items[i]));
+  json_close(json, ']');
+}
+
 static void print_text(Check *check) {
   print_verdict(check);
   print_functions(check, FIT_STALE, "Stale: changed, so the compiler has to match their samples");
   print_functions(check, FIT_RENAMED, "Renamed");
   print_functions(check, FIT_MISSING, "Missing from the build");
+  if (!check->binaries.has_folder)
+    return;
+  print_paths(check, "Binaries compared", &check->binaries.taken);
+  print_paths(check,
+              arena_printf(&check->request->listing.arena, "Passed over: stripped, or without %s",
+                           binaries_need(&check->binaries)),
+              &check->binaries.passed_over);
 }
 
 static void print_json(Check *check) {
@@ -116,6 +139,8 @@ static void print_json(Check *check) {
   json_bool(json, "enough_samples", check->verdict.shortfall <= 1);
   json_number(json, "shortfall", check->verdict.shortfall);
   quality_json(json, "quality", check->profile.quality);
+  write_paths(json, "binaries", &check->binaries.taken);
+  write_paths(json, "passed_over", &check->binaries.passed_over);
   for (FitKind kind = FIT_RENAMED; kind < FIT_KINDS; kind++) {
     const FunctionFits *rows = &check->fit.functions[kind];
     json_open(json, KINDS[kind], '{');
@@ -138,46 +163,26 @@ static void print_json(Check *check) {
   json_close(json, '}');
 }
 
-static bool load_binary(const Check *check, Binary *binary, BinaryPath file, Error *error) {
-  const char *path = file.path;
-  if (!binary_open(binary, path, file.debug_path, error) || !binary_load(binary, error))
-    return false;
-  if (check->profile.kind.probes && !binary_has_probes(binary))
-    return fail(error,
-                "%s: it has no probes, and the profile is probe-based; build it with the flags of "
-                "'afdo flags' and without probes=none, or name its unstripped file",
-                path);
-  return check->profile.kind.probes || binary_file_with(binary, ".debug_info") ||
-         fail(error,
-              "%s: it has no debug information, which a line-based profile needs; build it with "
-              "-gline-tables-only, or name its --debug-file",
-              path);
-}
-
 static int check_profile(Check *check, const char *path) {
   Listing *listing = &check->request->listing;
   listing_start(listing);
-  const BinaryPaths *files = &check->request->binaries;
-  for (uint32_t i = 0; i < files->count; i++)
-    vec_push(&listing->arena, &check->binaries, (Binary){.path = files->items[i].path});
   Error error;
   bool done = profile_read(&check->profile, console_input_path(path), NULL, &error);
-  uint32_t opened = 0;
-  for (; done && opened < check->binaries.count; opened++)
-    done = load_binary(check, &check->binaries.items[opened], files->items[opened], &error);
+  check->binaries =
+      (Binaries){.arena = &listing->arena, .needs_probes = check->profile.kind.probes};
+  done = done && binaries_open(&check->binaries, &check->request->binaries, &error);
   if (done) {
     names_recover(&check->profile);
     profile_remove_copies(&check->profile);
     check->totals = function_totals_make(&listing->arena, &check->profile);
     check->verdict = profile_judge(&check->profile);
     done = (check->totals.samples || fail(&error, "%s: all its counts are zero", path)) &&
-           fit_measure(&listing->arena, &check->totals, &check->binaries, &check->fit, &error);
+           fit_measure(&listing->arena, &check->totals, &check->binaries.list, &check->fit, &error);
   }
   if (done)
     (listing->as_json ? print_json : print_text)(check);
   bool passed = done && passes(check);
-  while (opened)
-    binary_close(&check->binaries.items[--opened]);
+  binaries_close(&check->binaries);
   profile_free(&check->profile);
   int status = listing_finish(listing, done ? NULL : &error);
   return passed ? status : EXIT_FAILED;

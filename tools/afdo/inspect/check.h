@@ -7,8 +7,8 @@
 
 typedef struct CheckRequest {
   Listing listing;
-  BinaryPaths binaries;
-  double min_fit; /* in percent */
+  BinaryPaths binaries; /* files or folders; at least one */
+  double min_fit;       /* in percent */
   bool needs_enough;
 } CheckRequest;
 

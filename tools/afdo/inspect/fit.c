@@ -15,10 +15,11 @@ typedef struct Built {
 typedef struct Catalogue {
   Arena *arena;
   const Profile *profile;
-  Map compiled; /* ProbeDescriptor, by GUID */
-  Map known;    /* a set of GUIDs: what the profile has or lists */
-  Map built;    /* Built, by GUID */
-  Map by_key;   /* the new ones, by a key of stem and checksum; NULL where two have it */
+  Map compiled;  /* ProbeDescriptor, by GUID */
+  Map known;     /* a set of GUIDs: what the profile has or lists */
+  Map built;     /* Built, by GUID */
+  Map namesakes; /* ProbeDescriptor with a tag, by a key of its plain GUID and its checksum, or 0 */
+  Map by_key;    /* the new ones, by a key of stem and checksum; NULL where two have it */
 } Catalogue;
 
 static void add_key(Catalogue *catalogue, uint64_t stem, uint64_t checksum, Built *built) {
@@ -62,6 +63,14 @@ static bool add_names(Catalogue *catalogue, Binary *binary, Error *error) {
   return true;
 }
 
+static void add_namesake(Catalogue *catalogue, ProbeDescriptor *body) {
+  Str plain = name_without_body(body->name);
+  const uint64_t checksums[] = {body->checksum, 0};
+  for (size_t i = 0; plain.length < body->name.length && i < COUNT_OF(checksums); i++)
+    map_slot(catalogue->arena, &catalogue->namesakes, key_extend(name_guid(plain), checksums[i]))
+        ->pointer = body;
+}
+
 static bool list_binary(Catalogue *catalogue, Binary *binary, Error *error) {
   if (!catalogue->profile->kind.probes && !add_names(catalogue, binary, error))
     return false;
@@ -69,6 +78,7 @@ static bool list_binary(Catalogue *catalogue, Binary *binary, Error *error) {
     ProbeDescriptor *body = binary->probes.bodies.items[i];
     if ((body->unit || !body->ambiguous) && !map_find(&catalogue->compiled, body->guid))
       map_slot(catalogue->arena, &catalogue->compiled, body->guid)->pointer = body;
+    add_namesake(catalogue, body);
   }
   for (uint32_t i = 0; i < binary->probes.probes.count; i++) {
     const ProbeBody *body = binary->probes.probes.items[i].body;
@@ -92,6 +102,20 @@ static const Built *find_built(Catalogue *catalogue, Guid guid) {
   return map_pointer(&catalogue->built, guid);
 }
 
+/* A build may hold programs that the profile is not of, each with its own `main` or `usage`. The
+ * profile then has a plain name where the build has several bodies, and means the one that fits. */
+static const Built *find_body(Catalogue *catalogue, const FunctionSamples *function) {
+  Guid guid = origin_of(function->function);
+  const Built *built = find_built(catalogue, guid);
+  if (built && built->checksum == function->checksum)
+    return built;
+  const ProbeDescriptor *body =
+      map_pointer(&catalogue->namesakes, key_extend(guid, function->checksum));
+  if (!body && !built)
+    body = map_pointer(&catalogue->namesakes, key_extend(guid, 0));
+  return body ? find_built(catalogue, body->guid) : built;
+}
+
 static Built *find_renamed(const Catalogue *catalogue, const FunctionSamples *function) {
   uint64_t stem = name_stem_hash(name_canonical(function->function->name));
   const uint64_t keys[] = {key_extend(stem, function->checksum), key_extend(0, function->checksum),
@@ -113,7 +137,7 @@ static void add_row(Arena *arena, Fit *fit, FitKind kind, FunctionFit row) {
 }
 
 static void judge(Catalogue *catalogue, const FunctionSamples *function, Fit *fit) {
-  const Built *built = find_built(catalogue, origin_of(function->function));
+  const Built *built = find_body(catalogue, function);
   FunctionFit row = {function->function, function->self, {0}, false};
   Built *renamed = built ? NULL : find_renamed(catalogue, function);
   if (renamed) {
