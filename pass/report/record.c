@@ -28,13 +28,14 @@ static void write_guid(DecisionRecord *record, const char *key, Guid guid) {
   json_text(&record->json, key, str_from(arena_printf(record->arena, "%" PRIu64, guid)));
 }
 
-static void write_options(Json *json, const InlinePolicy *policy) {
+static void write_options(Json *json, const Options *options, const InlinePolicy *policy) {
   json_open(json, "options", '{');
   const char *inliner = policy->follows == EXPECT_REPLAYED ? "replay" : "priority";
   json_text(json, options_name(OPTION_INLINER), str_from(policy->inlines ? inliner : "none"));
   json_number(json, options_name(OPTION_GROWTH_LIMIT), policy->growth_limit);
   json_number(json, options_name(OPTION_LIMIT_MIN), policy->limit_min);
   json_number(json, options_name(OPTION_LIMIT_MAX), policy->limit_max);
+  json_signed(json, options_name(OPTION_FRAME_LIMIT), options->values[OPTION_FRAME_LIMIT].number);
   json_signed(json, options_name(OPTION_HOT_THRESHOLD), policy->hot_threshold);
   json_signed(json, options_name(OPTION_COLD_THRESHOLD), policy->cold_threshold);
   json_close(json, '}');
@@ -67,7 +68,7 @@ DecisionRecord *record_start(ModuleIndex *index, const Session *session,
   json_number(json, "hot_count", policy->hot_count);
   if (quality_is_known(index->profile.quality))
     quality_json(json, "quality", index->profile.quality);
-  write_options(json, policy);
+  write_options(json, &session->options, policy);
   json_open(json, "functions", '[');
   return record;
 }
@@ -181,6 +182,8 @@ void record_function(DecisionRecord *record, const FunctionOutcome *outcome) {
     json_number(json, "lost_samples", staleness->samples.lost);
   }
   json_bool(json, "stale", is_stale);
+  if (ir_has_attribute(outcome->function, ATTR_NOINLINE))
+    json_bool(json, "noinline", true);
   if (staleness->match)
     json_number(json, "matched_percent", match_percent(staleness->match));
   if (staleness->rename)

@@ -39,8 +39,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(f"{domain}.enable")
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.resize(width, height)
 
     def __enter__(self):
         return self
@@ -78,12 +77,30 @@ class Browser:
         assert "error" not in message, message
         return message["result"]
 
-    def open(self, path):
-        url, seen = Path(path).resolve().as_uri(), len(self.events)
-        self.opened.add(url)
-        self.call("Page.navigate", url=url)
+    def resize(self, width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.call("Emulation.setDeviceMetricsOverride", **size)
+
+    def load(self, method, **params):
+        seen = len(self.events)
+        self.call(method, **params)
         while not any(event["method"] == "Page.loadEventFired" for event in self.events[seen:]):
             self.receive()
+        self.settle()
+
+    def open(self, path, fragment=""):
+        """With a fragment, the file must not be the one that is open."""
+        url = Path(path).resolve().as_uri()
+        self.opened.add(url)
+        self.load("Page.navigate", url=url + fragment)
+
+    def reload(self):
+        self.load("Page.reload")
+
+    def go(self, steps):
+        """Go back or forward within the page."""
+        arrival = "new Promise(done => addEventListener('popstate', () => done(), {once: true}))"
+        self.value(f"history.go({steps}), {arrival}")
         self.settle()
 
     def value(self, script):

@@ -12,6 +12,8 @@ static const Option OPTIONS[] = {
      STORES(report.html)},
     {"profile", "P", "the build's profile, if it has moved or the build had several",
      STORES(report.profile)},
+    {"all", NULL, "also list the calls left alone that are not hot, or that nothing would change",
+     SETS(report.lists_all)},
     LISTING_OPTIONS(listing, "the rows of each printed list, or `all`", "10"),
     {0},
 };
@@ -34,8 +36,10 @@ const Command REPORT_COMMAND = {
     .usages = WORDS("[OPTION]... REPORT-DIR"),
     .description =
         "Adds up the decision records that the plugin wrote to its `report-dir`. Prints what is "
-        "wrong with the build, the share of samples applied, what was inlined and promoted, and "
-        "the hottest calls left alone, each with its reason and what would change it.",
+        "wrong with the build, and up to five settings to try, by the share of samples at stake. "
+        "Then come the share of samples applied, the hottest calls left alone, each with its "
+        "reason "
+        "and what would change it, and what was inlined and promoted.",
     .example = WORDS("AFDO_REPORT_DIR=$PWD/records make    # a build with the plugin and a profile",
                      "afdo report --html report.html records"),
     .options = OPTIONS,

@@ -1,7 +1,7 @@
 set(page_text ${CMAKE_CURRENT_BINARY_DIR}/page_text.c)
 add_custom_command(OUTPUT ${page_text}
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page_text} -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
-  DEPENDS embed.cmake page.html page.css flame.js table.js page.js
+  DEPENDS embed.cmake page.html page.css address.js flame.js table.js page.js
   VERBATIM)
 add_library(afdo_page STATIC ${page_text})
 # The linter reads the compile commands before anything is generated.

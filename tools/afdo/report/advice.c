@@ -9,25 +9,32 @@
 /* What LLVM's inline cost charges for an instruction, and the instructions of a guard. */
 enum { INSTRUCTION_COST = 5, GUARD_SIZE = 8 };
 
-static const char *const FIXED_REMEDIES[REASON_COUNT + 1] = {
-    [REASON_STOPPED] = "raise stop-after, or leave it out",
-    [REASON_LONG_RUNNING] = "none is needed; to inline it all the same, set hot-inline-threshold",
-    [REASON_STACK_FRAME] = "raise inline-frame-limit, if the program has stack to spare",
-    [REASON_RECURSIVE] = "no option changes this; a loop in place of the recursion would",
-    [REASON_CYCLE] = "no option changes this; LLVM's regular inliner may still inline it",
-    [REASON_STALE] = "record the profile again",
-    [REASON_NO_CONTEXT] =
-        "it is left to LLVM's regular inliner; use an untrimmed profile from 'afdo record'",
-    [REASON_NOT_PREINLINED] = "use a profile that is not pre-inlined, as from 'afdo record'",
-    [REASON_COLD_TARGET] = "no option changes this; if it matters, record a run that calls it more",
-    [REASON_MINOR_TARGET] = "no option changes this; the source can test for the target itself",
-    [REASON_TOO_MANY_TARGETS] = "no option changes this; the source can test for the target itself",
-    [REASON_SIGNATURE] = "give the function the type of the pointer that it is called through",
-    [REASON_CALLING_CONVENTION] = "give the function and the pointer one calling convention",
-    [REASON_CPU_FEATURES] = "give the caller the target's -march or target attribute",
-    [REASON_NOT_PROMOTABLE] = "no option changes this; only the source can",
-    [REASON_DISPATCH] = "no option changes this; the source can test for the target itself",
-    [REASON_COUNT] = "a later afdo wrote this record; use its report",
+#define ONLY_THE_SOURCE "no option changes this; the source can test for the target itself"
+
+static const struct {
+  const char *remedy;
+  bool is_fixable;
+} FIXED[REASON_COUNT + 1] = {
+    [REASON_STOPPED] = {"raise stop-after, or leave it out", true},
+    [REASON_STALE] = {"record the profile again", true},
+    [REASON_NOT_PREINLINED] = {"use a profile that is not pre-inlined, as from 'afdo record'",
+                               true},
+    [REASON_SIGNATURE] = {"give the function the type of the pointer that it is called through",
+                          true},
+    [REASON_CALLING_CONVENTION] = {"give the function and the pointer one calling convention",
+                                   true},
+    [REASON_CPU_FEATURES] = {"give the caller the target's -march or target attribute", true},
+    [REASON_LONG_RUNNING] = {"none is needed; to inline it all the same, set hot-inline-threshold",
+                             false},
+    [REASON_RECURSIVE] = {"no option changes this; a loop in place of the recursion would", false},
+    [REASON_CYCLE] = {"no option changes this; LLVM's regular inliner may still inline it", false},
+    [REASON_COLD_TARGET] =
+        {"no option changes this; if it matters, record a run that calls it more", false},
+    [REASON_MINOR_TARGET] = {ONLY_THE_SOURCE, false},
+    [REASON_TOO_MANY_TARGETS] = {ONLY_THE_SOURCE, false},
+    [REASON_DISPATCH] = {ONLY_THE_SOURCE, false},
+    [REASON_NOT_PROMOTABLE] = {"no option changes this; only the source can", false},
+    [REASON_COUNT] = {"a later afdo wrote this record; use its report", false},
 };
 
 const char *advice_verb(const Decision *decision) {
@@ -36,62 +43,94 @@ const char *advice_verb(const Decision *decision) {
   return decision->done ? "inlined" : "not inlined";
 }
 
+bool advice_cap_is_lenient(const Module *module) {
+  Limits limits = module->limits;
+  return !stage_is_link(module->stage) && limits.growth == DEFAULT_GROWTH_LIMIT &&
+         limits.min == DEFAULT_LIMIT_MIN && limits.max == DEFAULT_LIMIT_MAX;
+}
+
 static const Function *callee_of(const Adviser *adviser, const Decision *decision) {
   return map_pointer(&adviser->build->function_by_guid, decision->callee->function->guid);
 }
 
-static void add_option(Adviser *adviser, Advice *advice, const char *name, uint64_t value) {
-  vec_push(adviser->arena, &advice->options,
-           arena_printf(adviser->arena, "%s=%" PRIu64, name, value));
+static void add_setting(Adviser *adviser, Advice *advice, SettingId id, uint64_t value) {
+  vec_push(adviser->arena, &advice->settings, (Setting){id, value});
+  advice->is_fixable = true;
 }
 
 /* The callee's own visit has inlined much the same calls below it as its caller would. */
 static uint64_t growth_by(const Adviser *adviser, const Decision *decision) {
   const Function *callee = callee_of(adviser, decision);
   uint64_t size = decision->cost > 0 ? (uint64_t)decision->cost / INSTRUCTION_COST : 0;
-  size = count_max(size, callee ? function_last(callee)->size_after : 0);
+  size = count_max(size, callee ? function_last(callee)->spent : 0);
   return count_add(size, decision->is_promotion ? GUARD_SIZE : 0);
 }
 
-/* More room goes first to the hotter calls that were refused for want of it. For the first of them
- * the result is exact. */
-static uint64_t size_when_reached(Adviser *adviser, const Decision *decision) {
+/* What a function would spend on the calls that it refused before some call, by the setting that
+ * would admit them. */
+typedef struct Room {
+  uint64_t by_budget, by_threshold, by_frame;
+} Room;
+
+static Room room_before(Adviser *adviser, const Decision *decision) {
   const Visit *visit = decision->visit;
-  uint64_t *sizes = map_pointer(&adviser->rooms, key_of(visit));
-  if (!sizes) {
-    sizes = NEW_ARRAY(adviser->arena, uint64_t, visit->decisions.count);
-    map_slot(adviser->arena, &adviser->rooms, key_of(visit))->pointer = sizes;
-    uint64_t growth = 0;
+  Room *rooms = map_pointer(&adviser->rooms, key_of(visit));
+  if (!rooms) {
+    rooms = NEW_ARRAY(adviser->arena, Room, visit->decisions.count);
+    map_slot(adviser->arena, &adviser->rooms, key_of(visit))->pointer = rooms;
+    Room room = {0};
     for (uint32_t i = 0; i < visit->decisions.count; i++) {
       const Decision *earlier = &visit->decisions.items[i];
-      sizes[i] = count_add(earlier->size, growth);
-      if (earlier->reason == REASON_OVER_BUDGET)
-        growth = count_add(growth, growth_by(adviser, earlier));
+      bool is_costly =
+          earlier->reason == REASON_LONG_RUNNING ||
+          (earlier->reason == REASON_TOO_COSTLY && earlier->count >= visit->module->hot_count);
+      uint64_t *sum = earlier->reason == REASON_OVER_BUDGET   ? &room.by_budget
+                      : earlier->reason == REASON_STACK_FRAME ? &room.by_frame
+                      : is_costly                             ? &room.by_threshold
+                                                              : NULL;
+      rooms[i] = room;
+      if (sum)
+        *sum = count_add(*sum, growth_by(adviser, earlier));
     }
   }
-  return sizes[decision - visit->decisions.items];
+  return rooms[decision - visit->decisions.items];
 }
 
-/* The cap is the size times the growth limit, clamped. Raise whichever of the three bind. */
-static void raise_budget(Adviser *adviser, const Decision *decision, Advice *advice) {
+/* The cap is the size times the growth limit, clamped. Raises whichever of the three would bind
+ * once other settings have let in `admitted` more. New room goes first to the calls that were
+ * refused earlier, so the result is exact only for the first of them.
+ *
+ * With LTO a growth limit that is set covers the compile and the link together, where the default
+ * is for each. Even a greater one would take room away, so the minimum is raised in its place. */
+static void make_room(Adviser *adviser, const Outcome *outcome, uint64_t admitted, Advice *advice) {
+  const Decision *decision = outcome->decision;
   const Visit *visit = decision->visit;
   Limits limits = visit->module->limits;
-  uint64_t needed =
-      count_add(size_when_reached(adviser, decision), decision->is_promotion ? GUARD_SIZE : 1);
-  uint64_t by_growth = count_multiply(visit->size_before, limits.growth);
+  uint64_t spent = count_add(decision->size, admitted);
+  if (spent < visit->budget && decision->reason != REASON_OVER_BUDGET)
+    return;
+  uint64_t needed = count_add(count_add(spent, room_before(adviser, decision).by_budget),
+                              decision->is_promotion ? GUARD_SIZE : 1);
+  const Visit *grown =
+      limits.growth == DEFAULT_GROWTH_LIMIT ? visit : function_origin(outcome->function);
+  uint64_t by_growth =
+      count_multiply(count_min(grown->size_before, visit->size_before), limits.growth);
+  if (visit->budget < limits.max)
+    by_growth = count_min(by_growth, visit->budget);
   if (count_max(by_growth, limits.min) < needed) {
-    if (by_growth > limits.min)
-      add_option(adviser, advice, "inline-growth-limit", (needed - 1) / visit->size_before + 1);
+    if (by_growth > limits.min && visit->module->stage == STAGE_COMPILE)
+      add_setting(adviser, advice, SETTING_GROWTH_LIMIT, (needed - 1) / visit->size_before + 1);
     else
-      add_option(adviser, advice, "inline-limit-min", needed);
+      add_setting(adviser, advice, SETTING_LIMIT_MIN, needed);
   }
   if (limits.max < needed) /* where it is unknown, do not lower the default */
-    add_option(adviser, advice, "inline-limit-max",
-               limits.known ? needed : count_max(needed, DEFAULT_LIMIT_MAX));
+    add_setting(adviser, advice, SETTING_LIMIT_MAX,
+                limits.known ? needed : count_max(needed, DEFAULT_LIMIT_MAX));
 }
 
 /* A barely hot call gets only part of the default threshold, but all of one that is set. */
-static void raise_threshold(Adviser *adviser, const Decision *decision, Advice *advice) {
+static void raise_threshold(Adviser *adviser, const Outcome *outcome, Advice *advice) {
+  const Decision *decision = outcome->decision;
   const Module *module = decision->visit->module;
   bool is_hot = decision->count >= module->hot_count ||
                 (module->limits.known && decision->threshold != module->limits.cold_threshold);
@@ -99,17 +138,26 @@ static void raise_threshold(Adviser *adviser, const Decision *decision, Advice *
   int64_t present = module->limits.known ? module->limits.hot_threshold : DEFAULT_HOT_THRESHOLD;
   if (is_hot && value < present)
     value = present;
-  add_option(adviser, advice, is_hot ? "hot-inline-threshold" : "cold-inline-threshold",
-             (uint64_t)value);
-  if (decision->size >= decision->visit->budget)
-    raise_budget(adviser, decision, advice);
+  add_setting(adviser, advice, is_hot ? SETTING_HOT_THRESHOLD : SETTING_COLD_THRESHOLD,
+              (uint64_t)value);
+  make_room(adviser, outcome, is_hot ? room_before(adviser, decision).by_threshold : 0, advice);
 }
 
-static const char *name_options(Arena *arena, const Advice *advice) {
-  const char *text = "";
-  for (uint32_t i = 0; i < advice->options.count; i++)
-    text = arena_printf(arena, "%s%s%s", text, i ? " and " : "set ", advice->options.items[i]);
-  return text;
+/* The plugin's words are "by N bytes, where M are allowed". Where M is not the option's value, the
+ * function is recursive or has a limit from the compiler, and the refusal guards its stack. */
+static const char *raise_frame(Adviser *adviser, const Outcome *outcome, Advice *advice) {
+  const Decision *decision = outcome->decision;
+  Str rest = decision->detail;
+  uint64_t needed, allowed;
+  if (!str_take_prefix(&rest, "by ") || !str_to_number(str_take_word(&rest), INT64_MAX, &needed) ||
+      !str_take_prefix(&rest, "bytes, where ") ||
+      !str_to_number(str_take_word(&rest), INT64_MAX, &allowed))
+    return "no option changes this; only the source can";
+  if (allowed != decision->visit->module->limits.frame)
+    return "none is advised: the function is recursive, or has -finline-max-stacksize";
+  add_setting(adviser, advice, SETTING_FRAME_LIMIT, needed);
+  make_room(adviser, outcome, room_before(adviser, decision).by_frame, advice);
+  return NULL;
 }
 
 static const char *callee_and_place(Adviser *adviser, const Decision *decision) {
@@ -121,53 +169,34 @@ static const char *callee_and_place(Adviser *adviser, const Decision *decision) 
                       place_label(adviser->arena, function_origin(callee)->place));
 }
 
+/* Nothing has computed the cost of a callee that is absent or cannot be inlined. */
+static bool would_cost_too_much(const Adviser *adviser, const Decision *decision) {
+  const Function *callee = callee_of(adviser, decision);
+  return callee && !decision->is_promotion && decision->threshold > 0 &&
+         count_multiply(function_origin(callee)->size_before, INSTRUCTION_COST) >=
+             (uint64_t)decision->threshold;
+}
+
 /* By the words of LLVM's inline cost. */
-static const char *remove_obstacle(Adviser *adviser, const Decision *decision) {
+static const char *remove_obstacle(Adviser *adviser, const Decision *decision, Str obstacle,
+                                   Advice *advice) {
   static const struct {
     const char *words, *remedy;
   } OBSTACLES[] = {
       {"noinline call site", "remove the noinline attribute from this call of"},
       {"noinline", "remove the noinline attribute, or -fno-inline or -O0, from"},
       {"optnone", "remove optnone, or -O0, from the caller of"},
-      {"interposable",
-       "compile with -fno-semantic-interposition, and remove any weak attribute from"},
+      {"interposable", "remove any weak attribute, or -fsemantic-interposition, from"},
       {"conflicting attributes", "give the caller the target and sanitizer settings of"},
       {"debug information", "add -gline-tables-only to the file of, and remove any nodebug from,"},
   };
   const char *remedy = "no option changes this; change the source of";
   for (size_t i = COUNT_OF(OBSTACLES); i--;)
-    if (str_contains(decision->detail, OBSTACLES[i].words))
+    if (str_contains(obstacle, OBSTACLES[i].words)) {
       remedy = OBSTACLES[i].remedy;
+      advice->is_fixable = true;
+    }
   return arena_printf(adviser->arena, "%s %s", remedy, callee_and_place(adviser, decision));
-}
-
-static const char *bring_definition(Adviser *adviser, const Decision *decision) {
-  Arena *arena = adviser->arena;
-  const Function *callee = callee_of(adviser, decision);
-  const Module *here = decision->visit->module;
-  if (!callee)
-    return "no record has the callee: it is in a library, or its file needs the plugin, the "
-           "profile and -flto=thin";
-  const Module *there = function_origin(callee)->module;
-  const char *source = text_printable(arena, there->source);
-  const Decision *obstacle =
-      map_pointer(&adviser->build->obstacle_by_callee, decision->callee->function->guid);
-  if (here->stage == STAGE_COMPILE || there->stage == STAGE_COMPILE)
-    return arena_printf(arena,
-                        "it is in %s; compile both files and link with LTO (-flto=thin: 'afdo "
-                        "flags --thinlto'), or define it in a header%s",
-                        source, obstacle ? "; it is also noinline" : "");
-  if (obstacle)
-    return remove_obstacle(adviser, obstacle);
-  if (decision->count < here->hot_count && here->stage != STAGE_FULL_LINK)
-    return arena_printf(arena, "it is in %s, and only hot callees are imported; use -flto=full",
-                        source);
-  if (!stage_is_link(here->stage))
-    return arena_printf(arena, "it is in %s; link with -Wl,--load-pass-plugin=afdo.so", source);
-  return arena_printf(arena,
-                      "the link did not bring it from %s; remove any noinline or weak attribute "
-                      "from %s, and link both files into one binary with one kind of LTO",
-                      source, callee_and_place(adviser, decision));
 }
 
 static bool is_unlinked(const Build *build, const Module *module) {
@@ -177,33 +206,104 @@ static bool is_unlinked(const Build *build, const Module *module) {
   return false;
 }
 
-static const char *find_remedy(Adviser *adviser, const Decision *decision, Advice *advice) {
+/* Where other files have link records, this one may be unused, or come from the ThinLTO cache. */
+static const char *link_with_plugin(Adviser *adviser, Advice *advice) {
+  const History *history = &adviser->build->history;
+  if (history->earlier_links ||
+      !(history->by_stage[STAGE_THIN_BACKEND] + history->by_stage[STAGE_FULL_LINK]))
+    add_setting(adviser, advice, SETTING_PLUGIN_AT_LINK, 0);
+  return "link with -Wl,--load-pass-plugin=afdo.so";
+}
+
+static const char *import_at_link(Adviser *adviser, const Decision *decision, const char *source,
+                                  Advice *advice) {
+  Arena *arena = adviser->arena;
+  if (decision->visit->module->stage == STAGE_THIN_BACKEND &&
+      !map_find(&adviser->build->imports, decision->callee->function->guid))
+    return arena_printf(arena, "no option changes this; it is in %s, and no compile asked for it",
+                        source);
+  advice->is_fixable = true;
+  return arena_printf(arena,
+                      "the link did not bring it from %s; remove any noinline or weak attribute "
+                      "from %s, and link both files into one binary with one kind of LTO",
+                      source, callee_and_place(adviser, decision));
+}
+
+static const char *bring_definition(Adviser *adviser, const Decision *decision, Advice *advice) {
+  Arena *arena = adviser->arena;
+  const Function *callee = callee_of(adviser, decision);
+  if (!callee)
+    return "no option changes this; no record has the callee, so it is probably a library's";
+  const Module *here = decision->visit->module, *there = function_origin(callee)->module;
+  const char *source = text_printable(arena, there->source);
+  bool is_noinline = map_find(&adviser->build->noinline, decision->callee->function->guid) &&
+                     !decision->is_promotion;
+  if (would_cost_too_much(adviser, decision))
+    return arena_printf(arena, "none is needed: it is in %s, and too large to inline", source);
+  if (here->stage == STAGE_COMPILE || there->stage == STAGE_COMPILE) {
+    if (!is_noinline)
+      add_setting(adviser, advice, SETTING_THIN_LTO, 0);
+    advice->is_fixable = true;
+    return arena_printf(arena,
+                        "it is in %s; compile both files and link with LTO (-flto=thin: 'afdo "
+                        "flags --thinlto'), or define it in a header%s",
+                        source, is_noinline ? "; it is also noinline" : "");
+  }
+  if (is_noinline)
+    return remove_obstacle(adviser, decision, str_from("noinline"), advice);
+  if (stage_is_link(here->stage))
+    return import_at_link(adviser, decision, source, advice);
+  return arena_printf(arena, "it is in %s; %s", source, link_with_plugin(adviser, advice));
+}
+
+/* A profile that has contexts still has none behind a tail call, and no other would. */
+static const char *bring_context(const Adviser *adviser, Advice *advice) {
+  advice->is_fixable = !adviser->build->has_contexts;
+  return advice->is_fixable ? "use a profile with contexts, as from 'afdo record'"
+                            : "no option changes this; it is left to LLVM's regular inliner";
+}
+
+static const char *find_remedy(Adviser *adviser, const Outcome *outcome, Advice *advice) {
+  const Decision *decision = outcome->decision;
   switch (decision->reason) {
   case REASON_TOO_COSTLY:
-    raise_threshold(adviser, decision, advice);
-    return name_options(adviser->arena, advice);
+    raise_threshold(adviser, outcome, advice);
+    return NULL;
   case REASON_OVER_BUDGET:
-    raise_budget(adviser, decision, advice);
-    return arena_printf(adviser->arena, "%s%s", name_options(adviser->arena, advice),
-                        size_when_reached(adviser, decision) > decision->size
-                            ? " (an estimate, as hotter calls take their room first)"
-                            : "");
+    make_room(adviser, outcome, 0, advice);
+    return NULL;
+  case REASON_STACK_FRAME:
+    return raise_frame(adviser, outcome, advice);
   case REASON_NOT_REPLAYED:
-    vec_push(adviser->arena, &advice->options, "inliner=priority");
-    return name_options(adviser->arena, advice);
+    add_setting(adviser, advice, SETTING_PRIORITY, 0);
+    return NULL;
   case REASON_NOT_INLINABLE:
-    return remove_obstacle(adviser, decision);
-  case REASON_AWAITS_IMPORT:
+    return would_cost_too_much(adviser, decision)
+               ? "none is needed: it is also too large to inline"
+               : remove_obstacle(adviser, decision, decision->detail, advice);
   case REASON_AWAITS_LINK:
+    return link_with_plugin(adviser, advice);
+  case REASON_AWAITS_IMPORT:
   case REASON_NO_DEFINITION:
-    if (stage_is_prelink(decision->visit->module->stage) &&
-        !is_unlinked(adviser->build, decision->visit->module))
-      return "the link did not meet this call again: it was optimised away, or lost its context";
-    return decision->reason == REASON_AWAITS_LINK ? "link with -Wl,--load-pass-plugin=afdo.so"
-                                                  : bring_definition(adviser, decision);
+    return bring_definition(adviser, decision, advice);
+  case REASON_NO_CONTEXT:
+    return bring_context(adviser, advice);
   default:
-    return FIXED_REMEDIES[decision->reason] ? FIXED_REMEDIES[decision->reason] : "";
+    advice->is_fixable = FIXED[decision->reason].is_fixable;
+    return FIXED[decision->reason].remedy ? FIXED[decision->reason].remedy : "";
   }
+}
+
+/* The link's verdict would have replaced the compile's. Where LLVM could not take the call between
+ * them, it has only lost its context, and the compile's remedy stands. */
+static bool is_gone(const Build *build, const Decision *decision) {
+  const Module *module = decision->visit->module;
+  Reason reason = decision->reason;
+  return stage_is_prelink(module->stage) &&
+         (reason == REASON_AWAITS_IMPORT || reason == REASON_AWAITS_LINK ||
+          reason == REASON_NO_DEFINITION ||
+          (reason == REASON_OVER_BUDGET && advice_cap_is_lenient(module))) &&
+         !is_unlinked(build, module);
 }
 
 static const char *explain(Arena *arena, const Decision *decision) {
@@ -215,14 +315,26 @@ static const char *explain(Arena *arena, const Decision *decision) {
     return arena_printf(arena, "%s (cost %" PRId64 ", threshold %" PRId64 ")", text, decision->cost,
                         decision->threshold);
   if (decision->reason == REASON_OVER_BUDGET)
-    return arena_printf(arena, "%s (size %" PRIu64 ", budget %" PRIu64 ")", text, decision->size,
+    return arena_printf(arena, "%s (spent %" PRIu64 ", budget %" PRIu64 ")", text, decision->size,
                         decision->visit->budget);
   return text;
 }
 
 Advice advice_for(Adviser *adviser, const Outcome *outcome) {
   Advice advice = {.why = explain(adviser->arena, outcome->decision), .remedy = ""};
-  if (!outcome->decision->done)
-    advice.remedy = find_remedy(adviser, outcome->decision, &advice);
+  const Decision *decision = outcome->decision;
+  const Module *module = decision->visit->module;
+  if (decision->done)
+    return advice;
+  if (is_gone(adviser->build, decision)) {
+    advice.remedy = "none is needed: the link did not meet this call again, so LLVM has inlined "
+                    "it, removed it or lost its context";
+    return advice;
+  }
+  advice.remedy = find_remedy(adviser, outcome, &advice);
+  if (decision->count < module->hot_count) {
+    advice.remedy = "none is needed, as the call is not hot";
+    advice.is_fixable = false;
+  }
   return advice;
 }

@@ -77,6 +77,8 @@ static void add_visit(Adder *adder, const Visit *visit) {
   }
   Function *function = slot->pointer;
   int64_t time = visit->module->time;
+  if (visit->is_noinline)
+    map_slot(adder->arena, &adder->build->noinline, visit->function->guid);
   if (visit->module->reloading) {
     if ((!function->first || time >= function->first_time) &&
         speaks_better(adder, visit, function->again))
@@ -101,13 +103,15 @@ static void add_visits(Adder *adder, bool reloading) {
   }
 }
 
-/* Several functions may lay claim to the samples of one in the profile. The best fit keeps them. */
+/* Several functions may lay claim to the samples of one in the profile. The best fit keeps them,
+ * and of equals, one that reached a link. */
 static void claim_samples(Adder *adder, Function *function) {
   Build *build = adder->build;
   MapValue *slot = map_slot(adder->arena, &build->function_by_profiled_guid,
                             function_origin(function)->profiled_as->guid);
   Function *rival = slot->pointer;
-  bool wins = !rival || fits_better(function->samples, rival->samples);
+  bool wins = !rival || fits_better(function->samples, rival->samples) ||
+              (!fits_better(rival->samples, function->samples) && function->again && !rival->again);
   if (wins)
     slot->pointer = function;
   if (rival)
@@ -123,7 +127,8 @@ static void add_decision(Adder *adder, const Decision *decision) {
   Outcome *outcome = slot->pointer;
   if (!outcome) {
     outcome = slot->pointer = NEW(adder->arena, Outcome);
-    *outcome = (Outcome){decision, decision->count, 0, adder->build->outcomes.count};
+    Function *function = map_pointer(&adder->function_by_key, function_key(decision->visit));
+    *outcome = (Outcome){decision, function, decision->count, 0, adder->build->outcomes.count};
     vec_push(adder->arena, &adder->build->outcomes, outcome);
     return;
   }
@@ -155,9 +160,13 @@ static void add_decisions(Adder *adder) {
   for (uint32_t f = 0; f < adder->functions.count; f++) {
     const Visit *first = adder->functions.items[f]->first,
                 *again = adder->functions.items[f]->again;
-    for (uint32_t i = 0; first && i < first->decisions.count; i++)
-      if (!is_overtaken(adder, &first->decisions.items[i]))
-        add_decision(adder, &first->decisions.items[i]);
+    for (uint32_t i = 0; first && i < first->decisions.count; i++) {
+      const Decision *decision = &first->decisions.items[i];
+      if (decision->reason == REASON_AWAITS_IMPORT)
+        map_slot(adder->arena, &adder->build->imports, decision->callee->function->guid);
+      if (!is_overtaken(adder, decision))
+        add_decision(adder, decision);
+    }
     for (uint32_t i = 0; again && i < again->decisions.count; i++)
       add_decision(adder, &again->decisions.items[i]);
   }
@@ -201,9 +210,15 @@ static void list_refusal(Adder *adder, Map *hottest, Outcome *outcome) {
     vec_push(adder->arena, &adder->build->left_alone, outcome);
   }
   ((Outcome *)slot->pointer)->contexts++;
+  /* An older record says so only of a callee. */
   if (decision->reason == REASON_NOT_INLINABLE && str_contains(decision->detail, "noinline func"))
-    map_slot(adder->arena, &adder->build->obstacle_by_callee, decision->callee->function->guid)
-        ->pointer = (void *)decision;
+    map_slot(adder->arena, &adder->build->noinline, decision->callee->function->guid);
+}
+
+static void note_capped(Function *function, const Visit *visit) {
+  function->over_budget++;
+  if (!function->capped || visit == function->again)
+    function->capped = visit;
 }
 
 static void tally_outcomes(Adder *adder) {
@@ -213,9 +228,10 @@ static void tally_outcomes(Adder *adder) {
   for (uint32_t i = 0; i < build->outcomes.count; i++) {
     Outcome *outcome = build->outcomes.items[i];
     const Decision *decision = outcome->decision;
-    Function *function = map_pointer(&adder->function_by_key, function_key(decision->visit));
+    Function *function = outcome->function;
     bool is_hot = outcome->count >= build->hot_count;
     outcome->number = i;
+    build->has_contexts |= decision->has_cost;
     Map *by_node = decision->is_promotion ? &build->promotion_by_node : &build->inline_by_node;
     if (!map_find(by_node, key_of(decision->callee)))
       map_slot(adder->arena, by_node, key_of(decision->callee))->pointer = outcome;
@@ -226,7 +242,8 @@ static void tally_outcomes(Adder *adder) {
     } else {
       count_in(&build->refused, is_hot);
       count_in(&build->by_reason[decision->reason], is_hot);
-      function->over_budget += decision->reason == REASON_OVER_BUDGET;
+      if (decision->reason == REASON_OVER_BUDGET)
+        note_capped(function, decision->visit);
       list_refusal(adder, &hottest, outcome);
     }
   }

@@ -11,6 +11,7 @@
 typedef struct Function {
   const Visit *first, *again; /* the first load of the profile, and the link's; one may be NULL */
   int64_t first_time;         /* of the oldest record that defines it */
+  const Visit *capped;        /* the later of those whose budget refused a call; or NULL */
   Fates samples;
   uint32_t inlined, promoted, over_budget; /* calls in it */
 } Function;
@@ -19,9 +20,10 @@ typedef struct Function {
  */
 typedef struct Outcome {
   const Decision *decision;
-  uint64_t count;    /* with the copies that optimisation had made of the call */
-  uint32_t contexts; /* in Build.left_alone: those that it stands for, as their hottest */
-  uint32_t number;   /* its index in Build.outcomes */
+  Function *function; /* in which it was judged */
+  uint64_t count;     /* with the copies that optimisation had made of the call */
+  uint32_t contexts;  /* in Build.left_alone: those that it stands for, as their hottest */
+  uint32_t number;    /* its index in Build.outcomes */
 } Outcome;
 
 typedef VEC(Outcome *) Outcomes;
@@ -44,19 +46,25 @@ typedef struct Build {
   VEC(const OtherDecision *) others;                             /* the hottest first */
   Tally inlined, promoted, refused, by_reason[REASON_COUNT + 1]; /* the last is of refusals */
   Map function_by_guid, function_by_profiled_guid, inline_by_node, promotion_by_node;
-  Map obstacle_by_callee; /* a decision that found it noinline */
+  Map noinline, imports; /* sets of GUIDs; the second has what a compile listed for import */
+  bool has_contexts;     /* the profile has one for some call */
 } Build;
 
 /* The result points into the records. */
 Build build_add_up(Arena *arena, const Records *records, Str digest_or_empty);
 
-/* These two are never NULL. */
+/* These three are never NULL. */
 static inline const Visit *function_origin(const Function *function) {
   return function->first ? function->first : function->again;
 }
 
 static inline const Visit *function_last(const Function *function) {
   return function->again && function->again->budget ? function->again : function_origin(function);
+}
+
+/* The visit whose sizes are shown: the compile and the link each have a budget of their own. */
+static inline const Visit *function_budgeted(const Function *function) {
+  return function->capped ? function->capped : function_last(function);
 }
 
 static inline Total fates_sum(Fates fates) {

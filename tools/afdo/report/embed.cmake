@@ -1,7 +1,7 @@
 # cmake -DOUTPUT=FILE -P embed.cmake: page.html, with the files that it names, as two C strings.
 set(folder ${CMAKE_CURRENT_LIST_DIR})
 file(READ ${folder}/page.html page)
-foreach(part page.css flame.js table.js page.js)
+foreach(part page.css address.js flame.js table.js page.js)
   file(READ ${folder}/${part} text)
   string(REPLACE "@${part}@" "${text}" page "${page}")
 endforeach()

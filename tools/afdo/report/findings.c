@@ -5,7 +5,13 @@
 #include <inttypes.h>
 
 /* In percent of all samples. Two unrelated programs still share main and some inline functions. */
-enum { NEARLY_NOTHING = 5, MUCH_UNMATCHED = 20, MUCH_LOST = 5, MUCH_CHANGED = 80 };
+enum {
+  NEARLY_NOTHING = 5,
+  MUCH_UNMATCHED = 20,
+  MUCH_LOST = 5,
+  MUCH_CHANGED = 80,
+  MUCH_UNLINKED = 1
+};
 
 typedef struct Examiner {
   Arena *arena;
@@ -34,11 +40,19 @@ static const char *list_sources(Arena *arena, const Modules *modules) {
   return text_printable(arena, buffer_contents(&list));
 }
 
+/* How a file without samples was compiled makes no difference. */
+static bool may_have_samples(const Module *module) {
+  bool has_any = !module->has_samples;
+  for (uint32_t i = 0; !has_any && i < module->visits.count; i++)
+    has_any = fates_sum(module->visits.items[i].samples);
+  return has_any && !module->reloading;
+}
+
 static Modules without_debug_info(Arena *arena, const Build *build) {
   Modules bare = {0};
   for (uint32_t i = 0; i < build->history.current.count; i++) {
     const Module *module = build->history.current.items[i];
-    if (!module->debug_info && !module->reloading)
+    if (!module->debug_info && may_have_samples(module))
       vec_push(arena, &bare, module);
   }
   return bare;
@@ -125,13 +139,36 @@ static void check_quality(Examiner *examiner) {
   "-fuse-ld=lld -Wl,--load-pass-plugin=afdo.so, as 'afdo flags --link' prints them with "          \
   "--thinlto or --full-lto; -fpass-plugin does not reach the linker."
 
+/* A build often compiles files that no program uses. Those have no samples, or only those of
+ * functions that a linked file has too. */
+static Modules missed_by_link(Arena *arena, const Build *build, Total *samples) {
+  const Modules *unlinked = &build->history.unlinked;
+  Map held = {0};
+  for (uint32_t i = 0; i < build->functions.count; i++) {
+    const Function *function = build->functions.items[i];
+    if (!function->again)
+      map_slot(arena, &held, key_of(function->first->module))->number +=
+          total_as_count(fates_sum(function->samples));
+  }
+  Modules missed = {0};
+  for (uint32_t i = 0; i < unlinked->count; i++) {
+    uint64_t own = map_number(&held, key_of(unlinked->items[i]));
+    *samples += own;
+    if (own || !build->has_samples)
+      vec_push(arena, &missed, unlinked->items[i]);
+  }
+  return missed;
+}
+
 static void check_link(Examiner *examiner) {
   Arena *arena = examiner->arena;
   const History *history = &examiner->build->history;
   uint32_t compiled = history->by_stage[STAGE_THIN_PRELINK] + history->by_stage[STAGE_FULL_PRELINK];
   if (!history->unlinked.count)
     return;
-  const char *sources = list_sources(arena, &history->unlinked);
+  Total samples = 0;
+  Modules missed = missed_by_link(arena, examiner->build, &samples);
+  const char *sources = list_sources(arena, missed.count ? &missed : &history->unlinked);
   if (history->earlier_links)
     add(examiner, "link-is-older",
         arena_printf(arena,
@@ -146,11 +183,11 @@ static void check_link(Examiner *examiner) {
                      "for LTO. Nothing was inlined across files with its context.",
                      sources),
         "Link with " LINK_FLAGS);
-  else
+  else if (!examiner->build->has_samples || percent(examiner->build, samples) >= MUCH_UNLINKED)
     add(examiner, "partly-linked",
         arena_printf(arena, "There is no link record for %s, compiled for LTO.", sources),
-        "That is right for a file that no program uses, or that came from the ThinLTO cache. "
-        "Otherwise its link needs " LINK_FLAGS);
+        "That is right for a file that came from the ThinLTO cache. Otherwise its link "
+        "needs " LINK_FLAGS);
 }
 
 static void check_debug_info(Examiner *examiner) {
@@ -204,7 +241,7 @@ static void check_inliner(Examiner *examiner) {
   const Modules *modules = &examiner->build->history.current;
   Modules idle = {0};
   for (uint32_t i = 0; i < modules->count; i++)
-    if (!modules->items[i]->limits.inlines && !modules->items[i]->reloading)
+    if (!modules->items[i]->limits.inlines && may_have_samples(modules->items[i]))
       vec_push(examiner->arena, &idle, modules->items[i]);
   if (idle.count)
     add(examiner, "inliner-off",

@@ -46,16 +46,35 @@ class FrameTree {
     }
   }
 
-  /* The weight of the frames whose names are marked, once under recursion. */
-  weightOf(marks) {
-    const covered = new Uint8Array(this.count);
+  /* The frames whose names are marked, the widest first; their weight, once under recursion; and
+   * for each frame, whether it leads to one of them. */
+  find(marks) {
+    const [covered, leads] = [new Uint8Array(this.count), new Uint8Array(this.count)];
+    const frames = [];
     let weight = 0;
     for (let frame = 1; frame < this.count; frame++) {
       const above = covered[this.parent[frame]];
-      covered[frame] = above || marks[this.name[frame]];
-      if (covered[frame] && !above) weight += this.total[frame];
+      const matches = this.total[frame] > 0 && marks[this.name[frame]];
+      covered[frame] = above || matches;
+      if (matches) frames.push(frame);
+      if (matches && !above) weight += this.total[frame];
     }
-    return weight;
+    for (const match of frames)
+      for (let frame = match; frame >= 0 && !leads[frame]; frame = this.parent[frame])
+        leads[frame] = 1;
+    frames.sort((a, b) => this.total[b] - this.total[a]);
+    return { marks, frames, weight, leads };
+  }
+
+  /* The frames that a spot stands for. */
+  framesOf({ frame, isRest }) {
+    const frames = [frame];
+    while (isRest && this.next[frames.at(-1)] >= 0) frames.push(this.next[frames.at(-1)]);
+    return frames;
+  }
+
+  weightOf(spot) {
+    return this.framesOf(spot).reduce((sum, frame) => sum + this.total[frame], 0);
   }
 
   /* For each call, its widest frame, or 0. */
@@ -70,72 +89,88 @@ class FrameTree {
   }
 }
 
-/* `host` has label(frame), shade(frame), point(frame) and zoomed(frame). */
+/* A spot is a `frame`; or if it `isRest`, that frame and all its narrower siblings, which share a
+ * box where they are too narrow to see.
+ *
+ * `host` has label(frame), shade(frame), point(spot) and zoom(spot, gesture). It answers the last
+ * with show(). */
 class FlameGraph {
   constructor(view, tree, host) {
-    Object.assign(this, { view, tree, host, focus: 0, marks: null, boxes: [] });
+    Object.assign(this, { view, tree, host, focus: { frame: 0 }, found: null, boxes: [] });
     this.canvas = view.querySelector("canvas");
     this.canvas.parentNode.style.height = `${tree.rows * ROW_HEIGHT}px`;
-    this.canvas.onmousemove = (event) => host.point(this.frameAt(event));
+    this.canvas.onmousemove = (event) => host.point(this.spotAt(event));
     this.canvas.onmouseleave = () => host.point(this.focus);
-    this.canvas.onclick = (event) => this.zoom(this.frameAt(event));
+    this.canvas.onclick = (event) => host.zoom(this.spotAt(event));
     view.onscroll = () => this.draw();
     view.onkeydown = (event) => this.press(event);
     new ResizeObserver(() => this.draw()).observe(view);
   }
 
-  frameAt({ offsetX: x, offsetY: y }) {
+  spotAt({ offsetX: x, offsetY: y }) {
     const holds = (box) =>
       x >= box.x && x < box.x + box.width && y >= box.y && y < box.y + ROW_HEIGHT;
-    return this.boxes.find(holds)?.frame ?? this.focus;
+    return this.boxes.find(holds) ?? this.focus;
   }
 
+  /* With Alt, an arrow is the browser's Back or Forward. */
   press(event) {
     const { parent, child, previous, next } = this.tree;
     const links = { ArrowUp: parent, ArrowDown: child, ArrowLeft: previous, ArrowRight: next };
-    const frame = event.key === "Escape" ? 0 : links[event.key]?.[this.focus];
-    if (frame === undefined) return;
+    const frame = event.key === "Escape" ? 0 : links[event.key]?.[this.focus.frame];
+    if (frame === undefined || event.altKey || event.metaKey) return;
     event.preventDefault();
-    if (frame >= 0) this.zoom(frame);
+    if (this.focus.isRest && event.key === "ArrowDown") this.host.zoom({ frame: this.focus.frame });
+    else if (frame >= 0) this.host.zoom({ frame }, event.key === "Escape" ? null : "arrows");
   }
 
-  zoom(frame) {
+  /* `found` is from FrameTree.find(), or null. */
+  show(focus, found) {
     const CALLERS_IN_VIEW = 4;
-    this.focus = frame;
-    this.view.scrollTop = (this.tree.depth[frame] - CALLERS_IN_VIEW) * ROW_HEIGHT;
-    this.draw();
-    this.host.zoomed(frame);
-  }
-
-  highlight(marks) {
-    this.marks = marks;
+    if (focus.frame !== this.focus.frame)
+      this.view.scrollTop = (this.tree.depth[focus.frame] - CALLERS_IN_VIEW) * ROW_HEIGHT;
+    Object.assign(this, { focus, found });
     this.draw();
   }
 
-  /* Siblings too narrow to see share one box, which stands for the widest of them. */
   layOut(viewWidth, top, height) {
     const { tree, focus } = this;
-    const scale = viewWidth / tree.total[focus];
+    const scale = viewWidth / tree.weightOf(focus);
     const boxes = [];
     const place = (frame, x, width, isRest) => {
       const y = tree.depth[frame] * ROW_HEIGHT - top;
       if (y > -ROW_HEIGHT && y < height) boxes.push({ frame, x, y, width, isRest });
       return y < height;
     };
-    for (let frame = tree.parent[focus]; frame >= 0; frame = tree.parent[frame])
-      place(frame, 0, viewWidth, false);
-    for (const pending = [[focus, 0, viewWidth]]; pending.length; ) {
-      const [frame, start, frameWidth] = pending.pop();
-      if (!place(frame, start, frameWidth, false)) continue;
-      let x = start;
-      let child = tree.child[frame];
-      for (; child >= 0 && tree.total[child] * scale >= MIN_FRAME_WIDTH; child = tree.next[child]) {
-        pending.push([child, x, tree.total[child] * scale]);
-        x += tree.total[child] * scale;
+    const pending = [];
+    const placeSiblings = (first, start, end) => {
+      let [x, frame] = [start, first];
+      for (; frame >= 0; frame = tree.next[frame]) {
+        const width = tree.total[frame] * scale;
+        if (width < MIN_FRAME_WIDTH && tree.next[frame] >= 0) break;
+        pending.push([frame, x, width]);
+        x += width;
       }
-      if (child >= 0) place(child, x, start + frameWidth - tree.self[frame] * scale - x, true);
+      if (frame >= 0) place(frame, x, end - x, true);
+    };
+    for (let frame = tree.parent[focus.frame]; frame >= 0; frame = tree.parent[frame])
+      place(frame, 0, viewWidth, false);
+    if (focus.isRest) placeSiblings(focus.frame, 0, viewWidth);
+    else pending.push([focus.frame, 0, viewWidth]);
+    while (pending.length) {
+      const [frame, x, width] = pending.pop();
+      if (place(frame, x, width, false) && width >= MIN_FRAME_WIDTH)
+        placeSiblings(tree.child[frame], x, x + width - tree.self[frame] * scale);
     }
     return boxes;
+  }
+
+  /* A box of narrow frames is lit if a match is hidden in it. */
+  isDim(box) {
+    const { tree, found } = this;
+    if (!found) return tree.depth[box.frame] < tree.depth[this.focus.frame];
+    return box.isRest ? !tree.framesOf(box).some((frame) => found.leads[frame])
+                      : !found.marks[tree.name[box.frame]];
   }
 
   draw() {
@@ -151,17 +186,19 @@ class FlameGraph {
     const style = getComputedStyle(view);
     const colour = (name) => style.getPropertyValue(`--${name}`);
     this.boxes = this.layOut(viewWidth, view.scrollTop, height);
-    for (const { frame, x, y, width, isRest } of this.boxes) {
-      const isDim = this.marks
-        ? isRest || !this.marks[tree.name[frame]]
-        : tree.depth[frame] < tree.depth[this.focus];
+    for (const box of this.boxes) {
+      const { frame, x, y, width, isRest } = box;
+      const isDim = this.isDim(box);
+      const restShade = this.found && !isDim ? "link" : "line";
       pen.globalAlpha = isDim ? DIM_BOX_ALPHA : 1;
-      pen.fillStyle = colour(isRest ? "line" : this.host.shade(frame));
+      pen.fillStyle = colour(isRest ? restShade : this.host.shade(frame));
       pen.fillRect(x, y, width >= MIN_WIDTH_FOR_GAP ? width - 1 : width, ROW_HEIGHT - 1);
-      if (isRest || width < MIN_WIDTH_FOR_LABEL) continue;
+      if (width < MIN_WIDTH_FOR_LABEL) continue;
+      const restInk = this.found ? "paper" : "ink";
       pen.globalAlpha = isDim ? DIM_LABEL_ALPHA : 1;
-      pen.fillStyle = colour(isDim ? "ink" : "frame-ink");
-      const label = fitText(pen, this.host.label(frame), width - 1 - 2 * LABEL_MARGIN);
+      pen.fillStyle = colour(isDim ? "ink" : isRest ? restInk : "frame-ink");
+      const name = isRest ? `${tree.framesOf(box).length} more` : this.host.label(frame);
+      const label = fitText(pen, name, width - 1 - 2 * LABEL_MARGIN);
       pen.fillText(label, x + LABEL_MARGIN, y + ROW_HEIGHT / 2);
     }
   }

@@ -37,10 +37,10 @@ static void write_name(Page *page, const Symbol *symbol) {
 /* The order of the cells is that of CALL in page.js. */
 static void write_call(Page *page, const Outcome *outcome) {
   const Decision *decision = outcome->decision;
-  Advice advice = advice_for(&page->report->adviser, outcome);
+  Advice advice = actions_advise(&page->report->plan, outcome);
   json_open(&page->json, NULL, '[');
   json_number(&page->json, NULL, outcome->count);
-  json_number(&page->json, NULL, outcome->contexts);
+  json_number(&page->json, NULL, advice.is_fixable);
   json_number(&page->json, NULL, flame_shade(outcome));
   write_name(page, decision->callee->function);
   write_name(page, decision->visit->function);
@@ -52,7 +52,6 @@ static void write_call(Page *page, const Outcome *outcome) {
   json_close(&page->json, ']');
 }
 
-/* Likewise FUNCTION. */
 static void write_other(Page *page, const OtherDecision *decision) {
   json_open(&page->json, NULL, '[');
   json_number(&page->json, NULL, decision->count);
@@ -65,14 +64,16 @@ static void write_other(Page *page, const OtherDecision *decision) {
   json_close(&page->json, ']');
 }
 
+/* Likewise FUNCTION. */
 static void write_function(Page *page, const Function *function) {
-  const Visit *origin = function_origin(function), *last = function_last(function);
+  const Visit *origin = function_origin(function), *sized = function_budgeted(function);
   Place place = origin->place.line ? origin->place : (Place){.file = origin->module->source};
   uint64_t numbers[] = {total_as_count(fates_sum(function->samples)),
                         function->samples.lost,
-                        last->size_before,
-                        last->size_after,
-                        last->budget,
+                        sized->size_before,
+                        sized->size_after,
+                        sized->budget,
+                        sized->spent,
                         function->inlined,
                         function->promoted,
                         function->over_budget};
@@ -80,9 +81,27 @@ static void write_function(Page *page, const Function *function) {
   write_name(page, origin->function);
   write_text(page, place_label(page->arena, place));
   write_text(page, build_function_state(function));
+  write_text(page, stage_is_link(sized->module->stage) ? "link" : "compile");
   for (size_t i = 0; i < COUNT_OF(numbers); i++)
     json_number(&page->json, NULL, numbers[i]);
   json_close(&page->json, ']');
+}
+
+static void write_actions(Json *json, const Plan *plan) {
+  json_open(json, "actions", '[');
+  for (uint32_t i = 0; i < plan->actions.count; i++) {
+    const Action *action = &plan->actions.items[i];
+    json_open(json, NULL, '{');
+    json_text(json, "stake", str_from(action->stake));
+    json_text(json, "setting", str_from(action->setting));
+    json_text(json, "why", str_from(action->why));
+    json_text(json, "caveat", str_from(action->caveat));
+    json_text(json, "tag", str_from(action->tag));
+    json_number(json, "calls", action->calls);
+    json_close(json, '}');
+  }
+  json_close(json, ']');
+  json_text(json, "about_actions", str_from(plan->about));
 }
 
 /* One flat array, as flame.js reads it. */
@@ -105,6 +124,7 @@ static Buffer page_data(Report *report, const Flame *flame, const char *fault_or
   Page page = {.report = report, .arena = out.arena, .json.out = &out};
   json_open(&page.json, NULL, '{');
   report_summary_json(report, &page.json);
+  write_actions(&page.json, &report->plan);
   if (fault_or_null)
     json_text(&page.json, "no_profile", str_from(fault_or_null));
   write_frames(&page, flame);

@@ -1,5 +1,7 @@
 #include "tools/afdo/report/records.h"
 
+#include "inliner/policy.h"
+#include "support/count.h"
 #include "support/file.h"
 #include "support/text.h"
 #include "tools/afdo/report/fields.h"
@@ -154,11 +156,15 @@ static bool read_visit(Profile *tree, const json_t *value, Visit *visit, Error *
   visit->samples.recovered = fields_count(&fields, "recovered_samples", OPTIONAL);
   visit->samples.lost = fields_count(&fields, "lost_samples", OPTIONAL);
   visit->stale = fields_flag(&fields, "stale", OPTIONAL);
+  visit->is_noinline = fields_flag(&fields, "noinline", OPTIONAL);
   visit->matched = fields_count(&fields, "matched_percent", OPTIONAL) > 0;
   visit->entry_count = fields_count(&fields, "entry_count", OPTIONAL);
   visit->size_before = fields_count(&fields, "size_before", OPTIONAL);
   visit->size_after = fields_count(&fields, "size_after", OPTIONAL);
   visit->budget = fields_count(&fields, "budget", OPTIONAL);
+  /* An older plugin counted all of a function's code against its budget. */
+  visit->spent =
+      fields_have(&fields, "spent") ? fields_count(&fields, "spent", REQUIRED) : visit->size_after;
   const json_t *verdicts = fields_array(&fields, "verdicts");
   const json_t *others =
       fields_have(&fields, "decisions") ? fields_array(&fields, "decisions") : NULL;
@@ -176,12 +182,14 @@ static bool read_visit(Profile *tree, const json_t *value, Visit *visit, Error *
     if (!read_decision(tree, json_array_get(verdicts, i), &decision, error))
       return fail_within(error, "verdicts[%zu]", i);
     vec_push(&tree->arena, &visit->decisions, decision);
+    if (decision.reason == REASON_OVER_BUDGET) /* an empty callee may have shrunk it since */
+      visit->spent = count_max(visit->spent, decision.size);
   }
   return true;
 }
 
 static bool read_limits(const json_t *options, Limits *limits, Error *error) {
-  *limits = (Limits){.known = options, .inlines = true};
+  *limits = (Limits){.known = options, .inlines = true, .frame = DEFAULT_FRAME_LIMIT};
   if (!options)
     return true;
   Fields fields = fields_of(options, error);
@@ -189,6 +197,8 @@ static bool read_limits(const json_t *options, Limits *limits, Error *error) {
   limits->growth = fields_count(&fields, "inline-growth-limit", OPTIONAL);
   limits->min = fields_count(&fields, "inline-limit-min", OPTIONAL);
   limits->max = fields_count(&fields, "inline-limit-max", OPTIONAL);
+  if (fields_have(&fields, "inline-frame-limit"))
+    limits->frame = fields_count(&fields, "inline-frame-limit", REQUIRED);
   limits->hot_threshold = fields_cost(&fields, "hot-inline-threshold");
   limits->cold_threshold = fields_cost(&fields, "cold-inline-threshold");
   return !fields.failed || fail_within(error, "options");

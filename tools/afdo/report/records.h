@@ -34,7 +34,8 @@ typedef struct Decision {
   Reason reason; /* REASON_COUNT for a code that a later plugin has added */
   Str code, detail;
   Place place;
-  uint64_t count, size;
+  uint64_t count;
+  uint64_t size; /* how much of the budget was spent by then */
   int64_t cost, threshold;
 } Decision;
 
@@ -61,16 +62,17 @@ typedef struct Visit {
   const Symbol *profiled_as; /* the same, unless it was renamed */
   Place place;
   Fates samples;
-  bool stale, matched;
+  bool stale, matched, is_noinline;
   uint64_t entry_count, size_before, size_after;
   uint64_t budget;         /* 0 if the inliner did not run */
+  uint64_t spent;          /* of the budget; at least all of it, if that refused a call */
   VEC(Decision) decisions; /* in the order in which they were made */
   VEC(OtherDecision) others;
 } Visit;
 
 typedef struct Limits {
   bool known, inlines;
-  uint64_t growth, min, max;
+  uint64_t growth, min, max, frame;
   int64_t hot_threshold, cold_threshold;
 } Limits;
 

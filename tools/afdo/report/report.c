@@ -25,11 +25,13 @@ static bool make_report(Listing *listing, Records *records, ReportRequest reques
     return false;
   Build build = build_add_up(arena, records, digest);
   Report report = {listing, &build, findings_of(arena, &build, &listing->names),
-                   (Adviser){arena, &build, &listing->names, {0}}};
+                   actions_plan(arena, &build, &listing->names)};
   if (request.html && !page_write(&report, request.html, request.profile, error))
     return false;
-  if (!report_page_is_printed(request))
-    (listing->as_json ? report_print_json : report_print_text)(&report);
+  if (listing->as_json)
+    report_print_json(&report);
+  else if (!report_page_is_printed(request))
+    report_print_text(&report, request.lists_all);
   return true;
 }
 

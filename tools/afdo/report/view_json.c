@@ -62,6 +62,29 @@ static void write_symbol(Listing *listing, const char *key, const Symbol *symbol
   json_close(&listing->json, '}');
 }
 
+static void write_actions(Report *report) {
+  Json *json = &report->listing->json;
+  json_open(json, "actions", '[');
+  for (uint32_t i = 0; i < report->plan.actions.count; i++) {
+    const Action *action = &report->plan.actions.items[i];
+    json_open(json, NULL, '{');
+    json_text(json, "setting", str_from(action->setting));
+    json_text(json, "kind", str_from(settings_is_option(action->id) ? "option" : "flag"));
+    if (report->build->total)
+      json_fraction(json, "share", total_share(action->count, report->build->total));
+    else
+      json_null(json, "share");
+    json_number(json, "count", total_as_count(action->count));
+    json_number(json, "calls", action->calls);
+    write_symbol(report->listing, "function", action->chief);
+    json_fraction(json, "function_share", total_share(action->chief_count, action->count));
+    json_text(json, "why", str_from(action->why));
+    json_text(json, "caveat", str_from(action->caveat));
+    json_close(json, '}');
+  }
+  json_close(json, ']');
+}
+
 static void write_context(Listing *listing, const Node *callee) {
   if (!callee->parent)
     return;
@@ -73,12 +96,16 @@ static void write_context(Listing *listing, const Node *callee) {
   listing_close_object(listing);
 }
 
-static void write_remedy(Json *json, const Outcome *outcome, const Advice *advice) {
+static void write_remedy(Report *report, const Outcome *outcome, const Advice *advice) {
+  Json *json = &report->listing->json;
   json_number(json, "contexts", outcome->contexts);
+  json_bool(json, "fixable", advice->is_fixable);
   json_text(json, "remedy", str_from(advice->remedy));
   json_open(json, "options", '[');
-  for (uint32_t i = 0; i < advice->options.count; i++)
-    json_text(json, NULL, str_from(advice->options.items[i]));
+  for (uint32_t i = 0; i < advice->settings.count; i++)
+    if (settings_is_option(advice->settings.items[i].id))
+      json_text(json, NULL,
+                str_from(settings_spell(&report->listing->arena, advice->settings.items[i])));
   json_close(json, ']');
 }
 
@@ -86,7 +113,7 @@ static void write_call(Report *report, const Outcome *outcome) {
   Listing *listing = report->listing;
   Json *json = &listing->json;
   const Decision *decision = outcome->decision;
-  Advice advice = advice_for(&report->adviser, outcome);
+  Advice advice = actions_advise(&report->plan, outcome);
   json_open(json, NULL, '{');
   json_text(json, "action", str_from(decision->is_promotion ? "promote" : "inline"));
   write_symbol(listing, "callee", decision->callee->function);
@@ -104,7 +131,7 @@ static void write_call(Report *report, const Outcome *outcome) {
     json_signed(json, "threshold", decision->threshold);
   }
   if (!decision->done)
-    write_remedy(json, outcome, &advice);
+    write_remedy(report, outcome, &advice);
   json_open(json, "context", '[');
   write_context(listing, decision->callee);
   json_close(json, ']');
@@ -138,7 +165,7 @@ static void write_other(Listing *listing, const OtherDecision *decision) {
 static void write_function(const Report *report, const Function *function) {
   Listing *listing = report->listing;
   Json *json = &listing->json;
-  const Visit *origin = function_origin(function), *last = function_last(function);
+  const Visit *origin = function_origin(function), *sized = function_budgeted(function);
   json_open(json, NULL, '{');
   names_json(&listing->names, json, origin->function);
   json_text(json, "file", origin->place.file.length ? origin->place.file : origin->module->source);
@@ -151,10 +178,12 @@ static void write_function(const Report *report, const Function *function) {
     json_number(json, "recovered", function->samples.recovered);
     json_number(json, "lost", function->samples.lost);
   }
-  if (last->budget) {
-    json_number(json, "size_before", last->size_before);
-    json_number(json, "size_after", last->size_after);
-    json_number(json, "budget", last->budget);
+  if (sized->budget) {
+    json_text(json, "phase", str_from(stage_name(sized->module->stage)));
+    json_number(json, "size_before", sized->size_before);
+    json_number(json, "size_after", sized->size_after);
+    json_number(json, "budget", sized->budget);
+    json_number(json, "spent", sized->spent);
   }
   json_number(json, "inlined", function->inlined);
   json_number(json, "promoted", function->promoted);
@@ -166,7 +195,9 @@ void report_print_json(Report *report) {
   Json *json = &report->listing->json;
   const Build *build = report->build;
   json_open(json, NULL, '{');
+  write_actions(report);
   report_summary_json(report, json);
+  write_calls(report, "fixable", &report->plan.fixable);
   write_calls(report, "left_alone", &build->left_alone);
   write_calls(report, "done", &build->done);
   json_open(json, "decisions", '[');

@@ -1,3 +1,4 @@
+#include "support/count.h"
 #include "support/text.h"
 #include "tools/afdo/report/report.h"
 
@@ -32,6 +33,22 @@ static void print_findings(const Report *report) {
   }
   if (!report->findings.count)
     puts("The profile was applied, and the records show no fault in the build.\n");
+}
+
+static void print_actions(const Report *report) {
+  const Plan *plan = &report->plan;
+  if (plan->actions.count)
+    puts("What to try, by the share of samples at stake\n");
+  for (uint32_t i = 0; i < plan->actions.count; i++) {
+    const Action *action = &plan->actions.items[i];
+    printf("%" PRIu32 ". %7s  %s\n", i + 1, action->stake, action->setting);
+    print_wrapped("            ",
+                  arena_printf(&report->listing->arena, "%s %s", action->why, action->caveat));
+  }
+  if (plan->actions.count)
+    putchar('\n');
+  print_wrapped("", plan->about);
+  putchar('\n');
 }
 
 static void print_share(const Build *build, Total part, const char *meaning) {
@@ -106,21 +123,21 @@ static void print_call(const Report *report, const Outcome *outcome) {
   puts(outcome->count < report->build->hot_count ? " (not hot)" : "");
 }
 
-/* Returns whether the remedy is an option. */
-static bool print_refusal(Report *report, const Outcome *outcome) {
-  Advice advice = advice_for(&report->adviser, outcome);
+static void print_refusal(Report *report, const Outcome *outcome) {
+  Advice advice = actions_advise(&report->plan, outcome);
   print_call(report, outcome);
   printf("%14sWhy: %s\n%14sFix: %s\n", "", advice.why, "", advice.remedy);
-  return advice.options.count > 0;
 }
 
 /* One function at its cap can fill the list, so each reason that has a hot call gets a row. */
-static void print_left_alone(Report *report) {
-  const Outcomes *calls = &report->build->left_alone;
-  bool names_options = false, is_shown[REASON_COUNT + 1] = {0};
-  uint32_t rows = print_title(report, "Hottest calls left alone", calls->count);
+static void print_left_alone(Report *report, bool lists_all) {
+  const Outcomes *calls = lists_all ? &report->build->left_alone : &report->plan.fixable;
+  bool is_shown[REASON_COUNT + 1] = {0};
+  uint32_t rows = print_title(
+      report, lists_all ? "Hottest calls left alone" : "Hottest calls left alone that have a fix",
+      calls->count);
   for (uint32_t i = 0; i < rows; i++) {
-    names_options |= print_refusal(report, calls->items[i]);
+    print_refusal(report, calls->items[i]);
     is_shown[calls->items[i]->decision->reason] = true;
   }
   const char *title = "\nHottest call left alone for each other reason\n";
@@ -130,13 +147,9 @@ static void print_left_alone(Report *report) {
       continue;
     fputs(title, stdout);
     title = "";
-    names_options |= print_refusal(report, outcome);
+    print_refusal(report, outcome);
     is_shown[outcome->decision->reason] = true;
   }
-  if (names_options)
-    puts(
-        "\n  Set an option with 'afdo flags --option NAME=V', with -mllvm -afdo-NAME=V, or in the\n"
-        "  environment, as in AFDO_INLINE_LIMIT_MAX=V.");
 }
 
 static void print_done(const Report *report) {
@@ -189,29 +202,30 @@ static void print_budgets(const Report *report) {
   uint32_t rows = print_title(report, "Hottest functions, with sizes in IR instructions",
                               build->functions.count);
   if (rows)
-    printf("  %10s %7s %7s %10s %7s %8s %11s  function\n", "samples", "before", "after", "budget",
-           "inlined", "promoted", "over budget");
+    printf("  %10s %7s %7s %10s %5s %7s %8s %11s  function\n", "samples", "before", "after",
+           "budget", "used", "inlined", "promoted", "over budget");
   for (uint32_t i = 0; i < rows; i++) {
     const Function *function = build->functions.items[i];
-    const Visit *last = function_last(function);
+    const Visit *sized = function_budgeted(function);
     if (build->has_samples)
       printf("  %10" PRIu64, total_as_count(fates_sum(function->samples)));
     else
       printf("  %10s", "-");
-    if (last->budget)
-      printf(" %7" PRIu64 " %7" PRIu64 " %10" PRIu64, last->size_before, last->size_after,
-             last->budget);
+    if (sized->budget)
+      printf(" %7" PRIu64 " %7" PRIu64 " %10" PRIu64 " %4" PRIu64 "%%", sized->size_before,
+             sized->size_after, sized->budget, count_scale(sized->spent, 100, sized->budget));
     else
-      printf(" %7s %7s %10s", "-", "-", "-");
+      printf(" %7s %7s %10s %5s", "-", "-", "-", "-");
     printf(" %7" PRIu32 " %8" PRIu32 " %11" PRIu32 "  %s\n", function->inlined, function->promoted,
-           function->over_budget, label(report, last->function));
+           function->over_budget, label(report, sized->function));
   }
 }
 
-void report_print_text(Report *report) {
+void report_print_text(Report *report, bool lists_all) {
   print_findings(report);
+  print_actions(report);
   print_summary(report);
-  print_left_alone(report);
+  print_left_alone(report, lists_all);
   print_done(report);
   print_others(report);
   print_edited(report);
