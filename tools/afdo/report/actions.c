@@ -38,17 +38,19 @@ static uint64_t round_up(uint64_t value) {
   return count_min(count_add(value, unit - 1) / unit * unit, INT32_MAX);
 }
 
-static uint64_t choose_value(Needs *needs) {
+static uint64_t choose_value(SettingId id, Needs *needs) {
   vec_sort(needs, compare_needs);
   Total all = 0, served = 0;
   for (uint32_t i = 0; i < needs->count; i++)
     all += needs->items[i].is_enough ? needs->items[i].outcome->count : 0;
-  uint64_t value = 0;
+  uint64_t value = 0, most = UINT64_MAX;
   for (uint32_t i = 0; i < needs->count && (!all || 100 * served < SERVED_PERCENT * all); i++) {
     served += needs->items[i].is_enough ? needs->items[i].outcome->count : 0;
     value = needs->items[i].value;
+    if (id == SETTING_LIMIT_MIN) /* the plugin refuses a minimum above a maximum that is set */
+      most = count_max(needs->items[i].outcome->decision->visit->module->limits.max, value);
   }
-  return round_up(value);
+  return count_min(round_up(value), most);
 }
 
 static Action add_up(Arena *arena, Setting setting, const Needs *needs) {
@@ -149,7 +151,7 @@ Plan actions_plan(Arena *arena, const Build *build, Names *names) {
   Needs needs[SETTING_COUNT] = {0};
   gather_needs(&plan, needs);
   for (SettingId id = 0; id < SETTING_COUNT; id++) {
-    plan.values[id] = choose_value(&needs[id]);
+    plan.values[id] = choose_value(id, &needs[id]);
     Action action = add_up(arena, setting_of(&plan, id), &needs[id]);
     if (action.calls && (!build->total || total_share(action.count, build->total) >= LEAST_SHARE))
       vec_push(arena, &plan.actions, action);

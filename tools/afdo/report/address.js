@@ -24,7 +24,8 @@ class Address {
     const hash = String(new URLSearchParams(entries));
     if (hash !== location.hash.slice(1)) {
       const continues = gesture && gesture === this.gesture;
-      history[continues ? "replaceState" : "pushState"](null, "", `#${hash}`);
+      const url = Object.assign(new URL(location), { hash });
+      history[continues ? "replaceState" : "pushState"](null, "", url);
       this.gesture = gesture;
     }
     this.show(this.read());

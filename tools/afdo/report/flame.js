@@ -189,19 +189,29 @@ class FlameGraph {
     for (const box of this.boxes) {
       const { frame, x, y, width, isRest } = box;
       const isDim = this.isDim(box);
-      const restShade = this.found && !isDim ? "link" : "line";
       pen.globalAlpha = isDim ? DIM_BOX_ALPHA : 1;
-      pen.fillStyle = colour(isRest ? restShade : this.host.shade(frame));
+      if (isRest) {
+        pen.fillStyle = colour(this.found && !isDim ? "link" : "absent");
+        drawComb(pen, box);
+        continue;
+      }
+      pen.fillStyle = colour(this.host.shade(frame));
       pen.fillRect(x, y, width >= MIN_WIDTH_FOR_GAP ? width - 1 : width, ROW_HEIGHT - 1);
       if (width < MIN_WIDTH_FOR_LABEL) continue;
-      const restInk = this.found ? "paper" : "ink";
       pen.globalAlpha = isDim ? DIM_LABEL_ALPHA : 1;
-      pen.fillStyle = colour(isDim ? "ink" : isRest ? restInk : "frame-ink");
-      const name = isRest ? `${tree.framesOf(box).length} more` : this.host.label(frame);
-      const label = fitText(pen, name, width - 1 - 2 * LABEL_MARGIN);
+      pen.fillStyle = colour(isDim ? "ink" : "frame-ink");
+      const label = fitText(pen, this.host.label(frame), width - 1 - 2 * LABEL_MARGIN);
       pen.fillText(label, x + LABEL_MARGIN, y + ROW_HEIGHT / 2);
     }
   }
+}
+
+/* A plain box would pass for one function. */
+function drawComb(pen, { x, y, width }) {
+  const [BACK, TOOTH, PITCH] = [3, 2, 3];
+  pen.fillRect(x, y, width, BACK);
+  for (let along = 0; along < width; along += PITCH)
+    pen.fillRect(x + along, y + BACK, Math.min(TOOTH, width - along), ROW_HEIGHT - 1 - BACK);
 }
 
 /* Cut off at the right, all the names of a C++ library would read the same. */

@@ -49,8 +49,8 @@ function showActions(address) {
     const words = element("div", {}, element("p", {}, element("code", {}, setting)),
                           element("p", {}, why, " ", aside));
     const label = `Show ${figure(calls)} call${calls > 1 ? "s" : ""}`;
-    byId("actions").querySelector("ol").append(
-      element("li", {}, element("strong", {}, stake), words, element("button", { onclick }, label)));
+    const parts = [element("strong", {}, stake), words, element("button", { onclick }, label)];
+    byId("actions").querySelector("ol").append(element("li", {}, ...parts));
   }
   byId("about-actions").append(data.about_actions);
 }
@@ -125,6 +125,8 @@ function showLegend() {
   SHADES.forEach(([, meaning], shade) => {
     if (used.has(shade)) byId("legend").append(element("li", {}, swatch(shade), meaning));
   });
+  byId("legend").append(
+    element("li", {}, element("span", { className: "swatch comb" }), "narrow frames"));
   byId("no-profile").hidden = !data.no_profile;
   byId("no-profile").append(element("strong", {}, data.no_profile ?? ""),
     "The graph shows the records' own contexts instead, each function with the calls judged in " +

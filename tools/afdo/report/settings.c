@@ -14,8 +14,7 @@ static const SettingWords WORDS[SETTING_COUNT] = {
     [SETTING_HOT_THRESHOLD] = {"hot-inline-threshold", "the callee cost too much",
                                "It also admits barely hot calls and long-running callees, which "
                                "often adds code for no gain."},
-    [SETTING_COLD_THRESHOLD] = {"cold-inline-threshold", "the callee cost too much",
-                                "It is for all calls that are not hot, so the code gets larger."},
+    [SETTING_COLD_THRESHOLD] = {"cold-inline-threshold", NULL, NULL}, /* never an action */
     [SETTING_FRAME_LIMIT] = {"inline-frame-limit", "the stack frame would have grown too much",
                              "Frames get larger, so the program needs stack to spare."},
     [SETTING_PRIORITY] = {"inliner=priority", "the profiled binary had not inlined them",
