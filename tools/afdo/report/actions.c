@@ -72,6 +72,20 @@ static Action add_up(Arena *arena, Setting setting, const Needs *needs) {
   return action;
 }
 
+static Total count_crowded_out(Plan *plan, SettingId id) {
+  const Outcomes *done = &plan->adviser.build->done;
+  Total count = 0;
+  for (uint32_t i = 0; i < done->count; i++)
+    if (advice_is_crowded_out(&plan->adviser, done->items[i]->decision, id))
+      count += done->items[i]->count;
+  return count;
+}
+
+static bool is_worth_trying(const Build *build, const Action *action) {
+  return action->count > action->crowded_out &&
+         (!build->total || total_share(action->count, build->total) >= LEAST_SHARE);
+}
+
 static int compare_actions(const void *a, const void *b) {
   const Action *x = a, *y = b;
   return x->count != y->count ? ORDER(y->count, x->count) : ORDER(x->id, y->id);
@@ -105,6 +119,10 @@ static void put_in_words(const Plan *plan, Action *action, uint32_t number) {
                                   "%s LLVM's own inliner may have taken these calls, without their "
                                   "contexts; a limit that you set binds it too.",
                                   words->caveat);
+  if (action->crowded_out)
+    action->caveat = arena_printf(
+        arena, "%s Calls that are inlined now may lose their room, with %.0f%% as much at stake.",
+        action->caveat, 100 * total_share(action->crowded_out, action->count));
   action->stake =
       build->total ? arena_printf(arena, "%.2f%%", 100 * total_share(action->count, build->total))
                    : arena_printf(arena, "%" PRIu64, total_as_count(action->count));
@@ -114,7 +132,7 @@ static void put_in_words(const Plan *plan, Action *action, uint32_t number) {
 static const char *tell_about(const Plan *plan) {
   Arena *arena = plan->adviser.arena;
   if (!plan->actions.count)
-    return arena_printf(arena, "No one setting would inline calls that have %g%% of the samples.",
+    return arena_printf(arena, "No one setting would win calls that have %g%% of the samples.",
                         100 * LEAST_SHARE);
   const char *about = "A share is the calls' count over all samples, and no promise of speed: try "
                       "one at a time, and measure it with 'afdo compare'.";
@@ -134,12 +152,10 @@ static void gather_needs(Plan *plan, Needs needs[SETTING_COUNT]) {
   const Build *build = plan->adviser.build;
   Arena *arena = plan->adviser.arena;
   for (uint32_t i = 0; i < build->outcomes.count; i++) {
-    Outcome *outcome = build->outcomes.items[i];
+    const Outcome *outcome = build->outcomes.items[i];
     if (outcome->decision->done || outcome->count < build->hot_count)
       continue;
     Advice advice = advice_for(&plan->adviser, outcome);
-    if (advice.is_fixable && outcome->contexts)
-      vec_push(arena, &plan->fixable, outcome);
     for (uint32_t s = 0; advice.is_fixable && s < advice.settings.count; s++)
       vec_push(arena, &needs[advice.settings.items[s].id],
                (Need){outcome, advice.settings.items[s].value, advice.settings.count == 1});
@@ -153,14 +169,21 @@ Plan actions_plan(Arena *arena, const Build *build, Names *names) {
   for (SettingId id = 0; id < SETTING_COUNT; id++) {
     plan.values[id] = choose_value(id, &needs[id]);
     Action action = add_up(arena, setting_of(&plan, id), &needs[id]);
-    if (action.calls && (!build->total || total_share(action.count, build->total) >= LEAST_SHARE))
+    action.crowded_out = action.calls ? count_crowded_out(&plan, id) : 0;
+    if (is_worth_trying(build, &action))
       vec_push(arena, &plan.actions, action);
+    plan.does_harm[id] = action.calls && action.crowded_out >= action.count;
   }
   vec_sort(&plan.actions, compare_actions);
   plan.actions.count = (uint32_t)count_min(plan.actions.count, MAX_ACTIONS);
   for (uint32_t i = 0; i < plan.actions.count; i++)
     put_in_words(&plan, &plan.actions.items[i], i + 1);
   plan.about = tell_about(&plan);
+  for (uint32_t i = 0; i < build->left_alone.count; i++) {
+    Outcome *outcome = build->left_alone.items[i];
+    if (outcome->count >= build->hot_count && actions_advise(&plan, outcome).is_fixable)
+      vec_push(arena, &plan.fixable, outcome);
+  }
   return plan;
 }
 
@@ -191,9 +214,16 @@ static const Action *action_for(const Plan *plan, const Advice *advice) {
 
 Advice actions_advise(Plan *plan, const Outcome *outcome) {
   Advice advice = advice_for(&plan->adviser, outcome);
-  const Action *action = action_for(plan, &advice);
+  for (uint32_t i = 0; advice.is_fixable && i < advice.settings.count; i++)
+    if (plan->does_harm[advice.settings.items[i].id]) {
+      advice.is_fixable = false;
+      advice.remedy = arena_printf(
+          plan->adviser.arena, "none is advised: a greater %s would take the room of hotter calls",
+          settings_words(advice.settings.items[i].id)->name);
+    }
   if (!advice.remedy)
     advice.remedy = name_settings(plan, &advice);
+  const Action *action = action_for(plan, &advice);
   if (action)
     advice.remedy = arena_printf(plan->adviser.arena, "%s %s", advice.remedy, action->tag);
   return advice;

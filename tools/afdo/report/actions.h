@@ -15,6 +15,7 @@ typedef struct Action {
   SettingId id;
   uint32_t calls;
   Total count, chief_count;
+  Total crowded_out;   /* the count of the inlined calls whose room they would take */
   const Symbol *chief; /* the function that has most of the count */
   const char *setting, *why, *caveat;
   const char *stake; /* a percentage; the count, if the records lack the profile's total */
@@ -24,6 +25,7 @@ typedef struct Action {
 typedef struct Plan {
   Adviser adviser;
   uint64_t values[SETTING_COUNT]; /* 0 for what no fixable call needs */
+  bool does_harm[SETTING_COUNT];  /* it would crowd out more than it wins */
   VEC(Action) actions;            /* at most five, the greatest stake first */
   const char *about;              /* how to take them, or that there are none */
   Outcomes fixable;               /* a part of Build.left_alone */

@@ -96,6 +96,16 @@ static Room room_before(Adviser *adviser, const Decision *decision) {
   return rooms[decision - visit->decisions.items];
 }
 
+/* A callee with a cost below zero is about as small as its call, and needs no room. */
+bool advice_is_crowded_out(Adviser *adviser, const Decision *decision, SettingId id) {
+  if ((id != SETTING_HOT_THRESHOLD && id != SETTING_FRAME_LIMIT) ||
+      decision->reason == REASON_ALWAYS_INLINE || decision->cost < 0)
+    return false;
+  Room room = room_before(adviser, decision);
+  uint64_t admitted = id == SETTING_FRAME_LIMIT ? room.by_frame : room.by_threshold;
+  return admitted && count_add(decision->size, admitted) >= decision->visit->budget;
+}
+
 /* The cap is the size times the growth limit, clamped. Raises whichever of the three would bind
  * once other settings have let in `admitted` more. New room goes first to the calls that were
  * refused earlier, so the result is exact only for the first of them.

@@ -24,6 +24,10 @@ typedef struct Adviser {
 
 Advice advice_for(Adviser *adviser, const Outcome *outcome);
 
+/* Whether this call, which was inlined or promoted, would find its function's budget spent once the
+ * setting has admitted others before it. */
+bool advice_is_crowded_out(Adviser *adviser, const Decision *decision, SettingId id);
+
 /* Whether LLVM's inliner was free to take the calls that this module's budgets refused. */
 bool advice_cap_is_lenient(const Module *module);
 
