@@ -76,7 +76,7 @@ static Total count_crowded_out(Plan *plan, SettingId id) {
   const Outcomes *done = &plan->adviser.build->done;
   Total count = 0;
   for (uint32_t i = 0; i < done->count; i++)
-    if (advice_is_crowded_out(&plan->adviser, done->items[i]->decision, id))
+    if (headroom_is_crowded_out(&plan->adviser.headroom, done->items[i]->decision, id))
       count += done->items[i]->count;
   return count;
 }
@@ -114,12 +114,13 @@ static void put_in_words(const Plan *plan, Action *action, uint32_t number) {
                    plural(action->calls), action->calls == 1 ? "was" : "were", words->cause,
                    locate(plan, action));
   action->caveat = words->caveat;
-  if (action->id <= SETTING_GROWTH_LIMIT && advice_cap_is_lenient(history_profile(&build->history)))
+  if (action->id <= SETTING_GROWTH_LIMIT &&
+      headroom_cap_is_lenient(history_profile(&build->history)))
     action->caveat = arena_printf(arena,
                                   "%s LLVM's own inliner may have taken these calls, without their "
                                   "contexts; a limit that you set binds it too.",
                                   words->caveat);
-  if (action->crowded_out)
+  if (100 * action->crowded_out >= action->count)
     action->caveat = arena_printf(
         arena, "%s Calls that are inlined now may lose their room, with %.0f%% as much at stake.",
         action->caveat, 100 * total_share(action->crowded_out, action->count));
@@ -163,7 +164,7 @@ static void gather_needs(Plan *plan, Needs needs[SETTING_COUNT]) {
 }
 
 Plan actions_plan(Arena *arena, const Build *build, Names *names) {
-  Plan plan = {.adviser = {arena, build, names, {0}}};
+  Plan plan = {.adviser = {arena, build, names, {arena, build, {0}}}};
   Needs needs[SETTING_COUNT] = {0};
   gather_needs(&plan, needs);
   for (SettingId id = 0; id < SETTING_COUNT; id++) {
@@ -218,7 +219,8 @@ Advice actions_advise(Plan *plan, const Outcome *outcome) {
     if (plan->does_harm[advice.settings.items[i].id]) {
       advice.is_fixable = false;
       advice.remedy = arena_printf(
-          plan->adviser.arena, "none is advised: a greater %s would take the room of hotter calls",
+          plan->adviser.arena,
+          "none is advised: a greater %s would take the room of calls that count for more",
           settings_words(advice.settings.items[i].id)->name);
     }
   if (!advice.remedy)

@@ -1,13 +1,8 @@
 #include "tools/afdo/report/advice.h"
 
-#include "inliner/policy.h"
-#include "support/count.h"
 #include "support/text.h"
 
 #include <inttypes.h>
-
-/* What LLVM's inline cost charges for an instruction, and the instructions of a guard. */
-enum { INSTRUCTION_COST = 5, GUARD_SIZE = 8 };
 
 #define ONLY_THE_SOURCE "no option changes this; the source can test for the target itself"
 
@@ -43,148 +38,18 @@ const char *advice_verb(const Decision *decision) {
   return decision->done ? "inlined" : "not inlined";
 }
 
-bool advice_cap_is_lenient(const Module *module) {
-  Limits limits = module->limits;
-  return !stage_is_link(module->stage) && limits.growth == DEFAULT_GROWTH_LIMIT &&
-         limits.min == DEFAULT_LIMIT_MIN && limits.max == DEFAULT_LIMIT_MAX;
-}
-
-static const Function *callee_of(const Adviser *adviser, const Decision *decision) {
-  return map_pointer(&adviser->build->function_by_guid, decision->callee->function->guid);
-}
-
-static void add_setting(Adviser *adviser, Advice *advice, SettingId id, uint64_t value) {
-  vec_push(adviser->arena, &advice->settings, (Setting){id, value});
+static void add_setting(Adviser *adviser, Advice *advice, SettingId id) {
+  vec_push(adviser->arena, &advice->settings, (Setting){id, 0});
   advice->is_fixable = true;
 }
 
-/* The callee's own visit has inlined much the same calls below it as its caller would. */
-static uint64_t growth_by(const Adviser *adviser, const Decision *decision) {
-  const Function *callee = callee_of(adviser, decision);
-  uint64_t size = decision->cost > 0 ? (uint64_t)decision->cost / INSTRUCTION_COST : 0;
-  size = count_max(size, callee ? function_last(callee)->spent : 0);
-  return count_add(size, decision->is_promotion ? GUARD_SIZE : 0);
-}
-
-/* What a function would spend on the calls that it refused before some call, by the setting that
- * would admit them. */
-typedef struct Room {
-  uint64_t by_budget, by_threshold, by_frame;
-} Room;
-
-static Room room_before(Adviser *adviser, const Decision *decision) {
-  const Visit *visit = decision->visit;
-  Room *rooms = map_pointer(&adviser->rooms, key_of(visit));
-  if (!rooms) {
-    rooms = NEW_ARRAY(adviser->arena, Room, visit->decisions.count);
-    map_slot(adviser->arena, &adviser->rooms, key_of(visit))->pointer = rooms;
-    Room room = {0};
-    for (uint32_t i = 0; i < visit->decisions.count; i++) {
-      const Decision *earlier = &visit->decisions.items[i];
-      bool is_costly =
-          earlier->reason == REASON_LONG_RUNNING ||
-          (earlier->reason == REASON_TOO_COSTLY && earlier->count >= visit->module->hot_count);
-      uint64_t *sum = earlier->reason == REASON_OVER_BUDGET   ? &room.by_budget
-                      : earlier->reason == REASON_STACK_FRAME ? &room.by_frame
-                      : is_costly                             ? &room.by_threshold
-                                                              : NULL;
-      rooms[i] = room;
-      if (sum)
-        *sum = count_add(*sum, growth_by(adviser, earlier));
-    }
-  }
-  return rooms[decision - visit->decisions.items];
-}
-
-/* A callee with a cost below zero is about as small as its call, and needs no room. */
-bool advice_is_crowded_out(Adviser *adviser, const Decision *decision, SettingId id) {
-  if ((id != SETTING_HOT_THRESHOLD && id != SETTING_FRAME_LIMIT) ||
-      decision->reason == REASON_ALWAYS_INLINE || decision->cost < 0)
-    return false;
-  Room room = room_before(adviser, decision);
-  uint64_t admitted = id == SETTING_FRAME_LIMIT ? room.by_frame : room.by_threshold;
-  return admitted && count_add(decision->size, admitted) >= decision->visit->budget;
-}
-
-/* The cap is the size times the growth limit, clamped. Raises whichever of the three would bind
- * once other settings have let in `admitted` more. New room goes first to the calls that were
- * refused earlier, so the result is exact only for the first of them.
- *
- * With LTO a growth limit that is set covers the compile and the link together, where the default
- * is for each. Even a greater one would take room away, so the minimum is raised in its place. */
-static void make_room(Adviser *adviser, const Outcome *outcome, uint64_t admitted, Advice *advice) {
-  const Decision *decision = outcome->decision;
-  const Visit *visit = decision->visit;
-  Limits limits = visit->module->limits;
-  uint64_t spent = count_add(decision->size, admitted);
-  if (spent < visit->budget && decision->reason != REASON_OVER_BUDGET)
-    return;
-  uint64_t needed = count_add(count_add(spent, room_before(adviser, decision).by_budget),
-                              decision->is_promotion ? GUARD_SIZE : 1);
-  const Visit *grown =
-      limits.growth == DEFAULT_GROWTH_LIMIT ? visit : function_origin(outcome->function);
-  uint64_t by_growth =
-      count_multiply(count_min(grown->size_before, visit->size_before), limits.growth);
-  if (visit->budget < limits.max)
-    by_growth = count_min(by_growth, visit->budget);
-  if (count_max(by_growth, limits.min) < needed) {
-    if (by_growth > limits.min && visit->module->stage == STAGE_COMPILE)
-      add_setting(adviser, advice, SETTING_GROWTH_LIMIT, (needed - 1) / visit->size_before + 1);
-    else
-      add_setting(adviser, advice, SETTING_LIMIT_MIN, needed);
-  }
-  if (limits.max < needed) /* where it is unknown, do not lower the default */
-    add_setting(adviser, advice, SETTING_LIMIT_MAX,
-                limits.known ? needed : count_max(needed, DEFAULT_LIMIT_MAX));
-}
-
-/* A barely hot call gets only part of the default threshold, but all of one that is set. */
-static void raise_threshold(Adviser *adviser, const Outcome *outcome, Advice *advice) {
-  const Decision *decision = outcome->decision;
-  const Module *module = decision->visit->module;
-  bool is_hot = decision->count >= module->hot_count ||
-                (module->limits.known && decision->threshold != module->limits.cold_threshold);
-  int64_t value = decision->cost < 0 ? 0 : decision->cost + 1;
-  int64_t present = module->limits.known ? module->limits.hot_threshold : DEFAULT_HOT_THRESHOLD;
-  if (is_hot && value < present)
-    value = present;
-  add_setting(adviser, advice, is_hot ? SETTING_HOT_THRESHOLD : SETTING_COLD_THRESHOLD,
-              (uint64_t)value);
-  make_room(adviser, outcome, is_hot ? room_before(adviser, decision).by_threshold : 0, advice);
-}
-
-/* The plugin's words are "by N bytes, where M are allowed". Where M is not the option's value, the
- * function is recursive or has a limit from the compiler, and the refusal guards its stack. */
-static const char *raise_frame(Adviser *adviser, const Outcome *outcome, Advice *advice) {
-  const Decision *decision = outcome->decision;
-  Str rest = decision->detail;
-  uint64_t needed, allowed;
-  if (!str_take_prefix(&rest, "by ") || !str_to_number(str_take_word(&rest), INT64_MAX, &needed) ||
-      !str_take_prefix(&rest, "bytes, where ") ||
-      !str_to_number(str_take_word(&rest), INT64_MAX, &allowed))
-    return "no option changes this; only the source can";
-  if (allowed != decision->visit->module->limits.frame)
-    return "none is advised: the function is recursive, or has -finline-max-stacksize";
-  add_setting(adviser, advice, SETTING_FRAME_LIMIT, needed);
-  make_room(adviser, outcome, room_before(adviser, decision).by_frame, advice);
-  return NULL;
-}
-
 static const char *callee_and_place(Adviser *adviser, const Decision *decision) {
-  const Function *callee = callee_of(adviser, decision);
+  const Function *callee = build_callee(adviser->build, decision);
   const char *name = names_label(adviser->names, decision->callee->function);
   if (!callee || !function_origin(callee)->place.line)
     return arena_printf(adviser->arena, "'%s'", name);
   return arena_printf(adviser->arena, "'%s' (%s)", name,
                       place_label(adviser->arena, function_origin(callee)->place));
-}
-
-/* Nothing has computed the cost of a callee that is absent or cannot be inlined. */
-static bool would_cost_too_much(const Adviser *adviser, const Decision *decision) {
-  const Function *callee = callee_of(adviser, decision);
-  return callee && !decision->is_promotion && decision->threshold > 0 &&
-         count_multiply(function_origin(callee)->size_before, INSTRUCTION_COST) >=
-             (uint64_t)decision->threshold;
 }
 
 /* By the words of LLVM's inline cost. */
@@ -221,7 +86,7 @@ static const char *link_with_plugin(Adviser *adviser, Advice *advice) {
   const History *history = &adviser->build->history;
   if (history->earlier_links ||
       !(history->by_stage[STAGE_THIN_BACKEND] + history->by_stage[STAGE_FULL_LINK]))
-    add_setting(adviser, advice, SETTING_PLUGIN_AT_LINK, 0);
+    add_setting(adviser, advice, SETTING_PLUGIN_AT_LINK);
   return "link with -Wl,--load-pass-plugin=afdo.so";
 }
 
@@ -241,18 +106,18 @@ static const char *import_at_link(Adviser *adviser, const Decision *decision, co
 
 static const char *bring_definition(Adviser *adviser, const Decision *decision, Advice *advice) {
   Arena *arena = adviser->arena;
-  const Function *callee = callee_of(adviser, decision);
+  const Function *callee = build_callee(adviser->build, decision);
   if (!callee)
     return "no option changes this; no record has the callee, so it is probably a library's";
   const Module *here = decision->visit->module, *there = function_origin(callee)->module;
   const char *source = text_printable(arena, there->source);
   bool is_noinline = map_find(&adviser->build->noinline, decision->callee->function->guid) &&
                      !decision->is_promotion;
-  if (would_cost_too_much(adviser, decision))
+  if (headroom_would_cost_too_much(adviser->build, decision))
     return arena_printf(arena, "none is needed: it is in %s, and too large to inline", source);
   if (here->stage == STAGE_COMPILE || there->stage == STAGE_COMPILE) {
     if (!is_noinline)
-      add_setting(adviser, advice, SETTING_THIN_LTO, 0);
+      add_setting(adviser, advice, SETTING_THIN_LTO);
     advice->is_fixable = true;
     return arena_printf(arena,
                         "it is in %s; compile both files and link with LTO (-flto=thin: 'afdo "
@@ -277,18 +142,18 @@ static const char *find_remedy(Adviser *adviser, const Outcome *outcome, Advice 
   const Decision *decision = outcome->decision;
   switch (decision->reason) {
   case REASON_TOO_COSTLY:
-    raise_threshold(adviser, outcome, advice);
-    return NULL;
   case REASON_OVER_BUDGET:
-    make_room(adviser, outcome, 0, advice);
-    return NULL;
   case REASON_STACK_FRAME:
-    return raise_frame(adviser, outcome, advice);
+    advice->settings = headroom_needed(&adviser->headroom, outcome);
+    advice->is_fixable = advice->settings.count;
+    return advice->is_fixable ? NULL
+                              : "none is advised: the function is recursive or has "
+                                "-finline-max-stacksize, or the callee's frame has no fixed size";
   case REASON_NOT_REPLAYED:
-    add_setting(adviser, advice, SETTING_PRIORITY, 0);
+    add_setting(adviser, advice, SETTING_PRIORITY);
     return NULL;
   case REASON_NOT_INLINABLE:
-    return would_cost_too_much(adviser, decision)
+    return headroom_would_cost_too_much(adviser->build, decision)
                ? "none is needed: it is also too large to inline"
                : remove_obstacle(adviser, decision, decision->detail, advice);
   case REASON_AWAITS_LINK:
@@ -312,7 +177,7 @@ static bool is_gone(const Build *build, const Decision *decision) {
   return stage_is_prelink(module->stage) &&
          (reason == REASON_AWAITS_IMPORT || reason == REASON_AWAITS_LINK ||
           reason == REASON_NO_DEFINITION ||
-          (reason == REASON_OVER_BUDGET && advice_cap_is_lenient(module))) &&
+          (reason == REASON_OVER_BUDGET && headroom_cap_is_lenient(module))) &&
          !is_unlinked(build, module);
 }
 

@@ -67,6 +67,11 @@ static inline const Visit *function_budgeted(const Function *function) {
   return function->capped ? function->capped : function_last(function);
 }
 
+/* NULL if no record has the callee. */
+static inline const Function *build_callee(const Build *build, const Decision *decision) {
+  return map_pointer(&build->function_by_guid, decision->callee->function->guid);
+}
+
 static inline Total fates_sum(Fates fates) {
   return (Total)fates.applied + fates.recovered + fates.lost;
 }

@@ -161,8 +161,7 @@ class Graph {
   /* The keys then act on the graph. */
   jumpTo(frame) {
     this.zoom({ frame });
-    byId("detail").scrollIntoView({ block: "nearest" });
-    byId("flame").scrollIntoView({ block: "nearest" });
+    byId("flame").parentNode.scrollIntoView({ block: "nearest" });
     byId("flame").focus({ preventScroll: true });
   }
 

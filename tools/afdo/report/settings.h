@@ -2,7 +2,7 @@
 #ifndef AFDO_TOOLS_AFDO_REPORT_SETTINGS_H
 #define AFDO_TOOLS_AFDO_REPORT_SETTINGS_H
 
-#include "support/arena.h"
+#include "support/vec.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,6 +27,8 @@ typedef struct Setting {
   SettingId id;
   uint64_t value; /* 0 unless it is a number */
 } Setting;
+
+typedef VEC(Setting) Settings;
 
 typedef struct SettingWords {
   const char *name;   /* with its value, unless that is a number */
