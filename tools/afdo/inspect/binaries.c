@@ -91,7 +91,8 @@ static bool add_found(Binaries *binaries, const char *path, Error *error) {
   Binary binary;
   Error fault;
   bool opened = binary_open_descriptor(&binary, descriptor, path, &fault);
-  if (!opened && !(binary.file.elf && elf_file_omits_code(&binary.file))) /* not a debug file */
+  bool is_debug_file = binary.file.elf && elf_file_omits_code(&binary.file);
+  if (!opened && !is_debug_file)
     console_warn("%s", fault.message);
   if (opened && is_new(binaries, &binary)) {
     if (has_needed_sections(binaries, &binary)) {
