@@ -59,6 +59,7 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [ATTR_NOMERGE] = {HOST_ATTRIBUTE, "nomerge", NULL},
     [ATTR_NORETURN] = {HOST_ATTRIBUTE, "noreturn", NULL},
     [ATTR_OPTDEBUG] = {HOST_ATTRIBUTE, "optdebug", NULL},
+    [ATTR_NOIMPLICITFLOAT] = {HOST_ATTRIBUTE, "noimplicitfloat", NULL},
     [ATTR_OPTNONE] = {HOST_ATTRIBUTE, "optnone", NULL},
     [ATTR_OPTSIZE] = {HOST_ATTRIBUTE, "optsize", NULL},
     [ATTR_PRESPLITCOROUTINE] = {HOST_ATTRIBUTE, "presplitcoroutine", NULL},
@@ -78,6 +79,7 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [ATTR_PROFILE_SAMPLE_ACCURATE] = {HOST_STRING, "profile-sample-accurate", NULL},
     [ATTR_SAMPLE_PROFILE_SUFFIX_ELISION_POLICY] = {HOST_STRING,
                                                    "sample-profile-suffix-elision-policy", NULL},
+    [ATTR_SPLIT_STACK] = {HOST_STRING, "split-stack", NULL},
     [ATTR_TARGET_FEATURES] = {HOST_STRING, "target-features", NULL},
     [ATTR_USE_SAMPLE_PROFILE] = {HOST_STRING, "use-sample-profile", NULL},
 };
