@@ -153,6 +153,14 @@ static int run_with_plugin(const ClangStep *clang) {
   return step_compile(step, command, lists ? work->depfile : NULL, request.profile, "");
 }
 
+/* Without one it is only a question, such as -print-multiarch. */
+static bool has_operand(const Step *step) {
+  for (char **argument = step->arguments; *argument; argument++)
+    if (**argument != '-')
+      return true;
+  return false;
+}
+
 int wrap_clang(Step *step) {
   ClangStep clang = {.step = step, .asked = *step};
   Error error;
@@ -169,7 +177,8 @@ int wrap_clang(Step *step) {
   if (!clang_jobs_list(step->arena, clang.compiler.program, step->arguments, &jobs, &error)) {
     if (!clang.replaces)
       return run_plainly(&clang);
-    step_tell(step, ENTRY_LEFT_ALONE, "%s ran itself, as clang refuses its arguments: %s",
+    if (has_operand(step))
+      step_tell(step, ENTRY_LEFT_ALONE, "%s ran itself, as clang refuses its arguments: %s",
               step->program, jobs.diagnostics.count ? jobs.diagnostics.items[0] : error.message);
     return step_pass_on(&clang.asked);
   }
