@@ -179,7 +179,7 @@ int wrap_clang(Step *step) {
       return run_plainly(&clang);
     if (has_operand(step))
       step_tell(step, ENTRY_LEFT_ALONE, "%s ran itself, as clang refuses its arguments: %s",
-              step->program, jobs.diagnostics.count ? jobs.diagnostics.items[0] : error.message);
+                step->program, jobs.diagnostics.count ? jobs.diagnostics.items[0] : error.message);
     return step_pass_on(&clang.asked);
   }
   clang.work = clang_work_of(step->arena, &jobs);

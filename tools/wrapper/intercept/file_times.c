@@ -81,8 +81,10 @@ EXPORTED int stat64(const char *path, struct stat64 *status) {
 }
 
 /* Programs that were built before glibc 2.33 call these two. */
+// NOLINTBEGIN(misc-use-internal-linkage)
 int __xstat(int version, const char *path, struct stat *status);
 int __xstat64(int version, const char *path, struct stat *status);
+// NOLINTEND(misc-use-internal-linkage)
 
 EXPORTED int __xstat(int version, const char *path, struct stat *status) {
   (void)version;

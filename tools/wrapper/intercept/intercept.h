@@ -70,7 +70,7 @@ static inline ToolKind tool_kind(const char *path) {
     if (strncmp(name, TOOLS[i].name, length) != 0)
       continue;
     const char *rest = name + length;
-    if (!*rest || (*rest == '-' && !rest[1 + strspn(rest + 1, "0123456789.")]))
+    if (!*rest || (*rest == '-' && strspn(rest + 1, "0123456789.") == strlen(rest + 1)))
       return TOOLS[i].kind;
   }
   return TOOL_OTHER;
