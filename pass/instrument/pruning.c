@@ -33,7 +33,7 @@ static bool is_light(LLVMBasicBlockRef block) {
     if (++size > MAX_LIGHT_SIZE || !shim_can_speculate(instruction))
       return false;
   }
-  return LLVMGetInstructionOpcode(terminator) == LLVMBr;
+  return ir_is_branch(terminator);
 }
 
 /* Returns whether there were any. */
@@ -72,8 +72,7 @@ static bool opens_light_region(const IrCfg *cfg, const bool *may_prune, uint32_t
 /* What a block's branch compares, or takes bits of to compare; NULL if it does neither. */
 static LLVMValueRef tested_value(LLVMBasicBlockRef block) {
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
-  if (!LLVMIsABranchInst(branch) || !LLVMIsConditional(branch) ||
-      !LLVMIsACmpInst(LLVMGetCondition(branch)))
+  if (!ir_is_conditional_branch(branch) || !LLVMIsACmpInst(LLVMGetCondition(branch)))
     return NULL;
   LLVMValueRef value = LLVMGetOperand(LLVMGetCondition(branch), 0);
   while (LLVMIsACastInst(value) ||
@@ -106,10 +105,11 @@ static void prune_function(LLVMValueRef function, bool has_profile) {
   bool *is_pruned = NEW_ARRAY(&arena, bool, graph->node_count);
   for (uint32_t block = 0; block < graph->node_count; block++) {
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(cfg.blocks[block]);
-    if (LLVMGetInstructionOpcode(branch) != LLVMBr)
+    if (!ir_is_branch(branch))
       continue;
-    if (LLVMIsConditional(branch) ? prof_branch_is_biased(&arena, branch, MIN_UNBIASED_PERCENT)
-                                  : !is_pruned[block])
+    if (ir_is_conditional_branch(branch)
+            ? prof_branch_is_biased(&arena, branch, MIN_UNBIASED_PERCENT)
+            : !is_pruned[block])
       continue;
     bool prunes_all = has_profile || opens_light_region(&cfg, may_prune, block);
     LLVMValueRef tested = tested_value(cfg.blocks[block]);

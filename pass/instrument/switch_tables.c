@@ -27,8 +27,7 @@ static LLVMValueRef skip_probes(LLVMValueRef instruction) {
 
 static LLVMBasicBlockRef only_successor(LLVMBasicBlockRef block) {
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
-  return LLVMIsABranchInst(branch) && !LLVMIsConditional(branch) ? LLVMGetSuccessor(branch, 0)
-                                                                 : NULL;
+  return ir_is_jump(branch) ? LLVMGetSuccessor(branch, 0) : NULL;
 }
 
 /* Where the cases meet, to judge by the first that is a block of its own. */

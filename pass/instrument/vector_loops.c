@@ -50,14 +50,13 @@ static bool can_reduce(const ShimLoop *loop, LLVMValueRef instruction) {
   case LLVMICmp:
   case LLVMSelect:
   case LLVMPHI:
-  case LLVMBr:
   case LLVMCall:
   case LLVMTrunc:
   case LLVMZExt:
   case LLVMSExt:
     return true;
   default:
-    return false;
+    return ir_is_branch(instruction);
   }
 }
 

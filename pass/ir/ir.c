@@ -62,6 +62,18 @@ Str ir_profile_name(LLVMValueRef function) {
   return subprogram ? ir_subprogram_name(subprogram) : name_canonical(ir_name(function));
 }
 
+bool ir_is_branch(LLVMValueRef instruction) {
+  return LLVMIsABranchInst(instruction);
+}
+
+bool ir_is_jump(LLVMValueRef instruction) {
+  return ir_is_branch(instruction) && LLVMGetNumSuccessors(instruction) == 1;
+}
+
+bool ir_is_conditional_branch(LLVMValueRef instruction) {
+  return ir_is_branch(instruction) && LLVMGetNumSuccessors(instruction) == 2;
+}
+
 bool ir_is_call(LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   return opcode == LLVMInvoke || opcode == LLVMCallBr ||
@@ -85,7 +97,7 @@ bool ir_is_tail_call(LLVMValueRef call) {
   for (unsigned jumps = 0; next && jumps < MAX_JUMPS; jumps++) {
     while (makes_no_code(next))
       next = LLVMGetNextInstruction(next);
-    if (!LLVMIsABranchInst(next) || LLVMIsConditional(next))
+    if (!ir_is_jump(next))
       return LLVMIsAReturnInst(next);
     next = LLVMGetFirstInstruction(LLVMGetSuccessor(next, 0));
   }

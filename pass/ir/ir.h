@@ -56,6 +56,12 @@ LLVMContextRef ir_context(LLVMValueRef value);
 Str ir_profile_name(LLVMValueRef function);
 Str ir_subprogram_name(LLVMMetadataRef subprogram);
 
+/* The IR's `br`: either kind, the kind with one way, and the kind with two. LLVM 23 gives each kind
+ * its own opcode, so nothing else asks for one. */
+bool ir_is_branch(LLVMValueRef instruction);
+bool ir_is_jump(LLVMValueRef instruction);
+bool ir_is_conditional_branch(LLVMValueRef instruction);
+
 /* A call that is not of an intrinsic, or any invoke or callbr: what LLVM gives a call probe. */
 bool ir_is_call(LLVMValueRef instruction);
 bool ir_is_musttail_call(LLVMValueRef instruction);

@@ -36,8 +36,8 @@ bool sample_lookup_carries_block_count(SampleLookup lookup, LLVMValueRef instruc
     return ir_is_block_probe(instruction) && !ir_is_guard_probe(instruction);
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
-  return location && LLVMDILocationGetLine(location) && opcode != LLVMBr && opcode != LLVMPHI &&
-         opcode != LLVMCall && opcode != LLVMInvoke;
+  return location && LLVMDILocationGetLine(location) && !ir_is_branch(instruction) &&
+         opcode != LLVMPHI && opcode != LLVMCall && opcode != LLVMInvoke;
 }
 
 bool sample_lookup_block_count(SampleLookup lookup, const Node *context, LLVMValueRef instruction,

@@ -106,7 +106,7 @@ static bool hint_stands(Arena *arena, const FunctionCounts *counts, const Graph 
 static void annotate_branch(FunctionProfile *profiled, LLVMValueRef terminator,
                             const uint64_t *counts, uint32_t count) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(terminator);
-  if (count < 2 || (opcode != LLVMBr && opcode != LLVMSwitch && opcode != LLVMIndirectBr))
+  if (count < 2 || (!ir_is_branch(terminator) && opcode != LLVMSwitch && opcode != LLVMIndirectBr))
     return;
   /* A guard has its target's calls, even if the target's own samples were lost. */
   if (map_number(&profiled->fixed_counts, key_of(LLVMGetSuccessor(terminator, 0))))

@@ -23,7 +23,7 @@ enum { LEAST_WAY_PERCENT = 10 };
 static bool is_choice(LLVMValueRef instruction) {
   if (LLVMIsASelectInst(instruction))
     return LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(instruction, 0))) == LLVMIntegerTypeKind;
-  return LLVMIsABranchInst(instruction) && LLVMIsConditional(instruction);
+  return ir_is_conditional_branch(instruction);
 }
 
 /* In all the branches between this point and the next that the recording saw. */
@@ -49,7 +49,7 @@ static void judge(Transform *transform, uint32_t block, LLVMValueRef choice, Way
   unsigned kind = ir_metadata_kind(choice, "unpredictable");
   if (LLVMGetMetadata(choice, kind))
     return;
-  bool is_branch = LLVMIsABranchInst(choice);
+  bool is_branch = ir_is_branch(choice);
   Decision decision = {.action = &unpredictable_transformation.action,
                        .subject = str_from(is_branch ? "branch" : "select"),
                        .location = LLVMInstructionGetDebugLoc(choice),
