@@ -33,20 +33,19 @@ if(AFDO_SANITIZERS)
   add_link_options(-fsanitize=${AFDO_SANITIZERS})
 endif()
 
-# LLVM's package accepts only its own minor version, so the major is checked by hand.
-set(supported 22 19)
-find_package(LLVM CONFIG REQUIRED HINTS /usr/lib/llvm-22 /usr/lib/llvm-19)
-if(NOT LLVM_VERSION_MAJOR IN_LIST supported)
-  message(FATAL_ERROR "afdo needs LLVM 19 or 22, but ${LLVM_DIR} is LLVM ${LLVM_PACKAGE_VERSION}. "
-                      "Run tools/dev setup, or pass -DLLVM_DIR.")
-endif()
+# LLVM's package accepts only its own minor version, so pass/CMakeLists.txt checks the major.
+set(AFDO_OLDEST_LLVM 18)
+set(AFDO_NEWEST_LLVM 22)
+set(llvm_prefixes "") # Debian's and Ubuntu's, newest first, where the headers are installed too
+foreach(major RANGE ${AFDO_OLDEST_LLVM} ${AFDO_NEWEST_LLVM})
+  if(EXISTS /usr/lib/llvm-${major}/include/llvm/Pass.h)
+    list(PREPEND llvm_prefixes /usr/lib/llvm-${major})
+  endif()
+endforeach()
+find_package(LLVM CONFIG REQUIRED HINTS ${llvm_prefixes})
 if(NOT DEFINED AFDO_OTHER_LLVMS) # a list of llvm-config programs, each of which gets a plugin too
-  list(REMOVE_ITEM supported ${LLVM_VERSION_MAJOR})
-  foreach(major ${supported})
-    if(EXISTS /usr/lib/llvm-${major}/include/llvm/Pass.h)
-      list(APPEND AFDO_OTHER_LLVMS /usr/lib/llvm-${major}/bin/llvm-config)
-    endif()
-  endforeach()
+  list(REMOVE_ITEM llvm_prefixes /usr/lib/llvm-${LLVM_VERSION_MAJOR})
+  list(TRANSFORM llvm_prefixes APPEND /bin/llvm-config OUTPUT_VARIABLE AFDO_OTHER_LLVMS)
 endif()
 
 # Below the prefix, and fixed, since the tool finds its parts from its own place.

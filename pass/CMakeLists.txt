@@ -1,3 +1,5 @@
+include(shim/linkage.cmake)
+
 # afdo_plugin_layer(NAME [FOLDERS FOLDER...] USES LAYER...), for the LLVM at hand.
 function(afdo_plugin_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "FOLDERS;USES")
@@ -17,6 +19,12 @@ function(afdo_add_llvm llvm_config)
   execute_process(COMMAND ${llvm_config} --system-libs OUTPUT_VARIABLE system_libraries)
   separate_arguments(libraries UNIX_COMMAND "${libraries} ${system_libraries}")
   string(REGEX MATCH "^[0-9]+" major ${version})
+  if(major LESS AFDO_OLDEST_LLVM OR major GREATER AFDO_NEWEST_LLVM)
+    message(FATAL_ERROR "afdo supports LLVM ${AFDO_OLDEST_LLVM} to ${AFDO_NEWEST_LLVM}, but "
+                        "${llvm_config} is LLVM ${version}. Run tools/dev setup, or pass -DLLVM_DIR.")
+  elseif(major IN_LIST AFDO_LLVM_MAJORS)
+    message(FATAL_ERROR "There is one plugin for each LLVM, but ${llvm_config} is a second LLVM ${major}")
+  endif()
   set(folder ${PROJECT_BINARY_DIR}/llvm-${major})
 
   set(targets)
@@ -36,17 +44,19 @@ function(afdo_add_llvm llvm_config)
   set_target_properties(afdo_plugin_${major} PROPERTIES
     OUTPUT_NAME afdo PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${folder}
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-  # Lazy binding lets the plugin get as far as checking the host's version.
-  target_link_options(afdo_plugin_${major} PRIVATE
-    LINKER:-z,lazy LINKER:-u,llvmGetPassPluginInfo
+  target_link_options(afdo_plugin_${major} PRIVATE LINKER:-u,llvmGetPassPluginInfo
     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
   target_link_libraries(afdo_plugin_${major} PRIVATE ${targets} ${CMAKE_DL_LIBS})
+  afdo_load_in_any_host(afdo_plugin_${major} afdo_shim_${major})
+  afdo_bring_c_api(afdo_plugin_${major} ${libdir} ${bindir})
 
   add_executable(afdo_backend_${major} backend/thin_backend.cpp)
   set_target_properties(afdo_backend_${major} PROPERTIES
     OUTPUT_NAME afdo-backend RUNTIME_OUTPUT_DIRECTORY ${folder} ENABLE_EXPORTS ON
     CXX_VISIBILITY_PRESET default INSTALL_RPATH ${libdir})
   target_link_libraries(afdo_backend_${major} PRIVATE ${libraries})
+  # That library may bring a newer libstdc++ than the compiler's, as conda-forge's does.
+  target_link_options(afdo_backend_${major} PRIVATE LINKER:--allow-shlib-undefined)
 
   install(TARGETS afdo_plugin_${major} afdo_backend_${major} DESTINATION ${AFDO_HOME}/llvm-${major})
   foreach(target ${targets} afdo_plugin_${major} afdo_backend_${major})

@@ -1,4 +1,5 @@
 /* Our passes, where each goes in LLVM's pipelines, and which of LLVM's own passes they replace. */
+#include "pass/instrument/coroutine_parts.h"
 #include "pass/instrument/factors.h"
 #include "pass/instrument/insert.h"
 #include "pass/instrument/merging.h"
@@ -30,6 +31,7 @@ static bool finish_optimizing(const PassRun *run) {
 }
 
 static bool prepare_for_codegen(const PassRun *run) {
+  coroutine_parts_rename(run->module);
   /* afdo flags cannot know the target, and LLVM would try to split for any. */
   if (sections_apply_to(run->module)) {
     units_emit(run->module, run->pipeline->phase);

@@ -72,6 +72,11 @@ for name, major, program in [
         config.substitutions.append((f"%{name}-bin", shlex.quote(str(Path(program).parent))))
     if "all_hosts" in lit_config.params and not program:
         lit_config.fatal(f"found no {name} with LLVM {major}")
+if (build / "cmake/bin/cmake").exists():  # one that has CMAKE_LINKER_TYPE
+    config.available_features.add("new-cmake")
+    config.substitutions.append(("%new-cmake", shlex.quote(str(build / "cmake/bin/cmake"))))
+elif "all_hosts" in lit_config.params:
+    lit_config.fatal("found no newer CMake; run tools/dev hosts")
 # Debian's Go has pprof ready built, off the path.
 pprofs = [*Path("/usr/lib").glob("go-*/pkg/tool/*/pprof"), shutil.which("pprof")]
 if pprofs[0]:
@@ -79,8 +84,9 @@ if pprofs[0]:
     config.substitutions.append(("%pprof", shlex.quote(str(pprofs[0]))))
 config.environment["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 config.available_features.add(f"llvm-{config.llvm_major}")
+config.available_features.update(f"before-llvm-{n}" for n in range(config.llvm_major + 1, 23))
 if len(list(build.glob("llvm-*/afdo.so"))) > 1:
-    config.available_features.add("both-llvms")
+    config.available_features.add("several-llvms")
 
 
 def quoted(*words):
@@ -88,13 +94,17 @@ def quoted(*words):
 
 
 plugin = build / ("afdo.so" if config.is_main_llvm else f"llvm-{config.llvm_major}/afdo.so")
-loading = [f"-fpass-plugin={plugin}"] + [f"-fplugin={plugin}"] * (config.llvm_major == 19)
+loading = [f"-fpass-plugin={plugin}"] + [f"-fplugin={plugin}"] * (config.llvm_major < 22)
+if config.llvm_major < 19:
+    config.environment["PROBE_PLUGIN"] = str(plugin)
 recordings = build / "test/real-profiles"
 config.substitutions += [
     # Unpacks the test's files into a fresh folder, and enters it.
     ("%unpack", "rm -rf %t && split-file %s %t && cd %t"),
     # A sanitizer reserves terabytes of addresses.
     ("%limit-memory", "true" if config.sanitizers else "ulimit"),
+    # Ends the test, as passed, if this LLVM has no block maps.
+    ("%rest-needs-block-map", "exit 0" if config.llvm_major < 19 else "true"),
     ("%sanitizers", config.sanitizers),
     ("%scratch", "rm -rf %t && mkdir -p %t && cd %t"),
     ("%spin", "%cc -D_GNU_SOURCE -I%S/../sampler"),

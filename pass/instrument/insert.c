@@ -56,7 +56,8 @@ static void probe_calls(LLVMBasicBlockRef block, BlockProbes probes) {
     Probe probe = {id++, ir_direct_callee(call) ? PROBE_DIRECT_CALL : PROBE_INDIRECT_CALL, 1};
     LLVMMetadataRef location = location_for(LLVMGetBasicBlockParent(block), call);
     if (location) {
-      uint32_t discriminator = discriminator_encode(probe, shim_base_discriminator(location));
+      uint32_t base = shim_call_probes_hold_base() ? shim_base_discriminator(location) : UINT32_MAX;
+      uint32_t discriminator = discriminator_encode(probe, base);
       LLVMInstructionSetDebugLoc(call, shim_with_discriminator(location, discriminator));
     }
   }

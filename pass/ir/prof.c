@@ -166,24 +166,30 @@ uint64_t *prof_read_branch_weights(Arena *arena, LLVMValueRef terminator) {
 }
 
 bool prof_read_hint(Arena *arena, LLVMValueRef terminator, BranchHint *hint) {
-  enum { FIRST_WEIGHT = 2 }; /* after "branch_weights" and "expected" */
+  enum { LIKELY_WEIGHT = 2000 }; /* LLVM's for the expected way; each other has 1 */
+  bool is_marked = shim_hints_are_marked();
+  uint32_t first_weight = is_marked ? 2 : 1; /* after "branch_weights", and "expected" */
+  uint32_t ways = LLVMGetNumSuccessors(terminator);
   Values fields = ir_operands(arena, LLVMGetMetadata(terminator, prof_kind(terminator)));
-  if (fields.count != FIRST_WEIGHT + LLVMGetNumSuccessors(terminator) ||
-      !str_is(ir_operand_text(fields.items[1]), "expected"))
+  if (fields.count != first_weight + ways ||
+      (is_marked && !str_is(ir_operand_text(fields.items[1]), "expected")))
     return false;
   *hint = (BranchHint){0};
   bool is_tied = true;
-  for (uint32_t i = FIRST_WEIGHT; i < fields.count; i++) {
+  for (uint32_t i = first_weight; i < fields.count; i++) {
     uint64_t weight = 0;
     ir_operand_number(fields.items[i], &weight);
     hint->total_weight += weight;
     if (weight < hint->favoured_weight)
       continue;
     is_tied = weight == hint->favoured_weight;
-    hint->successor = i - FIRST_WEIGHT;
+    hint->successor = i - first_weight;
     hint->favoured_weight = weight;
   }
-  return !is_tied;
+  /* Without the mark, a hint is known by its weights. Counts that happen to be those say the same.
+   */
+  return !is_tied && (is_marked || (hint->favoured_weight == LIKELY_WEIGHT &&
+                                    hint->total_weight == LIKELY_WEIGHT + ways - 1));
 }
 
 bool prof_branch_is_biased(Arena *arena, LLVMValueRef branch, unsigned percent) {

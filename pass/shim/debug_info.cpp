@@ -23,6 +23,10 @@ unsigned shim_duplication_factor(LLVMMetadataRef location) {
              : node->getDuplicationFactor();
 }
 
+bool shim_call_probes_hold_base(void) {
+  return LLVM_VERSION_MAJOR >= 19;
+}
+
 LLVMMetadataRef shim_with_discriminator(LLVMMetadataRef location, unsigned discriminator) {
   return wrap(unwrap<DILocation>(location)->cloneWithDiscriminator(discriminator));
 }
@@ -47,4 +51,8 @@ ShimText shim_linkage_name(LLVMMetadataRef subprogram) {
 void shim_set_linkage_name(LLVMMetadataRef subprogram, ShimText name) {
   auto *node = unwrap<DISubprogram>(subprogram);
   node->replaceLinkageName(MDString::get(node->getContext(), {name.data, name.length}));
+}
+
+bool shim_probes_name_coroutine_parts(void) {
+  return LLVM_VERSION_MAJOR == 21;
 }

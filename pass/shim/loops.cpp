@@ -64,7 +64,7 @@ bool shim_loop_has_induction(const ShimLoop *loop, LLVMValueRef phi) {
 }
 
 bool shim_loop_can_read_ahead(const ShimLoop *loop, LLVMValueRef load) {
-  return LLVM_VERSION_MAJOR >= 22 &&
+  return LLVM_VERSION_MAJOR >= 21 &&
          isDereferenceableAndAlignedInLoop(
              unwrap<LoadInst>(load), &own(loop), result<ScalarEvolutionAnalysis>(loop),
              result<DominatorTreeAnalysis>(loop), &result<AssumptionAnalysis>(loop));

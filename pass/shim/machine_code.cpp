@@ -139,12 +139,15 @@ bool shim_take_over_splitting(ShimTarget *target) {
 }
 
 bool shim_wants_block_sections(ShimTarget *target) {
-  return target && (options_of(target).BBSections == BasicBlockSection::All ||
-                    options_of(target).BBSections == BasicBlockSection::List);
+  return target && options_of(target).BBSections != BasicBlockSection::None;
 }
 
-bool shim_wants_block_map(ShimTarget *target) {
+bool shim_wants_block_map([[maybe_unused]] ShimTarget *target) {
+#if LLVM_VERSION_MAJOR >= 19
   return target && options_of(target).BBAddrMap;
+#else
+  return false;
+#endif
 }
 
 ShimText shim_section_list(ShimTarget *target) {

@@ -8,6 +8,8 @@
 #include <llvm/Plugins/PassPlugin.h>
 #else
 #include <llvm/Passes/PassPlugin.h>
+#endif
+#if LLVM_VERSION_MAJOR < 20
 // An Any knows its type by this member's address, so it must be the host's.
 extern template struct __attribute__((
     visibility("default"))) llvm::Any::TypeId<const llvm::Module *>;

@@ -60,6 +60,9 @@ LLVMBasicBlockRef shim_split_block(LLVMValueRef first);
 /* The value that leads to a successor of a switch, other than the first. It must fit. */
 int64_t shim_case_value(LLVMValueRef choice, unsigned successor);
 
+/* Whether weights that come from __builtin_expect say so. */
+bool shim_hints_are_marked(void);
+
 /* Loops. */
 
 typedef struct ShimLoop {
@@ -92,6 +95,9 @@ bool shim_loop_can_widen_call(const ShimLoop *loop, LLVMValueRef call);
 unsigned shim_discriminator(LLVMMetadataRef location);
 unsigned shim_base_discriminator(LLVMMetadataRef location);
 unsigned shim_duplication_factor(LLVMMetadataRef location); /* at least 1 */
+/* Whether a call's probe has room for the base too. LLVM 18 would take that for part of its kind.
+ */
+bool shim_call_probes_hold_base(void);
 LLVMMetadataRef shim_with_discriminator(LLVMMetadataRef location, unsigned discriminator);
 /* Changes the location itself, for all that refer to it. */
 void shim_set_discriminator(LLVMMetadataRef location, unsigned discriminator);
@@ -99,6 +105,9 @@ LLVMMetadataRef shim_location_subprogram(LLVMMetadataRef location);
 ShimText shim_source_name(LLVMMetadataRef subprogram);
 ShimText shim_linkage_name(LLVMMetadataRef subprogram); /* may be empty */
 void shim_set_linkage_name(LLVMMetadataRef subprogram, ShimText name);
+
+/* Whether the code generator files probes under f.resume, where the coroutine f is meant. */
+bool shim_probes_name_coroutine_parts(void);
 
 /* Tells apart the blocks and calls of each line, as -fdebug-info-for-profiling does. */
 void shim_add_discriminators(ShimAnalyses *analyses, LLVMValueRef function);

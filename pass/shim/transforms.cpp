@@ -71,6 +71,10 @@ int64_t shim_case_value(LLVMValueRef choice, unsigned successor) {
       ->getSExtValue();
 }
 
+bool shim_hints_are_marked(void) {
+  return LLVM_VERSION_MAJOR >= 19;
+}
+
 LLVMValueRef shim_pointer_base(LLVMValueRef load, int64_t *offset) {
   auto *instruction = unwrap<LoadInst>(load);
   return wrap(GetPointerBaseWithConstantOffset(instruction->getPointerOperand(), *offset,

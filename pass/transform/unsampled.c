@@ -30,6 +30,7 @@ void unsampled_prepare_module(ModuleIndex *index, const TransformSettings *setti
   }
   if (prof_summary_kind(index->module) == SUMMARY_NONE)
     prof_add_summary(&index->arena, index->module, &summary, index->profile.kind.partial);
+  host_patch_for_samples();
   shim_refresh_summary(settings->analyses, index->module);
 }
 

@@ -1,8 +1,10 @@
 """checksums.py PROFILE SOURCE...: print the text profile with the checksums that it leaves out.
 
-They come from LLVM's own probes, so a test's profile can show just its counts.
+They come from LLVM's own probes, so a test's profile can show just its counts. LLVM 18 numbers
+its probes in another way, so there lit names the plugin in PROBE_PLUGIN, and they come from ours.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -20,8 +22,10 @@ def front_end(source):
 
 def checksums_of(sources):
     checksums = {}
+    probe = ["opt", "-passes=pseudo-probe", "-S"]
+    if plugin := os.environ.get("PROBE_PLUGIN"):
+        probe = ["opt", f"-load-pass-plugin={plugin}", "-passes=afdo-probes", "-S"]
     for source in sources:
-        probe = ["opt", "-passes=pseudo-probe", "-S"]
         probed = subprocess.check_output(probe, input=front_end(source), text=True)
         for value, name in re.findall(r'= !\{i64 -?\d+, i64 (\d+), !"(.*)"\}', probed):
             checksums[name] = value

@@ -1,7 +1,8 @@
 // Gives the plugin passes in the code generator.
 //
-// LLVM 19 lets no plugin add one there. But it makes some of its own through their entries in the
-// registry, so each of ours takes over such an entry, and schedules the true pass ahead of itself.
+// Before 22, LLVM lets no plugin add one there. But it makes some of its own through their entries
+// in the registry, so each of ours takes over such an entry, and schedules the true pass ahead of
+// itself.
 #include "pass/shim/host_patches/machine_passes.h"
 
 #include "pass/shim/host_patches/table.h"
@@ -40,11 +41,6 @@ template <const char *name, auto work> struct MachinePass : MachineFunctionPass 
   void preparePassManager(PMStack &managers) override {
     managers.top()->getTopLevelManager()->schedulePass(make_displaced());
   }
-
-#if LLVM_VERSION_MAJOR < 22
-  // A vtable is not bound lazily, and a later LLVM could not load the plugin as far as its check.
-  void *getAdjustedAnalysisPointer(AnalysisID /*id*/) override { return this; }
-#endif
 
 protected:
   void getAnalysisUsage(AnalysisUsage &usage) const override {

@@ -2,12 +2,11 @@
 // the function or in the module's metadata. Bitcode would end an attribute at a NUL.
 #include "pass/shim/host_patches/notes.h"
 
+#include "pass/shim/host_patches/printer_handler.h"
 #include "pass/shim/shim.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
-#include <llvm/CodeGen/AsmPrinter.h>
-#include <llvm/CodeGen/AsmPrinterHandler.h>
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCContext.h>
@@ -35,7 +34,7 @@ bool piece_has_probes(const MachineBasicBlock &first) {
   return false;
 }
 
-class NoteWriter : public AsmPrinterHandler {
+class NoteWriter : public PrinterHandler {
   AsmPrinter &printer;
   const Module *module = nullptr;
 
@@ -105,5 +104,5 @@ void shim_set_entry_note(LLVMValueRef function, const char *section, ShimText by
 
 void shim_print_notes(AsmPrinter &printer) {
   if (printer.OutContext.getObjectFileType() == MCContext::IsELF)
-    printer.addAsmPrinterHandler(std::make_unique<NoteWriter>(printer));
+    add_printer_handler<NoteWriter>(printer);
 }

@@ -1,10 +1,10 @@
 // Mends what LLVM's printer gets wrong in split functions and in probes.
 #include "pass/shim/host_patches/notes.h"
+#include "pass/shim/host_patches/printer_handler.h"
 #include "pass/shim/host_patches/table.h"
 
 #include <llvm/ADT/DenseSet.h>
-#include <llvm/CodeGen/AsmPrinter.h>
-#include <llvm/CodeGen/AsmPrinterHandler.h>
+#include <llvm/BinaryFormat/ELF.h>
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
@@ -97,7 +97,7 @@ void announce_discriminators(MachineFunction &function) {
 // LLVM files each probe under its function's symbol, as a distance from the probe before it. In a
 // split function that distance would cross sections, and the assembler cannot know it. The format
 // already lets a record name another symbol, so here each piece is emitted under its own.
-class ProbePrinter : public AsmPrinterHandler {
+class ProbePrinter : public PrinterHandler {
   AsmPrinter &printer;
   MCSymbol *whole = nullptr; // none if the module has no probes
 
@@ -144,7 +144,7 @@ struct TableSection : MCObjectFileInfo {
 // - The last arrow is LLVM's, and keeps a dead function if its table is a root of --gc-sections.
 //   For gold that is any section named .gcc_except_table*, and for lld any table outside a group.
 //   So the table gets another name and a group, and lives by the second arrow.
-class PieceBinder : public AsmPrinterHandler {
+class PieceBinder : public PrinterHandler {
   AsmPrinter &printer;
   MCSection *usual_tables = nullptr; // while LLVM is without it
   MCSymbol *start = nullptr;         // none if the function is whole
@@ -223,8 +223,8 @@ template <Architecture architecture>
 AsmPrinter *make_printer(TargetMachine &machine, std::unique_ptr<MCStreamer> &&streamer) {
   AsmPrinter *printer = originals[architecture].createAsmPrinter(machine, std::move(streamer));
   if (printer) {
-    printer->addAsmPrinterHandler(std::make_unique<ProbePrinter>(*printer));
-    printer->addAsmPrinterHandler(std::make_unique<PieceBinder>(*printer));
+    add_printer_handler<ProbePrinter>(*printer);
+    add_printer_handler<PieceBinder>(*printer);
     shim_print_notes(*printer);
   }
   return printer;

@@ -1,6 +1,7 @@
 #include "pass/shim/host_patches/table.h"
 
 #include <llvm-c/Core.h>
+#include <llvm/Config/llvm-config.h>
 #include <string.h>
 
 static const HostRow ROWS[HOST_NAME_COUNT] = {
@@ -18,6 +19,9 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [LLVM_FS_PROFILE] = {HOST_OPTION, "fs-profile-file", NULL},
     /* Turned off by the first module whose unsampled code is neutral. */
     [LLVM_SIZE_BY_PROFILE] = {HOST_OPTION, "pgso", NULL},
+    /* Turned off in LLVM 18 by the first module with a profile. Later versions keep it for
+     * instrumented profiles. It would refuse hot calls that we leave to LLVM's inliner. */
+    [LLVM_COST_BENEFIT] = {HOST_OPTION, "inline-enable-cost-benefit-analysis", NULL},
     /* Only read. */
     [LLVM_HOT_CALL_THRESHOLD] = {HOST_OPTION, "hot-callsite-threshold", NULL},
     [LLVM_SAMPLE_PROFILE] = {HOST_OPTION, "sample-profile-file", NULL},
@@ -30,7 +34,7 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     /* Skipped in such a link. It would promote before us, without contexts and without our checks.
      */
     [LLVM_PROMOTION_PASS] = {HOST_PASS, "PGOIndirectCallPromotion", NULL},
-    /* LLVM 19 does not tell a plugin the phase of LTO, but whether a pipeline has these does. */
+    /* Before 20, a plugin is not told the phase of LTO. Whether a pipeline has these tells it. */
     [LLVM_DROP_INLINE_ONLY_PASS] = {HOST_PASS, "EliminateAvailableExternallyPass", NULL},
     [LLVM_VECTORIZE_PASS] = {HOST_PASS, "LoopVectorizePass", NULL},
 
@@ -109,4 +113,9 @@ void host_patch_process(void) {
   shim_suspend_splitting();
   shim_add_machine_passes();
   shim_patch_asm_printer();
+}
+
+void host_patch_for_samples(void) {
+  if (LLVM_VERSION_MAJOR < 19)
+    shim_set_option(host_name(LLVM_COST_BENEFIT), "false");
 }

@@ -19,6 +19,7 @@ typedef enum HostName {
   LLVM_SPLITTING,
   LLVM_FS_PROFILE,
   LLVM_SIZE_BY_PROFILE,
+  LLVM_COST_BENEFIT,
   LLVM_HOT_CALL_THRESHOLD,
   LLVM_SAMPLE_PROFILE,
   LLVM_SAMPLE_REMAPPING,
@@ -94,6 +95,9 @@ bool host_may_have(HostName id);
 
 /* Once in a process, before any pipeline is built. */
 void host_patch_process(void);
+
+/* For each module that is given a profile. */
+void host_patch_for_samples(void);
 
 /* The shim's part. An option that is set already is left alone. */
 bool shim_option_exists(const char *name);
