@@ -123,7 +123,8 @@ static void for_clang(const FlagBuilder *builder) {
   if (builder->profile && !builder->kind.probes)
     COMPILE("-fdebug-info-for-profiling");
   COMPILE("-fpass-plugin=%s", plugin);
-  COMPILE("-fplugin=%s", plugin); /* clang 19 would read the plugin's flags before loading it */
+  COMPILE("-fplugin=%s",
+          plugin); /* before 22, clang would read the plugin's flags before loading it */
   COMPILE("-frandom-seed=%" PRIu64,
           request->lto == LTO_NONE ? builder->layout_stamp : builder->stamp);
   for (uint32_t i = 0; i < request->options.count; i++)
@@ -298,6 +299,10 @@ static bool take_guests(FlagBuilder *builder, Error *error) {
 bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
                         Error *error) {
   *flags = (CompileFlags){0};
+  /* Before, a function could have either a map of its blocks or pieces in several sections. */
+  if (request->block_map && request->compiler.llvm->major < 19)
+    return fail(error, "a block map needs LLVM 19 or later, and %s has LLVM %u",
+                request->compiler.program, request->compiler.llvm->major);
   FlagBuilder builder = {.arena = arena, .request = request, .flags = flags};
   if (!installation_part(arena, request->compiler.llvm, "afdo.so", &flags->plugin, error) ||
       !stamp_file(&builder.stamp, flags->plugin, error) || !take_guests(&builder, error) ||
@@ -332,6 +337,13 @@ static void add_word(Buffer *out, const char *word, char separator) {
       buffer_byte(out, '\\');
     buffer_byte(out, *c);
   }
+}
+
+const char *compile_flags_quote(Arena *arena, char **arguments) {
+  Buffer out = {.arena = arena};
+  for (; *arguments; arguments++)
+    add_word(&out, *arguments, ' ');
+  return str_copy(arena, buffer_contents(&out)).data;
 }
 
 bool compile_flags_for_guests(Arena *arena, const FlagRequest *request, Str *text, Error *error) {

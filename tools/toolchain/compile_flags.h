@@ -35,6 +35,9 @@ bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *
  * shell. */
 bool compile_flags_for_guests(Arena *arena, const FlagRequest *request, Str *text, Error *error);
 
+/* Arguments, up to a NULL, as one command for a shell. */
+const char *compile_flags_quote(Arena *arena, char **arguments);
+
 /* Words for a shell (of both steps, or of one), a configuration file for clang, or JSON. */
 typedef enum FlagForm { FORM_ALL, FORM_COMPILE, FORM_LINK, FORM_CONFIG, FORM_JSON } FlagForm;
 

@@ -1,9 +1,8 @@
 #include "tools/toolchain/compiler.h"
 
-#include "tools/toolchain/process.h"
-
 #include <stdio.h>
 #include <string.h>
+#include <wordexp.h>
 
 /* What each prints of its version. A Rust or D compiler may mention clang too, so that is last. */
 static const struct {
@@ -32,9 +31,34 @@ static bool read_version(Str printed, CompilerKind *kind, uint64_t *major) {
   return false;
 }
 
-bool compiler_identify(Arena *arena, const char *program, Compiler *compiler, Error *error) {
+Words compiler_command(Arena *arena, const char *program) {
   Words command = {0};
-  vec_push(arena, &command, program);
+  wordexp_t split;
+  if (!process_find_program(arena, program) && wordexp(program, &split, WRDE_NOCMD) == 0) {
+    for (size_t i = 0; i < split.we_wordc; i++)
+      words_add(arena, &command, "%s", split.we_wordv[i]);
+    wordfree(&split);
+  }
+  if (!command.count)
+    vec_push(arena, &command, program);
+  return command;
+}
+
+bool compiler_exists(Arena *arena, const char *program) {
+  return process_find_program(arena, compiler_command(arena, program).items[0]);
+}
+
+static const char *advice_for(Arena *arena, uint64_t major) {
+  if (major > AFDO_NEWEST_LLVM)
+    return arena_printf(arena, "this version of afdo supports none after %d", AFDO_NEWEST_LLVM);
+  if (major < AFDO_OLDEST_LLVM)
+    return arena_printf(arena, "it supports none before %d", AFDO_OLDEST_LLVM);
+  return arena_printf(arena, "install llvm-%u-dev or the like, and build afdo again",
+                      (unsigned)major);
+}
+
+bool compiler_identify(Arena *arena, const char *program, Compiler *compiler, Error *error) {
+  Words command = compiler_command(arena, program);
   vec_push(arena, &command, "--version");
   Str printed;
   int status;
@@ -50,8 +74,9 @@ bool compiler_identify(Arena *arena, const char *program, Compiler *compiler, Er
                 (int)strcspn(printed.data, "\n"), printed.data);
   compiler->program = program;
   compiler->llvm = installation_find_llvm((unsigned)major);
-  return compiler->llvm || fail(error, "%s has LLVM %u, and afdo was built for LLVM %s", program,
-                                (unsigned)major, installation_versions(arena));
+  return compiler->llvm ||
+         fail(error, "%s has LLVM %u, and afdo was built for LLVM %s; %s", program, (unsigned)major,
+              installation_versions(arena), advice_for(arena, major));
 }
 
 const char *compiler_find_clang(Arena *arena, const Llvm *llvm) {

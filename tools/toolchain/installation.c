@@ -22,8 +22,10 @@ const Llvm *installation_find_llvm(unsigned major) {
 
 const char *installation_versions(Arena *arena) {
   const char *text = "";
-  for (size_t i = 0; i < COUNT_OF(LLVMS); i++)
-    text = arena_printf(arena, "%s%s%u", text, i ? " and " : "", LLVMS[i].major);
+  for (size_t i = 0; i < COUNT_OF(LLVMS); i++) {
+    const char *separator = i + 1 < COUNT_OF(LLVMS) ? ", " : " and ";
+    text = arena_printf(arena, "%s%s%u", text, i ? separator : "", LLVMS[i].major);
+  }
   return text;
 }
 

@@ -14,7 +14,7 @@ typedef struct Llvm {
 const Llvm *installation_llvm(unsigned index);
 const Llvm *installation_find_llvm(unsigned major);
 
-/* Such as "22 and 19", for messages. */
+/* Such as "22, 21 and 19", for messages. */
 const char *installation_versions(Arena *arena);
 
 /* The absolute path of a readable part. `llvm` is NULL for one that serves every version. */

@@ -1,6 +1,7 @@
 /* afdo flags: print the flags that make a compiler use the plugin. */
 #include "tools/afdo/commands/shared_options.h"
 #include "tools/toolchain/compile_flags.h"
+#include "tools/toolchain/load_trial.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -81,7 +82,7 @@ static const Option OPTIONS[] = {
      SETS(flags.huge_pages)},
     {"flow-sensitive", NULL, "let the back end's copies of a block have counts of their own",
      SETS(flags.flow_sensitive)},
-    {"llvm", "N", "assume this major version of LLVM, and run no compiler to ask",
+    {"llvm", "N", "assume this major version of LLVM, and run no compiler to ask or to try",
      .take = set_llvm},
     {"compile", NULL, "print only the flags for compiling", FORM(FORM_COMPILE)},
     {"link", NULL, "print only the flags for linking", FORM(FORM_LINK)},
@@ -90,7 +91,21 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static int print_flags(Invocation *call, const FlagRequest *request, FlagForm form) {
+/* With --llvm, or for a compiler that is not installed, the flags may be for another machine. */
+static bool check_loading(Arena *arena, const Request *request, const char *plugin, Error *error) {
+  const Compiler *compiler = &request->flags.compiler;
+  if (request->llvm || !compiler_exists(arena, compiler->program))
+    return true;
+  bool links_bitcode = request->flags.lto != LTO_NONE && request->form != FORM_COMPILE;
+  LoadVerdict verdict = load_trial(arena, compiler, plugin, links_bitcode, error);
+  if (verdict == LOAD_UNTRIED)
+    console_warn("%s", error->message);
+  return verdict != LOAD_FAILS;
+}
+
+static int print_flags(Invocation *call, const Request *whole) {
+  const FlagRequest *request = &whole->flags;
+  FlagForm form = whole->form;
   if (request->compiler.kind != COMPILER_CLANG && form == FORM_CONFIG)
     return command_refuse(call, "only clang reads a configuration file");
   if (request->compiler.kind != COMPILER_CLANG && request->options.count)
@@ -105,7 +120,8 @@ static int print_flags(Invocation *call, const FlagRequest *request, FlagForm fo
     return command_refuse(call, "choose one of --layout and --clusters");
   CompileFlags flags;
   Error error;
-  if (!compile_flags_make(&call->arena, request, &flags, &error))
+  if (!compile_flags_make(&call->arena, request, &flags, &error) ||
+      !check_loading(&call->arena, whole, flags.plugin, &error))
     return console_fail(&error);
   Str text = compile_flags_text(&call->arena, &flags, &request->compiler, form);
   printf("%.*s\n", STR_ARG(text));
@@ -136,13 +152,15 @@ static int run(Invocation *call) {
     return call->status;
   if (!call->operand_count && asks_only_for_guests(&request))
     return print_guest_flags(call, &request.flags);
-  if (call->operand_count != 1)
+  if (!call->operand_count)
     return command_refuse(call, "name one compiler: clang, ldc, rustc, or a program");
-  const char *compiler = call->operands[0];
+  const char *compiler = call->operand_count == 1
+                             ? call->operands[0]
+                             : compile_flags_quote(&call->arena, call->operands);
   Error error;
   if (compiler_choose(&call->arena, compiler, request.llvm, &request.flags.compiler, &error))
-    return print_flags(call, &request.flags, request.form);
-  if (process_find_program(&call->arena, compiler) || strcmp(compiler, "ldc") == 0)
+    return print_flags(call, &request);
+  if (compiler_exists(&call->arena, compiler) || strcmp(compiler, "ldc") == 0)
     return console_fail(&error);
   return command_refuse(call, "'%s' is not clang, ldc, rustc, or a program", compiler);
 }
@@ -153,7 +171,9 @@ const Command FLAGS_COMMAND = {
     .usages = WORDS("[OPTION]... COMPILER", "--recordable", "--huge-pages"),
     .description =
         "Prints the flags for compiling and linking with the plugin. COMPILER is `clang`, `ldc`, "
-        "`rustc`, or a program such as `clang-19`. Put the flags before your own, so that your "
+        "`rustc`, a program such as `clang-19`, or a command such as `ccache clang`. If it cannot "
+        "load the plugin, afdo says why and prints no flags. Put the flags before your own, so "
+        "that your "
         "`-g` counts. A stable rustc also needs `RUSTC_BOOTSTRAP=1` in its environment. "
         "Without a compiler, `--recordable` and `--huge-pages` print just their own flags for the "
         "link, which suit gcc too.",
