@@ -29,6 +29,7 @@ add_dependencies(update-docs manual)
 
 install(FILES ${made}/afdo-config.cmake ${PROJECT_BINARY_DIR}/afdo-config-version.cmake
         DESTINATION lib/cmake/afdo)
+install(FILES afdo-optional.cmake DESTINATION share/afdo)
 install(FILES ${made}/afdo.1 DESTINATION share/man/man1)
 install(FILES ${made}/afdo.bash RENAME afdo DESTINATION share/bash-completion/completions)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/afdo)
