@@ -3,6 +3,7 @@
 #include "profile/analysis/ranking.h"
 #include "profile/stale/renames.h"
 #include "support/cursor.h"
+#include "support/rust_name.h"
 #include "tools/profgen/binary/body_names.h"
 
 /* A function of the binaries. The checksum is 0 for a line-based profile. */
@@ -15,10 +16,14 @@ typedef struct Built {
 typedef struct Catalogue {
   Arena *arena;
   const Profile *profile;
-  Map compiled; /* ProbeDescriptor, by GUID */
-  Map known;    /* a set of GUIDs: what the profile has or lists */
-  Map built;    /* Built, by GUID */
-  Map by_key;   /* the new ones, by a key of stem and checksum; NULL where two have it */
+  Map compiled;  /* ProbeDescriptor, by GUID */
+  Map known;     /* a set of GUIDs: what the profile has or lists */
+  Map built;     /* Built, by GUID */
+  Map namesakes; /* ProbeDescriptor with a tag, by a key of its plain GUID and its checksum, or 0 */
+  Map by_key;    /* the new ones, by a key of stem and checksum; NULL where two have it */
+
+  Map instances;   /* by the hash of a legacy Rust name's hash: what the profile's mark says */
+  Map by_instance; /* the GUID of the new function that is that instance */
 } Catalogue;
 
 static void add_key(Catalogue *catalogue, uint64_t stem, uint64_t checksum, Built *built) {
@@ -62,6 +67,14 @@ static bool add_names(Catalogue *catalogue, Binary *binary, Error *error) {
   return true;
 }
 
+static void add_namesake(Catalogue *catalogue, ProbeDescriptor *body) {
+  Str plain = name_without_body(body->name);
+  const uint64_t checksums[] = {body->checksum, 0};
+  for (size_t i = 0; plain.length < body->name.length && i < COUNT_OF(checksums); i++)
+    map_slot(catalogue->arena, &catalogue->namesakes, key_extend(name_guid(plain), checksums[i]))
+        ->pointer = body;
+}
+
 static bool list_binary(Catalogue *catalogue, Binary *binary, Error *error) {
   if (!catalogue->profile->kind.probes && !add_names(catalogue, binary, error))
     return false;
@@ -69,14 +82,27 @@ static bool list_binary(Catalogue *catalogue, Binary *binary, Error *error) {
     ProbeDescriptor *body = binary->probes.bodies.items[i];
     if ((body->unit || !body->ambiguous) && !map_find(&catalogue->compiled, body->guid))
       map_slot(catalogue->arena, &catalogue->compiled, body->guid)->pointer = body;
+    add_namesake(catalogue, body);
   }
   for (uint32_t i = 0; i < binary->probes.probes.count; i++) {
     const ProbeBody *body = binary->probes.probes.items[i].body;
+    if (body->descriptor && body->descriptor->instance &&
+        !map_find(&catalogue->known, body->descriptor->guid))
+      map_slot(catalogue->arena, &catalogue->by_instance, body->descriptor->instance)->number =
+          body->descriptor->guid;
     if (body->descriptor)
       add_built(catalogue, body->descriptor->guid, body->descriptor->name,
                 catalogue->profile->kind.probes ? body->descriptor->checksum : 0);
   }
   return true;
+}
+
+static void note_listed(Catalogue *catalogue, Str name) {
+  map_slot(catalogue->arena, &catalogue->known, name_guid(name));
+  uint64_t instance;
+  Str hash;
+  if (provenance_read_rust_instance(name, &instance, &hash) && hash.length)
+    map_slot(catalogue->arena, &catalogue->instances, name_hash(hash))->number = instance;
 }
 
 static Guid origin_of(const Symbol *function) {
@@ -92,8 +118,27 @@ static const Built *find_built(Catalogue *catalogue, Guid guid) {
   return map_pointer(&catalogue->built, guid);
 }
 
+/* A build may hold programs that the profile is not of, each with its own `main` or `usage`. The
+ * profile then has a plain name where the build has several bodies, and means the one that fits. */
+static const Built *find_body(Catalogue *catalogue, const FunctionSamples *function) {
+  Guid guid = origin_of(function->function);
+  const Built *built = find_built(catalogue, guid);
+  if (built && built->checksum == function->checksum)
+    return built;
+  const ProbeDescriptor *body =
+      map_pointer(&catalogue->namesakes, key_extend(guid, function->checksum));
+  if (!body && !built)
+    body = map_pointer(&catalogue->namesakes, key_extend(guid, 0));
+  return body ? find_built(catalogue, body->guid) : built;
+}
+
 static Built *find_renamed(const Catalogue *catalogue, const FunctionSamples *function) {
-  uint64_t stem = name_stem_hash(name_canonical(function->function->name));
+  Str name = name_canonical(function->function->name);
+  uint64_t instance = map_number(&catalogue->instances, name_hash(rust_name_legacy_hash(name)));
+  Built *same = map_pointer(&catalogue->built, map_number(&catalogue->by_instance, instance));
+  if (same)
+    return same;
+  uint64_t stem = name_stem_hash(name);
   const uint64_t keys[] = {key_extend(stem, function->checksum), key_extend(0, function->checksum),
                            key_extend(stem, 0)};
   for (size_t i = 0; i < COUNT_OF(keys); i++) {
@@ -113,7 +158,7 @@ static void add_row(Arena *arena, Fit *fit, FitKind kind, FunctionFit row) {
 }
 
 static void judge(Catalogue *catalogue, const FunctionSamples *function, Fit *fit) {
-  const Built *built = find_built(catalogue, origin_of(function->function));
+  const Built *built = find_body(catalogue, function);
   FunctionFit row = {function->function, function->self, {0}, false};
   Built *renamed = built ? NULL : find_renamed(catalogue, function);
   if (renamed) {
@@ -147,7 +192,7 @@ bool fit_measure(Arena *arena, const FunctionTotals *totals, const BinaryList *b
   for (uint32_t i = 0; i < profile->symbols.count; i++)
     map_slot(arena, &catalogue.known, origin_of(profile->symbols.items[i]));
   for (uint32_t i = 0; i < profile->binary_symbols.count; i++)
-    map_slot(arena, &catalogue.known, name_guid(profile->binary_symbols.items[i]));
+    note_listed(&catalogue, profile->binary_symbols.items[i]);
   BodyNames names = {0};
   for (uint32_t i = 0; i < binaries->count; i++)
     body_names_add(&names, &binaries->items[i]);
