@@ -189,8 +189,7 @@ bool prof_read_hint(Arena *arena, LLVMValueRef terminator, BranchHint *hint) {
     hint->successor = i - first_weight;
     hint->favoured_weight = weight;
   }
-  /* Without the mark, a hint is known by its weights. Counts that happen to be those say the same.
-   */
+  /* Without the mark, a hint is known by its weights. Counts with those values mean the same. */
   return !is_tied && (is_marked || (hint->favoured_weight == LIKELY_WEIGHT &&
                                     hint->total_weight == LIKELY_WEIGHT + ways - 1));
 }

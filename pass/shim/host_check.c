@@ -1,7 +1,5 @@
-/* Refuses a host that the plugin does not fit, as soon as it is loaded.
- *
- * LLVM's classes change with each major version, so the plugin must stop before it makes any. To
- * get this far in any host, all its C++ imports are weak: see linkage.cmake. */
+#include "pass/shim/host_check.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <llvm/Config/abi-breaking.h>
@@ -42,7 +40,8 @@ static const void *dynamic_table(const struct link_map *self, ElfW(Sxword) tag) 
   const ElfW(Dyn) *entry = self->l_ld;
   while (entry->d_tag != tag)
     entry++;
-  return (const void *)entry->d_un.d_ptr; /* glibc has added the load address */
+  /* glibc has added the load address. */
+  return (const void *)entry->d_un.d_ptr; // NOLINT(performance-no-int-to-ptr)
 }
 
 typedef struct Imports {
@@ -66,9 +65,6 @@ static Imports look_up_imports(const struct link_map *self) {
   }
   return imports;
 }
-
-/* The priority puts it ahead of the constructors of the flags. The link asks for it by name. */
-__attribute__((constructor(101))) void shim_check_host(void);
 
 void shim_check_host(void) {
   struct link_map *self = NULL;

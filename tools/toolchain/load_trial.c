@@ -65,11 +65,21 @@ static LoadVerdict try_clang(Trial *trial, const char *clang, Error *error) {
   return run(trial, error);
 }
 
+/* In the script, "$@" is the rest of the command. */
+static void add_shell(Trial *trial, const char *script) {
+  ADD("/bin/sh");
+  ADD("-c");
+  ADD("%s", script);
+  ADD("sh");
+}
+
+/* LDC takes an empty source only on its standard input. */
 static LoadVerdict try_ldc(Trial *trial, const char *ldc, Error *error) {
+  add_shell(trial, "exec \"$@\" < /dev/null");
   add_program(trial, ldc);
   ADD("--plugin=%s", trial->plugin);
-  ADD("--main");
   ADD("-o-");
+  ADD("-");
   return run(trial, error);
 }
 
@@ -86,9 +96,7 @@ static LoadVerdict try_rustc(Trial *trial, const char *rustc, Error *error) {
     error_prefix(error, "cannot try the plugin in %s", trial->host);
     return LOAD_UNTRIED;
   }
-  ADD("/bin/sh");
-  ADD("-c");
-  ADD("RUSTC_BOOTSTRAP=1 exec \"$0\" \"$@\"");
+  add_shell(trial, "RUSTC_BOOTSTRAP=1 exec \"$@\"");
   add_program(trial, rustc);
   ADD("-Zllvm-plugins=%s", trial->plugin);
   ADD("-Cno-prepopulate-passes");

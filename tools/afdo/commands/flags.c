@@ -173,8 +173,7 @@ const Command FLAGS_COMMAND = {
         "Prints the flags for compiling and linking with the plugin. COMPILER is `clang`, `ldc`, "
         "`rustc`, a program such as `clang-19`, or a command such as `ccache clang`. If it cannot "
         "load the plugin, afdo says why and prints no flags. Put the flags before your own, so "
-        "that your "
-        "`-g` counts. A stable rustc also needs `RUSTC_BOOTSTRAP=1` in its environment. "
+        "that your `-g` counts. A stable rustc also needs `RUSTC_BOOTSTRAP=1` in its environment. "
         "Without a compiler, `--recordable` and `--huge-pages` print just their own flags for the "
         "link, which suit gcc too.",
     .example = WORDS("clang-22 $(afdo flags --profile app.afdo --thinlto clang-22) -O2 *.c -o app"),
