@@ -29,7 +29,9 @@ function(afdo_bring_c_api plugin libdir bindir)
     add_custom_command(OUTPUT ${folder}/${part}.cpp.o
       COMMAND ${CMAKE_COMMAND} -DAR=${CMAKE_AR} -DLLC=${bindir}/llc -DARCHIVE=${archive}
               -DMEMBER=${part}.cpp.o -P ${script}
+      # In this copy, a failed allocation stops the host as ours do, and not with an abort.
       COMMAND ${CMAKE_OBJCOPY} ${AFDO_WEAKEN} ${part}.cpp.o
+              --redefine-sym=_ZN4llvm22report_bad_alloc_errorEPKcb=out_of_memory
       DEPENDS ${archive} ${script} WORKING_DIRECTORY ${folder} VERBATIM)
     target_sources(${plugin} PRIVATE ${folder}/${part}.cpp.o)
   endforeach()
