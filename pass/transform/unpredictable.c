@@ -25,7 +25,7 @@ enum { LEAST_WAY_PERCENT = 10 };
 static bool is_choice(LLVMValueRef instruction) {
   if (LLVMIsASelectInst(instruction))
     return LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(instruction, 0))) == LLVMIntegerTypeKind;
-  return LLVMIsABranchInst(instruction) && LLVMIsConditional(instruction);
+  return ir_is_conditional_branch(instruction);
 }
 
 /* In all the branches between this point and the next that the recording saw. */
@@ -48,7 +48,7 @@ static void judge(Transform *transform, uint32_t block, LLVMValueRef choice, Way
   uint64_t percent = miss_percent(last);
   if (!percent || ir_instruction_has_mark(choice, MARK))
     return;
-  bool is_branch = LLVMIsABranchInst(choice);
+  bool is_branch = ir_is_branch(choice);
   Decision decision = {.action = &unpredictable_transformation.action,
                        .subject = str_from(is_branch ? "branch" : "select"),
                        .location = LLVMInstructionGetDebugLoc(choice),
