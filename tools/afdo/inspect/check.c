@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Below this share, what is found is by chance: main, and some library's inline functions. */
 static const double SAME_PROGRAM = 0.1;
@@ -80,6 +81,17 @@ static void print_verdict(const Check *check) {
     printf("The samples of %.0f%% of the CPU time were lost.\n", 100 * check->verdict.lost_share);
 }
 
+/* Rust's names differ from version to version in a hash that a label leaves out. */
+static void print_new_name(Names *names, const FunctionFit *row) {
+  const char *label = names_label(names, &row->new_name);
+  if (strcmp(label, names_label(names, row->function)) == 0)
+    fputs(" has a new mangled name", stdout);
+  else
+    printf(" is now %s", label);
+  if (row->has_changed)
+    fputs(", and has changed", stdout);
+}
+
 static void print_functions(Check *check, FitKind kind, const char *title) {
   const FunctionFits *rows = &check->fit.functions[kind];
   Names *names = &check->request->listing.names;
@@ -90,8 +102,7 @@ static void print_functions(Check *check, FitKind kind, const char *title) {
     const FunctionFit *row = &rows->items[i];
     printf("  %6.2f%%  %s", 100 * share(check, row->samples), names_label(names, row->function));
     if (kind == FIT_RENAMED)
-      printf(" is now %s%s", names_label(names, &row->new_name),
-             row->has_changed ? ", and has changed" : "");
+      print_new_name(names, row);
     putchar('\n');
   }
 }
