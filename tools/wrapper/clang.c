@@ -20,10 +20,17 @@ typedef struct ClangStep {
   ClangWork work;
 } ClangStep;
 
+/* For wherever we choose lld. Its --gc-sections would drop a section that is reached only through
+ * __start_NAME, which GNU ld keeps. */
+static const char KEEP_NAMED_SECTIONS[] = "-Wl,-z,nostart-stop-gc";
+
 static int run_plainly(const ClangStep *clang) {
   Words flags = {0};
-  if (clang->replaces && clang->work.links && clang->work.lto != LTO_NONE && clang->work.suits_lld)
+  if (clang->replaces && clang->work.links && clang->work.lto != LTO_NONE &&
+      clang->work.suits_lld) {
     vec_push(clang->step->arena, &flags, "-fuse-ld=lld"); /* GNU ld may lack LLVM's plugin */
+    vec_push(clang->step->arena, &flags, KEEP_NAMED_SECTIONS);
+  }
   return step_become(clang->step, step_command(clang->step, clang->compiler.program, &flags));
 }
 
@@ -48,6 +55,8 @@ static bool make_command(const ClangStep *clang, const FlagRequest *request, Wor
   Words flags = {0};
   vec_push(arena, &flags, "-Qunused-arguments");
   if (clang->work.sources.count) {
+    if (!step_try_plugin(clang->step, &clang->compiler, made.plugin, error))
+      return false;
     for (uint32_t i = 0; i < made.compile.count; i++)
       vec_push(arena, &flags, made.compile.items[i]);
     add_compile_folder(clang, request, &flags);
@@ -55,6 +64,8 @@ static bool make_command(const ClangStep *clang, const FlagRequest *request, Wor
   bool takes_link_flags = clang->work.links && (clang->work.suits_lld || request->lto == LTO_NONE);
   for (uint32_t i = 0; takes_link_flags && i < made.link.count; i++)
     vec_push(arena, &flags, made.link.items[i]);
+  if (takes_link_flags && request->lto != LTO_NONE)
+    vec_push(arena, &flags, KEEP_NAMED_SECTIONS);
   *command = step_command(clang->step, clang->compiler.program, &flags);
   return true;
 }
@@ -70,9 +81,13 @@ static FlagRequest request_for(const ClangStep *clang) {
   bool may_add_lto = work->lto == LTO_NONE && step->mode == MODE_ON &&
                      !step_has_argument(step, "-fno-lto") && (!work->links || work->suits_lld);
   bool compiles_with_lto = may_add_lto && request.profile && work->optimizes;
+  /* A later build gives these objects to the compiler that we stand in for. */
+  bool replaces_lto = clang->replaces && work->lto != LTO_NONE;
   /* Objects that the same command links are seen by nobody else. */
-  request.fat = work->links ? may_add_lto && clang_work_has_fat_input(work) : compiles_with_lto;
-  request.lto = compiles_with_lto || request.fat ? LTO_THIN : work->lto;
+  request.fat = work->links
+                    ? (may_add_lto || replaces_lto) && work->has_fat_input && !work->rewritten_input
+                    : compiles_with_lto || replaces_lto;
+  request.lto = may_add_lto && (compiles_with_lto || request.fat) ? LTO_THIN : work->lto;
   return request;
 }
 
@@ -136,10 +151,15 @@ static int run_with_plugin(const ClangStep *clang) {
   Step *step = clang->step;
   const ClangWork *work = &clang->work;
   FlagRequest request = request_for(clang);
+  if (work->rewritten_input && step->mode == MODE_ON && (work->lto == LTO_NONE || clang->replaces))
+    step_tell(step, ENTRY_NOTE,
+              "%s is linked without its objects' LTO, since 'ld -r', objcopy or the like has "
+              "rewritten %s",
+              work->output, work->rewritten_input);
   if (!work->optimizes && request.lto == LTO_NONE && !request.recordable)
     return run_plainly(clang);
   if (step->journal && work->links && !work->suits_lld &&
-      (work->lto != LTO_NONE || clang_work_has_fat_input(work)))
+      (work->lto != LTO_NONE || work->has_fat_input))
     step_tell(step, ENTRY_NOTE,
               "the build has its own linker or linker script, so the profile inlines no calls "
               "between files");

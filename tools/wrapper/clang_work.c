@@ -3,6 +3,7 @@
 #include "support/file.h"
 #include "support/path.h"
 
+#include <elf.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
@@ -50,6 +51,53 @@ static void add_archive(Arena *arena, const Words *job, const char *name, Words 
   }
 }
 
+/* The section's name is enough: a false match only makes lld the linker. */
+static bool names_bitcode(Str bytes) {
+  static const char SECTION[] = ".llvm.lto";
+  return memmem(bytes.data, bytes.length, SECTION, sizeof SECTION);
+}
+
+/* clang keeps the sections' names in section 1, with the symbols'. Linkers and GNU's tools give
+ * them a table of their own, near the end. */
+static bool is_rewritten_fat_object(Str bytes) {
+  Elf64_Ehdr header;
+  Elf64_Shdr names;
+  if (bytes.length < sizeof header)
+    return false;
+  memcpy(&header, bytes.data, sizeof header);
+  if (header.e_shstrndx == SHN_XINDEX) /* too far down for the header to say */
+    return true;
+  uint64_t place = header.e_shoff + header.e_shstrndx * sizeof names;
+  if (header.e_type != ET_REL || header.e_shstrndx == 1 || place > bytes.length - sizeof names)
+    return false;
+  memcpy(&names, bytes.data + place, sizeof names);
+  return names.sh_offset <= bytes.length && names.sh_size <= bytes.length - names.sh_offset &&
+         names_bitcode((Str){bytes.data + names.sh_offset, names.sh_size});
+}
+
+/* An archive holds its members as they are. */
+static bool holds_rewritten_fat_object(Str bytes) {
+  const char *end = bytes.data + bytes.length;
+  for (const char *at = bytes.data; (at = memmem(at, end - at, ELFMAG, SELFMAG)); at++)
+    if (is_rewritten_fat_object((Str){at, end - at}))
+      return true;
+  return false;
+}
+
+static void read_inputs(ClangWork *work) {
+  for (uint32_t i = 0; !work->rewritten_input && i < work->inputs.count; i++) {
+    InputFile file;
+    Error ignored; /* the linker will say */
+    if (!file_open(&file, work->inputs.items[i], &ignored))
+      continue;
+    if (names_bitcode(file.bytes)) {
+      work->has_fat_input = true;
+      work->rewritten_input = holds_rewritten_fat_object(file.bytes) ? work->inputs.items[i] : NULL;
+    }
+    file_close(&file);
+  }
+}
+
 static void read_link(Arena *arena, const Words *job, ClangWork *work) {
   work->links = true;
   work->is_static = words_have(job, "-static");
@@ -67,6 +115,7 @@ static void read_link(Arena *arena, const Words *job, ClangWork *work) {
     else if (matches(word, "*.@(o|lo|obj|a)") && access(word, F_OK) == 0)
       vec_push(arena, &work->inputs, word);
   }
+  read_inputs(work);
 }
 
 ClangWork clang_work_of(Arena *arena, const ClangJobs *jobs) {
@@ -93,19 +142,4 @@ bool clang_work_is_probe(const char *folder, char **arguments) {
         (strcmp(*argument, "-o") == 0 && argument[1] && strcmp(argument[1], "/dev/null") == 0))
       return true;
   return matches(folder, PATHS);
-}
-
-/* The section's name is enough: a false match only makes lld the linker. */
-bool clang_work_has_fat_input(const ClangWork *work) {
-  static const char SECTION[] = ".llvm.lto";
-  bool has_it = false;
-  for (uint32_t i = 0; !has_it && i < work->inputs.count; i++) {
-    InputFile file;
-    Error ignored; /* the linker will say */
-    if (!file_open(&file, work->inputs.items[i], &ignored))
-      continue;
-    has_it = memmem(file.bytes.data, file.bytes.length, SECTION, sizeof SECTION);
-    file_close(&file);
-  }
-  return has_it;
 }

@@ -19,6 +19,11 @@ typedef struct ClangWork {
   bool is_static;
   bool suits_lld; /* it names no other linker, and no script, whose rules may go by files' names */
   Words inputs;   /* of the link: the objects and archives that exist already */
+
+  bool has_fat_input; /* one of those holds bitcode beside its machine code */
+  /* One such that has been through `ld -r` or objcopy, which its bitcode knows nothing of; or NULL.
+   */
+  const char *rewritten_input;
 } ClangWork;
 
 ClangWork clang_work_of(Arena *arena, const ClangJobs *jobs);
@@ -26,8 +31,5 @@ ClangWork clang_work_of(Arena *arena, const ClangJobs *jobs);
 /* Whether it is a test of the compiler by autoconf, CMake, Meson or a script. Those may look into
  * the object, or fail on any message, and their code is not the program's. */
 bool clang_work_is_probe(const char *folder, char **arguments);
-
-/* Whether one of the link's inputs holds bitcode beside its machine code. */
-bool clang_work_has_fat_input(const ClangWork *work);
 
 #endif

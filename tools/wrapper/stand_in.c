@@ -95,8 +95,8 @@ void stand_in_adapt_arguments(Step *step, bool replaces) {
     Str word = str_from(*argument);
     bool is_passed_on = argument > step->arguments && str_starts_with(str_from(argument[-1]), "-X");
     bool strips = str_is(word, "-s") || str_is(word, "-Wl,-s") || str_is(word, "-Wl,--strip-all");
-    if (is_passed_on ||
-        !((replaces && str_is(word, "-Werror")) || (step->mode == MODE_RECORD && strips)))
+    bool is_for_gcc = str_is(word, "-Werror") || str_is(word, "-fno-fat-lto-objects");
+    if (is_passed_on || !((replaces && is_for_gcc) || (step->mode == MODE_RECORD && strips)))
       vec_push(step->arena, &adapted, *argument);
   }
   if (replaces && (step_has_argument(step, "c-header") || step_has_argument(step, "c++-header")))

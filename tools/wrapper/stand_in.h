@@ -9,8 +9,9 @@
  * becomes the step's cache. */
 bool stand_in_choose(Step *step, Compiler *compiler, bool *replaces, Error *error);
 
-/* Takes -Werror from a stand-in, whose warnings the project has never seen. Takes -s from a build
- * for recording, which needs its symbols. */
+/* Takes -Werror from a stand-in, whose warnings the project has never seen, and
+ * -fno-fat-lto-objects, since GCC cannot read its bitcode. Takes -s from a build for recording,
+ * which needs its symbols. */
 void stand_in_adapt_arguments(Step *step, bool replaces);
 
 #endif

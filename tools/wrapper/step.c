@@ -3,6 +3,7 @@
 #include "support/file.h"
 #include "support/path.h"
 #include "support/text.h"
+#include "tools/toolchain/load_trial.h"
 #include "tools/wrapper/depfile.h"
 
 #include <errno.h>
@@ -80,9 +81,15 @@ FlagRequest step_request(const Step *step, Compiler compiler, const char *near) 
   return request;
 }
 
+/* What did not get as far as the plugin may yet work with the build's own flags. */
+bool step_try_plugin(const Step *step, const Compiler *compiler, const char *plugin, Error *error) {
+  return load_trial(step->arena, compiler, plugin, false, error) != LOAD_FAILS;
+}
+
 bool step_all_flags(const Step *step, const FlagRequest *request, Words *flags, Error *error) {
   CompileFlags made;
-  if (!compile_flags_make(step->arena, request, &made, error))
+  if (!compile_flags_make(step->arena, request, &made, error) ||
+      !step_try_plugin(step, &request->compiler, made.plugin, error))
     return false;
   *flags = made.compile;
   for (uint32_t i = 0; i < made.link.count; i++)

@@ -46,7 +46,10 @@ int step_fail(const Error *error);
  */
 FlagRequest step_request(const Step *step, Compiler compiler, const char *near);
 
-/* The flags for both compiling and linking. */
+/* Fails, with the reason, if the compiler cannot load the plugin. */
+bool step_try_plugin(const Step *step, const Compiler *compiler, const char *plugin, Error *error);
+
+/* The flags for both compiling and linking. It tries the plugin too. */
 bool step_all_flags(const Step *step, const FlagRequest *request, Words *flags, Error *error);
 
 /* The cache if there is one, this compiler, our flags and then the step's arguments. */
