@@ -19,8 +19,9 @@ bool preload_find_sampler(Arena *arena, const char **path, Error *error) {
   struct utsname system;
   if (installation_part(arena, NULL, SAMPLER_NAME, path, error))
     return true;
-  if (uname(&system) == 0 && strcmp(system.machine, "x86_64") != 0)
-    error_prefix(error, "the sampler is built only for x86-64");
+  if (uname(&system) == 0 && strcmp(system.machine, "x86_64") != 0 &&
+      strcmp(system.machine, "aarch64") != 0)
+    error_prefix(error, "the sampler is built only for x86-64 and AArch64");
   return false;
 }
 

@@ -1,6 +1,7 @@
 #include "tools/record/program.h"
 
 #include "tools/profgen/binary/elf_file.h"
+#include "tools/profgen/readers/own_machine.h"
 #include "tools/sampler/recordable.h"
 
 #include <gelf.h>
@@ -46,9 +47,8 @@ static const char *elf_obstacle(Elf *elf) {
   GElf_Ehdr header;
   if (!gelf_getehdr(elf, &header))
     return NULL;
-  if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
-    return "it is not an x86-64 program, and only those can be recorded without branch-record "
-           "hardware";
+  if (header.e_machine != OWN_MACHINE || header.e_ident[EI_CLASS] != ELFCLASS64)
+    return "it is not an " OWN_MACHINE_NAME " program, and this afdo's sampler runs only in those";
   GElf_Phdr segment;
   bool is_dynamic = false;
   uint32_t version = linked_version(elf);

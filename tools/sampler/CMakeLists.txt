@@ -7,7 +7,7 @@ if(NOT CMAKE_SYSTEM_PROCESSOR OR NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${
   return()
 endif()
 enable_language(ASM)
-set(decoder_of_x86_64 ../x86)
+include(${port}/port.cmake) # which sets `decoder` and `detour_words`
 
 # A guest in the recorded program, so never sanitized. Its dispatcher runs between two of that
 # program's instructions and leaves the vector registers alone.
@@ -18,8 +18,8 @@ add_compile_options(
 
 # The core and the port know each other only through the interface in arch/.
 afdo_layer(afdo_sampler_arch OBJECT FOLDERS arch USES afdo_channel)
-afdo_layer(afdo_sampler_port OBJECT FOLDERS ${port} ${decoder_of_${CMAKE_SYSTEM_PROCESSOR}}
-  USES afdo_sampler_arch)
+target_compile_definitions(afdo_sampler_arch PUBLIC DETOUR_PORT_WORDS=${detour_words})
+afdo_layer(afdo_sampler_port OBJECT FOLDERS ${port} ${decoder} USES afdo_sampler_arch)
 afdo_layer(afdo_sampler_core OBJECT FOLDERS core USES afdo_sampler_arch)
 afdo_layer(afdo_sampler_start OBJECT FOLDERS start USES afdo_sampler_core)
 foreach(form preloaded static)
@@ -35,7 +35,7 @@ afdo_layer(afdo_sampler_dynamic OBJECT FOLDERS core start start/dynamic USES afd
 
 # These are on the system's include path, so the portable layers get headers that hide them.
 set(port_only ${CMAKE_CURRENT_BINARY_DIR}/port_only)
-foreach(header cpuid.h immintrin.h x86intrin.h)
+foreach(header cpuid.h immintrin.h x86intrin.h arm_acle.h arm_neon.h)
   file(CONFIGURE OUTPUT ${port_only}/${header}
        CONTENT "#error \"only a port in tools/sampler/arch/ may include @header@\"\n" @ONLY)
 endforeach()

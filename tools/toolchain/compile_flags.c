@@ -265,7 +265,7 @@ static bool take_sampler(FlagBuilder *builder, Error *error) {
   Arena *arena = builder->arena;
   const char *folder;
   if (!installation_part(arena, NULL, "recordable", &folder, error))
-    return fail_within(error, "the sampler is built only for x86-64");
+    return fail_within(error, "the sampler is built only for x86-64 and AArch64");
   words_add(arena, &builder->guests, "-L%s", folder);
   words_add(arena, &builder->guests, "--undefined=" RECORDABLE_SYMBOL);
   words_add(arena, &builder->guests, "-lafdo-recordable");

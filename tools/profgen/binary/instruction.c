@@ -1,6 +1,7 @@
 #include "tools/profgen/binary/instruction.h"
 
 #include "support/cursor.h"
+#include "tools/aarch64/decode.h"
 #include "tools/profgen/binary/thunks.h"
 #include "tools/x86/decode.h"
 
@@ -18,39 +19,17 @@ static Instruction decode_x86(Str code, uint64_t address) {
   return (Instruction){FLOWS[found.flow], found.length, found.is_relative ? target : 0};
 }
 
-static const struct {
-  uint32_t mask, value;
-  ControlFlow flow;
-  unsigned offset_shift, offset_bits; /* a signed number of instructions */
-} AARCH64_BRANCHES[] = {
-    {0xfc000000, 0x14000000, FLOW_JUMP, 0, 26},        /* b */
-    {0xfc000000, 0x94000000, FLOW_CALL, 0, 26},        /* bl */
-    {0xff000000, 0x54000000, FLOW_CONDITIONAL, 5, 19}, /* b.cond */
-    {0x7e000000, 0x34000000, FLOW_CONDITIONAL, 5, 19}, /* cbz, cbnz */
-    {0x7e000000, 0x36000000, FLOW_CONDITIONAL, 5, 14}, /* tbz, tbnz */
-    {0x7e000000, 0x74000000, FLOW_CONDITIONAL, 5, 9},  /* cbeq and the other comparing ones */
-    {0xfee00000, 0xd6000000, FLOW_JUMP, 0, 0},         /* br, and its authenticated forms */
-    {0xfee00000, 0xd6200000, FLOW_CALL, 0, 0},         /* blr, likewise */
-    {0xffe00000, 0xd6400000, FLOW_RETURN, 0, 0},       /* ret, likewise */
-    {0xffc0001f, 0x5500001f, FLOW_RETURN, 0, 0},       /* retaasppc, retabsppc */
-    {0xffe00000, 0xd6800000, FLOW_TRAP, 0, 0},         /* eret */
-    {0xff000000, 0xd4000000, FLOW_TRAP, 0, 0},         /* svc, brk and their kin */
-};
-
 static Instruction decode_aarch64(Str code, uint64_t address) {
-  if (code.length < 4 || address % 4)
+  static const ControlFlow FLOWS[] = {
+      [AARCH64_ONWARD] = FLOW_ONWARD, [AARCH64_CONDITIONAL] = FLOW_CONDITIONAL,
+      [AARCH64_JUMP] = FLOW_JUMP,     [AARCH64_CALL] = FLOW_CALL,
+      [AARCH64_RETURN] = FLOW_RETURN, [AARCH64_TRAP] = FLOW_TRAP};
+  if (code.length < AARCH64_BYTES || address % AARCH64_BYTES)
     return (Instruction){FLOW_INVALID, 1, 0};
-  uint32_t word = (uint32_t)cursor_fixed(&(Cursor){.bytes = code}, 4);
-  for (size_t i = 0; i < COUNT_OF(AARCH64_BRANCHES); i++) {
-    if ((word & AARCH64_BRANCHES[i].mask) != AARCH64_BRANCHES[i].value)
-      continue;
-    unsigned bits = AARCH64_BRANCHES[i].offset_bits;
-    uint64_t field = word >> AARCH64_BRANCHES[i].offset_shift & ((1U << bits) - 1);
-    uint64_t sign = (uint64_t)1 << bits >> 1;
-    return (Instruction){AARCH64_BRANCHES[i].flow, 4,
-                         bits ? address + 4 * ((field ^ sign) - sign) : 0};
-  }
-  return (Instruction){FLOW_ONWARD, 4, 0};
+  uint32_t word = (uint32_t)cursor_fixed(&(Cursor){.bytes = code}, AARCH64_BYTES);
+  Aarch64Branch found = aarch64_decode(word);
+  return (Instruction){FLOWS[found.flow], AARCH64_BYTES,
+                       found.bits ? aarch64_target(found, word, address) : 0};
 }
 
 /* -mlvi-cfi returns by `pop %reg; lfence; jmp *%reg`. This is asked at the jump. */

@@ -1,5 +1,7 @@
 #include "tools/profgen/readers/burst_weight.h"
 
+#include "tools/profgen/readers/own_machine.h"
+
 #include <math.h>
 
 /* What a copy adds to the time of the code, in nanoseconds, on a Xeon of 2 GHz. These were fitted
@@ -28,7 +30,7 @@ static double count_places(const volatile TraceEntry *entries, uint32_t count) {
   uint8_t seen[SEEN_BYTES] = {0};
 #pragma GCC unroll 8
   for (uint32_t i = 0; i < count; i++)
-    seen[entries[i].from % SEEN_BYTES] = 1;
+    seen[entries[i].from / OWN_CODE_ALIGNMENT % SEEN_BYTES] = 1;
   uint32_t marked = 0;
   for (uint32_t i = 0; i < SEEN_BYTES; i++)
     marked += seen[i];

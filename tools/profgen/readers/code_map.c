@@ -3,18 +3,12 @@
 #include "support/count.h"
 #include "tools/profgen/attribute/useful_contexts.h"
 #include "tools/profgen/binary/thunks.h"
+#include "tools/profgen/readers/own_machine.h"
 
 #include <time.h>
 
 /* No real program has so many, and nothing empties them. */
 enum { MOST_STEPS_WITHOUT_PROBES = 1 << 22 };
-
-/* The samplers run where the recorder does. */
-#ifdef __aarch64__
-enum { OWN_MACHINE = EM_AARCH64 };
-#else
-enum { OWN_MACHINE = EM_X86_64 };
-#endif
 
 static Address address_of(const CodeMap *map, CodeAddress address) {
   const KnownSegment *segment = code_map_segment(map, address);

@@ -2,15 +2,16 @@
 
 #include "profile/values.h"
 #include "support/count.h"
+#include "tools/profgen/readers/own_machine.h"
 
-/* The most code before a PLT entry's jump, which is mold's. musl's bcmp is a second such stub. */
-enum { LONGEST_STUB_BYTES = 10, MOST_STUBS = 2 };
+/* A PLT entry is one, and musl's bcmp is a second. */
+enum { MOST_STUBS = 2 };
 
 static uint32_t entry_before_stubs(const volatile TraceEntry *entries, uint32_t index) {
   for (unsigned stubs = 0; index && stubs < MOST_STUBS; stubs++, index--) {
     TraceEntry out = entries[index], in = entries[index - 1];
     if (entry_kind(out) != ENTRY_JUMP || entry_kind(in) == ENTRY_RETURN ||
-        entry_from(out) - entry_to(in) > (stubs ? 0 : LONGEST_STUB_BYTES))
+        entry_from(out) - entry_to(in) > (stubs ? 0 : OWN_LONGEST_STUB_BYTES))
       break;
   }
   return index;

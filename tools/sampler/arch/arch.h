@@ -73,9 +73,6 @@ typedef struct Registers {
 
 Registers arch_registers(const CodeCache *cache);
 
-/* At an EXIT_REPEAT. */
-uint64_t arch_repeat_count(const CodeCache *cache);
-
 /* At the start of a function that takes integers and pointers. */
 uint64_t arch_third_argument(const CodeCache *cache);
 
@@ -108,7 +105,8 @@ typedef struct Detour {
   const uint8_t *(*resume)(void);
   int32_t pid, tid;
   volatile bool is_under_way;
-  uint64_t port[34];
+  _Alignas(
+      16) uint64_t port[DETOUR_PORT_WORDS]; /* each thread has one, so the build sets its size */
 } Detour;
 
 /* For the dispatcher to return, once it has filled the rest of the detour. */

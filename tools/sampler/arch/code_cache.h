@@ -73,7 +73,8 @@ typedef struct Exit {
   uint32_t jump;   /* the offset of the end of the code that jumps to its stub */
   uint32_t linked; /* the offset of the code that it has been linked to, or 0 */
   uint8_t kind;
-  uint8_t length; /* of a conditional branch */
+  uint8_t length;  /* of a conditional branch */
+  uint8_t counter; /* for EXIT_REPEAT, the register with the number of rounds */
   bool is_backward;
 } Exit;
 

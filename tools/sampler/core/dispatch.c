@@ -220,7 +220,7 @@ static void log_exit(Engine *engine, const Exit *exit, uint64_t pc) {
 static const uint8_t *repeat(Engine *engine, const Exit *exit) {
   enum { BYTES_PER_NS = 8 };
   uint32_t round = (uint32_t)exit->distance;
-  uint64_t count = arch_repeat_count(&engine->cache);
+  uint64_t count = arch_registers(&engine->cache).values[exit->counter];
   if (sampler.is_exact || count <= LONGEST_REPEAT_BYTES / round)
     return engine->cache.code + exit->jump;
   if (count < UINT32_MAX) /* or else it searches for an end */

@@ -60,10 +60,6 @@ Registers arch_registers(const CodeCache *cache) {
   return (Registers){cache->state.port, REGISTER_COUNT};
 }
 
-uint64_t arch_repeat_count(const CodeCache *cache) {
-  return cache->state.port[RCX];
-}
-
 uint64_t arch_third_argument(const CodeCache *cache) {
   return cache->state.port[RDX];
 }
@@ -76,6 +72,8 @@ SystemCall arch_pending_system_call(const CodeCache *cache) {
                           number == SYS_vfork || number == SYS_rt_sigreturn ||
                           number == SYS_arch_prctl || number >= X32_SYSTEM_CALL};
 }
+
+AGREE(DETOUR_PORT_WORDS, PORT_FLAGS + 1);
 
 static void copy_registers(uint64_t *to, const uint64_t *from) {
   for (int i = 0; i <= PORT_FLAGS; i++)

@@ -256,7 +256,8 @@ static void put_onward(Writer *writer, const Instruction *instruction) {
   const X86Instruction *decoded = &instruction->decoded;
   int32_t round = repeated_bytes(decoded);
   if (round)
-    put_exit(writer, (Exit){.kind = EXIT_REPEAT, .pc = instruction->pc, .distance = round});
+    put_exit(writer,
+             (Exit){.kind = EXIT_REPEAT, .pc = instruction->pc, .distance = round, .counter = RCX});
   if (may_name_r11(decoded))
     give_r11(writer, true);
   writer->loaded_stack |= loads_stack_pointer(decoded);

@@ -1,0 +1,1 @@
+afdo_layer(afdo_aarch64)

@@ -1,0 +1,2 @@
+set(decoder ../x86)
+set(detour_words 17) # the registers and the flags
