@@ -18,6 +18,7 @@ build = Path(config.afdo_build)
 exec_root = build / "test" if config.is_main_llvm else build / f"llvm-{config.llvm_major}/test"
 
 config.name = f"afdo-{config.llvm_major}"
+machine = platform.machine()
 watch = [f". {shlex.quote(str(source / 'sanitized/watch'))} %t"] if config.sanitizers else []
 config.test_format = lit.formats.ShTest(execute_external=True, preamble_commands=watch)
 lit_config.maxIndividualTestTime = 1500 if config.sanitizers else 300
@@ -31,15 +32,27 @@ config.environment["PATH"] = os.pathsep.join([str(build), config.llvm_tools, os.
 config.environment["HOME"] = str(build / "test")  # perf keeps a cache there
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
-config.available_features.add(platform.machine())
-if " avx2" in Path("/proc/cpuinfo").read_text():
-    config.available_features.add("avx2")
+sampler = build / "afdo-sampler.so"
+processor = Path("/proc/cpuinfo").read_text().split()
+is_emulated = "ARM_BUILD" in os.environ  # by tools/arm/user
+if is_emulated:
+    arm_build = Path(os.environ["ARM_BUILD"])
+    config.name, machine, processor = "afdo-aarch64", "aarch64", ["sve", "paca", "bti"]
+    config.test_exec_root = str(arm_build / "test")
+    config.environment["PATH"] = f"{arm_build / 'stand-ins'}:{config.environment['PATH']}"
+    for name in "ARM_BUILD", "HOST_PATH", "QEMU_CPU", "QEMU_LD_PREFIX":
+        config.environment[name] = os.environ[name]
+    config.available_features.add("qemu-user")
+    sampler = arm_build / sampler.name
+
+config.available_features.add(machine)
+config.available_features.update({"avx2", "sve", "paca", "bti"}.intersection(processor))
 if Path("/sys/kernel/mm/transparent_hugepage").exists():
     config.available_features.add("huge-pages")
-if os.geteuid() == 0:
+if os.geteuid() == 0 and not is_emulated:
     config.available_features.add("root")
 # Debian allows only root to use perf, and containers often allow nobody.
-trial = subprocess.run(["perf", "stat", "-e", "cpu-clock:u", "true"], capture_output=True)
+trial = subprocess.run("perf stat -e cpu-clock:u true", shell=True, capture_output=True)
 if trial.returncode == 0:
     config.available_features.add("perf-events")
 if ctypes.CDLL(None).syscall(SYS_IO_URING_SETUP, 1, ctypes.create_string_buffer(256)) >= 0:
@@ -101,6 +114,7 @@ config.substitutions += [
     ("%recordable", quoted(source / "tools/recordable")),
     ("%transparent", quoted(source / "tools/transparent")),
     ("%source", quoted(source.parent)),
+    ("%sampler", quoted(sampler)),
     ("%tree", quoted(build)),
     ("%llvm", str(config.llvm_major)),
     ("%project", quoted(source / "builds/project")),
