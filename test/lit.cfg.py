@@ -40,7 +40,7 @@ if is_emulated:
     config.name, machine, processor = "afdo-aarch64", "aarch64", ["sve", "paca", "bti"]
     config.test_exec_root = str(arm_build / "test")
     config.environment["PATH"] = f"{arm_build / 'stand-ins'}:{config.environment['PATH']}"
-    for name in "ARM_BUILD", "HOST_PATH", "QEMU_CPU", "QEMU_LD_PREFIX":
+    for name in "ARM_BUILD", "HOST_PATH", "QEMU_CPU":
         config.environment[name] = os.environ[name]
     config.available_features.add("qemu-user")
     sampler = arm_build / sampler.name
