@@ -65,12 +65,15 @@ COMPILER_FLAGS = [
     ["-fprofile-sample-accurate"],
     ["-fcf-protection"],
 ]
+ON_AARCH64 = {"-fcf-protection": "-mbranch-protection=standard"}
 # lld is rare here, as LTO and layout files need it anyway.
 LINKERS = ["lld"] + ["bfd", "gold", "mold"] * 3
 ONE_THREAD = {"lld": ["-Wl,--threads=1"], "mold": ["-Wl,--no-threads,--no-fork"]}
 
 # In seconds of CPU time, so that a busy machine gives the same verdicts.
 REFERENCE_LIMIT, STEP_LIMIT = 0.05, 60
+if "QEMU_CPU" in os.environ:  # which takes that long to start a program
+    REFERENCE_LIMIT *= 4
 SAMPLED_MILLISECONDS = 40  # several of the kernel's ticks
 
 
@@ -81,6 +84,11 @@ class Failure(Exception):
 @functools.cache
 def llvm_major():
     return subprocess.check_output(["clang", "-dumpversion"], text=True).partition(".")[0]
+
+
+@functools.cache
+def is_aarch64():
+    return subprocess.check_output(["clang", "-dumpmachine"], text=True).startswith("aarch64")
 
 
 def runs_long(program):
@@ -105,6 +113,7 @@ class Trial:
         choosing = random.Random(f"options {seed}")  # so that a new option shifts nothing else
         self.options = [o for group in OPTIONS if choosing.random() < 0.15 for o in group]
         self.flags = [f for group in COMPILER_FLAGS if rng.random() < 0.15 for f in group]
+        self.flags = [ON_AARCH64.get(f, f) for f in self.flags] if is_aarch64() else self.flags
         self.flags += [rng.choice(["-O1", "-O2", "-O2", "-O2", "-O3", "-Os"])]
         self.drops_probes = not self.extras and rng.random() < 0.25
         self.compiler = ["clang", "-I/usr/include/csmith"] if self.is_c else ["clang++"]

@@ -115,8 +115,9 @@ bool burst_postpones(int number, const siginfo_t *info, ucontext_t *context) {
   Thread *thread = &this_thread;
   if (!thread->engine && !thread->detour.is_under_way)
     return false;
+  const uint64_t blockable = UINT64_MAX >> 4; /* an emulator has no numbers left for the last few */
   uint64_t *mask = mask_word(&context->uc_sigmask),
-           blocked = BURST_MASK & ~thread->burst.ignored_signals;
+           blocked = BURST_MASK & blockable & ~thread->burst.ignored_signals;
   if ((*mask & blocked) != blocked)
     return false;
   if (thread->engine && !thread->held.si_signo) {
