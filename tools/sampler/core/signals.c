@@ -17,9 +17,16 @@ static void on_signal_with_stack(int number, siginfo_t *info, void *context);
 
 /* --- Handlers --- */
 
+/* Whether the interrupted instruction raised it, and so would again. The kernel reports a wrong
+ * memory tag, or damaged memory, when it gets round to it. */
+static bool is_instructions_fault(int number, const siginfo_t *info) {
+  return SIGNAL_BIT(number) & FAULT_SIGNALS && info->si_code > 0 &&
+         !(number == SIGSEGV && info->si_code == SEGV_MTEAERR) &&
+         !(number == SIGBUS && info->si_code == BUS_MCEERR_AO);
+}
+
 static void act_by_default(int number, const siginfo_t *info) {
-  bool is_fault =
-      SIGNAL_BIT(number) & FAULT_SIGNALS && info->si_code > 0; /* so it is not ignored */
+  bool is_fault = is_instructions_fault(number, info); /* so it is not ignored */
   bool seems_blocked = number == sampler.signal && this_thread.blocks_our_signal;
   if (number == HARMLESS_SIGNAL || seems_blocked ||
       (actions_get(number).handler == SIG_IGN && !is_fault))
@@ -70,7 +77,7 @@ static void run_programs_action(int number, siginfo_t *info, void *context) {
 
 /* Returns false if the signal is the program's. */
 static bool handle_our_own(int number, siginfo_t *info, ucontext_t *context) {
-  if (SIGNAL_BIT(number) & FAULT_SIGNALS && info->si_code > 0)
+  if (is_instructions_fault(number, info))
     return burst_on_fault(info, context);
   if ((number != HARMLESS_SIGNAL && number != UNUSED_SIGNAL) || info->si_code != SI_TIMER ||
       info->si_int != SAMPLER_SIGNAL_INFO.si_int)
