@@ -141,6 +141,13 @@ uint64_t timers_report_cpu_time(Channel *channel) {
   return timer->reported_ns = now;
 }
 
+/* A wider division would call libgcc, which may lack the landing pads that the program has. */
+static uint64_t scaled_ratio(uint64_t ticks, uint64_t nanoseconds) {
+  for (; ticks > UINT64_MAX / RATE_SCALE; ticks /= 2)
+    nanoseconds = (nanoseconds + 1) / 2;
+  return ticks * RATE_SCALE / nanoseconds;
+}
+
 void timers_calibrate(void) {
   static uint64_t first_ns, first_ticks;
   static _Atomic bool is_settled;
@@ -151,7 +158,7 @@ void timers_calibrate(void) {
     first_ns = now;
     first_ticks = ticks;
   } else if (now > first_ns && ticks > first_ticks) {
-    rate = 1 + (uint64_t)((__uint128_t)(ticks - first_ticks) * RATE_SCALE / (now - first_ns));
+    rate = 1 + scaled_ratio(ticks - first_ticks, now - first_ns);
     is_settled = now - first_ns > CALIBRATION_NS;
   }
 }
