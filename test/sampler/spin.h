@@ -28,4 +28,11 @@ static inline int keep_going(void) {
       __VA_ARGS__;                                                                                 \
     }
 
+/* Likewise, for a few bursts. That leaves time for a REPEAT, however slow the processor. */
+#define BRIEFLY(...)                                                                               \
+  for (clock_t end = clock() + CLOCKS_PER_SEC / 25; clock() < end;)                                \
+    for (int batch = 0; batch < 200; batch++) {                                                    \
+      __VA_ARGS__;                                                                                 \
+    }
+
 #endif
