@@ -88,9 +88,9 @@ TALLIED = {
 
 # In seconds of CPU time, so that a busy machine gives the same verdicts.
 REFERENCE_LIMIT, STEP_LIMIT = 0.05, 60
-if "QEMU_CPU" in os.environ:  # which takes that long to start a program
-    REFERENCE_LIMIT *= 4
 SAMPLED_MILLISECONDS = 40  # several of the kernel's ticks
+if "QEMU_CPU" in os.environ:  # qemu is slow to start a program, and a burst sees little new code
+    REFERENCE_LIMIT, SAMPLED_MILLISECONDS = 0.2, 250
 
 
 class Failure(Exception):
