@@ -4,11 +4,17 @@
  * never uses the program's stack for itself, and changes no flag. */
 #include "tools/sampler/arch/aarch64/writer.h"
 
+/* The way from an exclusive load to its store. */
+typedef struct Exclusive {
+  uint64_t turn; /* a conditional branch that is taken on that way, or 0 */
+  uint64_t end;  /* behind the store; 0 if there is no such way */
+} Exclusive;
+
 typedef struct Run {
   Writer writer;
   const CodeSource *source;
-  bool loaded_stack;      /* the stack pointer, as longjmp and a switch of coroutines do */
-  uint64_t exclusive_end; /* of the latest exclusive sequence */
+  bool loaded_stack;   /* the stack pointer, as longjmp and a switch of coroutines do */
+  Exclusive exclusive; /* the one that is being copied */
 } Run;
 
 /* --- What an instruction is --- */
@@ -155,24 +161,30 @@ static bool tests_x28(uint32_t conditional) {
   return !is(conditional, TESTS_FLAGS) && register_at(conditional, RD) == X28;
 }
 
+static uint64_t target_at(uint64_t pc) {
+  return aarch64_target(aarch64_decode(word_at(pc)), word_at(pc), pc);
+}
+
 /* Any access to memory between an exclusive load and its store may make that fail, every time. So
- * the copy must add nothing there. Returns the end of the sequence, or 0 if that cannot be done. */
-static uint64_t end_of_exclusive(const CodeSource *source, uint64_t start) {
-  for (uint64_t pc = start;
-       (pc - start) / AARCH64_BYTES < LONGEST_EXCLUSIVE && holds_instruction(source, pc);
-       pc += AARCH64_BYTES) {
+ * the copy must add nothing there. GCC often puts the store behind a taken branch. */
+static Exclusive find_exclusive(const CodeSource *source, uint64_t pc, unsigned room,
+                                bool may_branch) {
+  Exclusive by_turn = {0};
+  for (; room && holds_instruction(source, pc); pc += AARCH64_BYTES, room--) {
     uint32_t word = word_at(pc);
     Aarch64Flow flow = aarch64_decode(word).flow;
     bool stays_as_it_is = flow == AARCH64_CONDITIONAL
-                              ? !tests_x28(word)
+                              ? may_branch && !tests_x28(word)
                               : flow == AARCH64_ONWARD && !may_name(word, X28) &&
                                     !is(word, ADDRESS) && !is(word, LITERAL_LOAD);
     if (!stays_as_it_is || must_run_in_place(source, word, pc))
-      return 0;
+      break;
     if (is_exclusive(word) && !is_exclusive_load(word))
-      return pc + AARCH64_BYTES;
+      return (Exclusive){.end = pc + AARCH64_BYTES};
+    if (flow == AARCH64_CONDITIONAL && !by_turn.end)
+      by_turn = (Exclusive){pc, find_exclusive(source, target_at(pc), room - 1, false).end};
   }
-  return 0;
+  return by_turn;
 }
 
 /* --- Instructions that go on to the next --- */
@@ -319,11 +331,32 @@ static bool can_copy(Run *run, uint64_t pc) {
   if (!holds_instruction(run->source, pc))
     return false;
   uint32_t word = word_at(pc);
-  if (pc < run->exclusive_end)
+  if (run->exclusive.end)
     return true;
   if (is_exclusive_load(word))
-    run->exclusive_end = end_of_exclusive(run->source, pc);
-  return is_exclusive(word) ? pc < run->exclusive_end : !must_run_in_place(run->source, word, pc);
+    run->exclusive = find_exclusive(run->source, pc, LONGEST_EXCLUSIVE, true);
+  return is_exclusive(word) ? run->exclusive.end != 0 : !must_run_in_place(run->source, word, pc);
+}
+
+/* The copy goes on at the branch's target, which this returns. */
+static uint64_t put_turn(Writer *writer, uint64_t pc) {
+  put_conditional_exit(writer, inverted(word_at(pc)),
+                       (Exit){.kind = EXIT_ONWARD, .pc = pc + AARCH64_BYTES});
+  return target_at(pc);
+}
+
+/* Only now can the turn be logged. */
+static void end_exclusive(Run *run) {
+  Writer *writer = &run->writer;
+  uint64_t turn = run->exclusive.turn;
+  if (turn) {
+    begin_logging(writer, run->exclusive.end);
+    put_entry(writer,
+              entry_for(run, AARCH64_JUMP, turn, source_address(run->source, target_at(turn))));
+    put_load(writer, X0, X28, SPILL_ENTERING);
+  }
+  writer->cache->newest_exits = writer->cache->exit_count; /* so that no link cuts the sequence */
+  run->exclusive = (Exclusive){0};
 }
 
 /* Returns whether execution can go on to the next instruction. */
@@ -353,11 +386,15 @@ void arch_translate(CodeCache *cache, const CodeSource *source, uint64_t pc) {
   put_load(&run.writer, X0, X28, SPILL_ENTERING);
   reserve_relays(&run.writer);
   bool goes_on = true;
-  for (int i = 0; goes_on && (i < MAX_RUN_INSTRUCTIONS || pc < run.exclusive_end); i++) {
+  for (int i = 0; goes_on && (i < MAX_RUN_INSTRUCTIONS || run.exclusive.end); i++) {
+    if (pc == run.exclusive.turn) {
+      pc = put_turn(&run.writer, pc);
+      continue;
+    }
     goes_on = put_instruction(&run, pc);
-    if (pc < run.exclusive_end) /* so that no link cuts the run short here */
-      cache->newest_exits = cache->exit_count;
     pc += AARCH64_BYTES;
+    if (pc == run.exclusive.end)
+      end_exclusive(&run);
   }
   if (goes_on)
     put_exit(&run.writer, (Exit){.kind = EXIT_ONWARD, .pc = pc});
