@@ -69,6 +69,7 @@ COMPILER_FLAGS = [
     ["-fprofile-sample-accurate"],
     ["-fcf-protection"],
 ]
+ON_AARCH64 = {"-fcf-protection": "-mbranch-protection=standard"}
 # lld is rare here, as LTO and layout files need it anyway.
 LINKERS = ["lld"] + ["bfd", "gold", "mold"] * 3
 ONE_THREAD = {"lld": ["-Wl,--threads=1"], "mold": ["-Wl,--no-threads,--no-fork"]}
@@ -88,6 +89,8 @@ TALLIED = {
 # In seconds of CPU time, so that a busy machine gives the same verdicts.
 REFERENCE_LIMIT, STEP_LIMIT = 0.05, 60
 SAMPLED_MILLISECONDS = 40  # several of the kernel's ticks
+if "QEMU_CPU" in os.environ:  # qemu is slow to start a program, and a burst sees little new code
+    REFERENCE_LIMIT, SAMPLED_MILLISECONDS = 0.2, 250
 
 
 class Failure(Exception):
@@ -97,6 +100,11 @@ class Failure(Exception):
 @functools.cache
 def llvm_major():
     return subprocess.check_output(["clang", "-dumpversion"], text=True).partition(".")[0]
+
+
+@functools.cache
+def is_aarch64():
+    return subprocess.check_output(["clang", "-dumpmachine"], text=True).startswith("aarch64")
 
 
 def runs_long(program):
@@ -123,6 +131,7 @@ class Trial:
         if enabled := [name for name in OPTIONAL if choosing.random() < 0.5]:
             self.options.append(f"enable={','.join(enabled)}")
         self.flags = [f for group in COMPILER_FLAGS if rng.random() < 0.15 for f in group]
+        self.flags = [ON_AARCH64.get(f, f) for f in self.flags] if is_aarch64() else self.flags
         self.flags += [rng.choice(["-O1", "-O2", "-O2", "-O2", "-O3", "-Os"])]
         self.drops_probes = not self.extras and rng.random() < 0.25
         self.compiler = ["clang", "-I/usr/include/csmith"] if self.is_c else ["clang++"]
