@@ -300,6 +300,7 @@ void profgen_judge(Profgen *profgen, Profile *profile) {
 bool profgen_fail_without_samples(Profgen *profgen, Error *error) {
   Binaries *binaries = &profgen->binaries;
   const char *seen = binaries_list_seen(binaries);
+  profgen->is_empty = true;
   if (!seen)
     return fail(error, "the recording has no samples");
   if (!binaries->all.count)

@@ -105,7 +105,8 @@ static bool record_window(const Generation *generation, Recorder *recorder, Wind
   window_files_note_written(files, written);
   if (done && profgen.quality.cpu_ns)
     print_cost(recording, profgen.quality);
-  if (!done && is_ready && !has_samples && recording->every_ns && recorder->has_started)
+  bool is_empty = !has_samples || (profgen.is_empty && !written.kept_samples);
+  if (!done && is_ready && is_empty && recording->every_ns && recorder->has_started)
     console_warn("no file for this window: %s", error.message);
   else if (!done)
     *has_failed = console_fail(&error);
