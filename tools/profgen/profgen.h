@@ -36,7 +36,7 @@ typedef struct Profgen {
    * all that it saw, and no file is opened. */
   RawSamples raw;
   bool is_raw;
-  bool is_empty; /* it has failed only because no sample counts for anything */
+  bool is_empty;              /* it has failed only because no sample counts for anything */
   VEC(const char *) warnings; /* for the user */
 } Profgen;
 
