@@ -16,7 +16,9 @@ endfunction()
 # A statically linked clang or lld lacks the two files of LLVM's C API that it never calls. They only
 # wrap C++ that it does have, so the plugin gets a private copy of the functions that it uses.
 function(afdo_bring_c_api plugin libdir bindir)
-  if(NOT EXISTS ${libdir}/libLLVMCore.a OR NOT EXISTS ${libdir}/libLLVMTarget.a)
+  if(CMAKE_CROSSCOMPILING) # the libraries at hand are for another processor
+    return()
+  elseif(NOT EXISTS ${libdir}/libLLVMCore.a OR NOT EXISTS ${libdir}/libLLVMTarget.a)
     message(WARNING "${libdir} lacks LLVM's static libraries, so the plugin for it will not load in "
                     "a statically linked clang or lld")
     return()
