@@ -94,6 +94,9 @@ void sections_choose(const PassRun *run) {
       LLVMSetSection(function, ".text");
     if (assumption != ASSUMES_NOTHING)
       keep_whole(&arena, function);
+    /* afdo-unwind cannot mend such a function, so its prologue must stay first. */
+    if (ir_has_attribute(function, ATTR_SIGN_WITH_PC))
+      shim_set_option(host_name(LLVM_SHRINK_WRAP), "false");
   }
   Values startup = {0};
   if (prof_summary_kind(run->module) == SUMMARY_SAMPLES)

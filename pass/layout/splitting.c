@@ -55,11 +55,20 @@ Assumption splitting_assembly_assumes(LLVMValueRef function) {
   return strictest;
 }
 
+/* On AArch64, an unwind entry says that its frame has the second key or tagged memory, and LLVM
+ * marks only the first piece's. The pc that has signed a return address cannot be given in another.
+ */
+static bool has_special_unwind_entry(LLVMValueRef function) {
+  return str_is(ir_attribute_value(function, ATTR_SIGNING_KEY), "b_key") ||
+         ir_has_attribute(function, ATTR_SANITIZE_MEMTAG) ||
+         ir_has_attribute(function, ATTR_SIGN_WITH_PC);
+}
+
 /* Under -fsplit-stack, the linker gives a large stack to a function that it sees call ordinary
  * code. It would not see the calls of a cold piece as the function's. */
 bool splitting_would_break(LLVMValueRef function) {
   if (LLVMGetGC(function) || has_unknown_personality(function) ||
-      ir_has_attribute(function, ATTR_SPLIT_STACK))
+      has_special_unwind_entry(function) || ir_has_attribute(function, ATTR_SPLIT_STACK))
     return true;
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
        block = LLVMGetNextBasicBlock(block))

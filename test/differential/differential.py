@@ -23,6 +23,7 @@ from pathlib import Path
 import absurd
 import c_programs
 import cxx_programs
+import unwind_rules
 
 PROFILES = ["true", "stale", "absurd"]
 INLINERS = ["priority", "replay", "none"]
@@ -274,6 +275,8 @@ class Trial:
         has_lto = self.lto != "no-lto"
         flags += [f"-Wl,{VERIFY_MACHINE_CODE},{COPY_REMARKS}" if has_lto else VERIFY_MACHINE_CODE]
         self.copies = self.compile("new", name, *flags, *self.more_flags).count("'machine code'")
+        if is_aarch64() and (faults := unwind_rules.faults(self.folder / name)):
+            raise Failure("\n".join(faults))
         self.expect(f"./{name}")
         self.cold_pieces = self.run("nm", name).count(".cold\n")
         if self.profile == "true" and "lines" not in self.extras:
@@ -293,6 +296,18 @@ class Trial:
                 names[address].add(name.partition(".")[0])
         return {name for group in names.values() if len(group) > 1 for name in group}
 
+    def inlined_into(self, functions, binary):
+        """Their callees that have no symbol, by the binary's exact profile."""
+        symbols = {name.partition(".")[0] for name in self.run("nm", "-j", binary).split()}
+        text = self.run("afdo", "merge", "--format=text", "-o-", f"{binary}.afdo")
+        found = set()
+        for context in re.findall(r"(?m)^\[(.*)\]", text):
+            frames = [re.match(r"[^.:]*", frame)[0] for frame in context.split(" @ ")]
+            owners = [frame for frame in frames if frame in symbols]
+            if owners and owners[-1] in functions:
+                found.add(frames[-1])
+        return found
+
     def add_up_copies(self, profile):
         """LLVM numbers the copies of a probe in the order of their blocks."""
         text = self.run("afdo", "merge", "--layout=flat", "--format=text", "-o-", profile)
@@ -307,11 +322,12 @@ class Trial:
         # ran before a throw loses its callers, back to wherever its sample starts. And one build
         # may fold away a block that has only probes.
         profiles = "mapped.afdo", "laid-out.afdo"
+        # Folded code has the probes of whichever function the layout puts first.
+        folded = self.folded_functions("mapped") | self.folded_functions("laid-out")
+        folded |= self.inlined_into(folded, "mapped") | self.inlined_into(folded, "laid-out")
         if "flow-sensitive" in self.extras:
             for profile in profiles:
                 self.add_up_copies(profile)
-        # Folded code has the probes of whichever function the layout puts first.
-        folded = self.folded_functions("mapped") | self.folded_functions("laid-out")
         if folded:
             names = "|".join(sorted(folded)).replace("$", "[$]")  # a lambda's name has one
             pattern = f"--exclude-function=^({names})($|[.])"

@@ -53,7 +53,8 @@ protected:
   }
 };
 
-constexpr char COPY_PASS[] = "afdo-copy", ARRANGE_PASS[] = "afdo-arrange";
+constexpr char COPY_PASS[] = "afdo-copy", ARRANGE_PASS[] = "afdo-arrange",
+               UNWIND_PASS[] = "afdo-unwind";
 
 } // namespace
 
@@ -64,4 +65,5 @@ bool shim_machine_pass_exists(const char *name) {
 void shim_add_machine_passes(void) {
   MachinePass<COPY_PASS, run_copy_pass>::follow(LLVM_AFTER_LAYOUT_PASS);
   MachinePass<ARRANGE_PASS, run_arrange_pass>::follow(LLVM_PASS_BEFORE_SPLITTING);
+  MachinePass<UNWIND_PASS, run_unwind_pass>::follow(LLVM_PASS_BEFORE_UNWIND_RULES);
 }

@@ -22,6 +22,8 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     /* Turned off in LLVM 18 by the first module with a profile. Later versions keep it for
      * instrumented profiles. It would refuse hot calls that we leave to LLVM's inliner. */
     [LLVM_COST_BENEFIT] = {HOST_OPTION, "inline-enable-cost-benefit-analysis", NULL},
+    /* Turned off by the first function that signs its return address with the pc. */
+    [LLVM_SHRINK_WRAP] = {HOST_OPTION, "enable-shrink-wrap", NULL},
     /* Only read. */
     [LLVM_HOT_CALL_THRESHOLD] = {HOST_OPTION, "hot-callsite-threshold", NULL},
     [LLVM_SAMPLE_PROFILE] = {HOST_OPTION, "sample-profile-file", NULL},
@@ -41,6 +43,7 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     /* Each is followed by a pass of ours. The first comes right after block placement. */
     [LLVM_AFTER_LAYOUT_PASS] = {HOST_MACHINE_PASS, "fentry-insert", NULL},
     [LLVM_PASS_BEFORE_SPLITTING] = {HOST_MACHINE_PASS, "machine-sanmd", NULL},
+    [LLVM_PASS_BEFORE_UNWIND_RULES] = {HOST_MACHINE_PASS, "branch-relaxation", NULL},
 
     /* Given the handlers of printer.cpp and notes.cpp. */
     [LLVM_X86_PRINTER] = {HOST_PRINTER, "x86-64", NULL},
@@ -71,6 +74,7 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [ATTR_SANITIZE_ADDRESS] = {HOST_ATTRIBUTE, "sanitize_address", NULL},
     [ATTR_SANITIZE_HWADDRESS] = {HOST_ATTRIBUTE, "sanitize_hwaddress", NULL},
     [ATTR_SANITIZE_MEMORY] = {HOST_ATTRIBUTE, "sanitize_memory", NULL},
+    [ATTR_SANITIZE_MEMTAG] = {HOST_ATTRIBUTE, "sanitize_memtag", NULL},
     [ATTR_SANITIZE_THREAD] = {HOST_ATTRIBUTE, "sanitize_thread", NULL},
     [ATTR_DONTCALL_ERROR] = {HOST_STRING, "dontcall-error", NULL},
     [ATTR_DONTCALL_WARN] = {HOST_STRING, "dontcall-warn", NULL},
@@ -83,6 +87,8 @@ static const HostRow ROWS[HOST_NAME_COUNT] = {
     [ATTR_PROFILE_SAMPLE_ACCURATE] = {HOST_STRING, "profile-sample-accurate", NULL},
     [ATTR_SAMPLE_PROFILE_SUFFIX_ELISION_POLICY] = {HOST_STRING,
                                                    "sample-profile-suffix-elision-policy", NULL},
+    [ATTR_SIGNING_KEY] = {HOST_STRING, "sign-return-address-key", NULL},
+    [ATTR_SIGN_WITH_PC] = {HOST_STRING, "branch-protection-pauth-lr", NULL},
     [ATTR_SPLIT_STACK] = {HOST_STRING, "split-stack", NULL},
     [ATTR_TARGET_FEATURES] = {HOST_STRING, "target-features", NULL},
     [ATTR_USE_SAMPLE_PROFILE] = {HOST_STRING, "use-sample-profile", NULL},

@@ -20,6 +20,7 @@ typedef enum HostName {
   LLVM_FS_PROFILE,
   LLVM_SIZE_BY_PROFILE,
   LLVM_COST_BENEFIT,
+  LLVM_SHRINK_WRAP,
   LLVM_HOT_CALL_THRESHOLD,
   LLVM_SAMPLE_PROFILE,
   LLVM_SAMPLE_REMAPPING,
@@ -30,6 +31,7 @@ typedef enum HostName {
   LLVM_VECTORIZE_PASS,
   LLVM_AFTER_LAYOUT_PASS,
   LLVM_PASS_BEFORE_SPLITTING,
+  LLVM_PASS_BEFORE_UNWIND_RULES,
   LLVM_X86_PRINTER,
   LLVM_AARCH64_PRINTER,
   LLVM_HASH_MISMATCH,
@@ -54,6 +56,7 @@ typedef enum HostName {
   ATTR_SANITIZE_ADDRESS,
   ATTR_SANITIZE_HWADDRESS,
   ATTR_SANITIZE_MEMORY,
+  ATTR_SANITIZE_MEMTAG,
   ATTR_SANITIZE_THREAD,
   ATTR_DONTCALL_ERROR,
   ATTR_DONTCALL_WARN,
@@ -65,6 +68,8 @@ typedef enum HostName {
   ATTR_NO_JUMP_TABLES,
   ATTR_PROFILE_SAMPLE_ACCURATE,
   ATTR_SAMPLE_PROFILE_SUFFIX_ELISION_POLICY,
+  ATTR_SIGNING_KEY,
+  ATTR_SIGN_WITH_PC,
   ATTR_SPLIT_STACK,
   ATTR_TARGET_FEATURES,
   ATTR_USE_SAMPLE_PROFILE,
@@ -113,7 +118,7 @@ void shim_suspend_splitting(void);
 bool shim_splitting_was_suspended(void);
 
 /* From now on, this process's code generators call pipeline_improve_machine_code() and then
- * arrange_blocks(). */
+ * arrange_blocks(), and mend the unwind rules of moved blocks. */
 void shim_add_machine_passes(void);
 
 /* From now on, this process emits split functions, probes and our notes rightly. */
