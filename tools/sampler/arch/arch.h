@@ -1,5 +1,5 @@
 /* All that the sampler asks of a processor. A port is a folder beside this file, named as CMake
- * names the processor, that defines what is declared here.
+ * names the processor, that defines what is declared here, but for what detour.c has.
  *
  * A `context` is the one given to a signal handler, and a change to it takes effect when the
  * handler returns. Apart from arch_start(), everything here may run between any two instructions of

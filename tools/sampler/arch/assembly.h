@@ -1,4 +1,5 @@
-/* What every port's assembly shares with C: the offsets of fields, and the labels of the switch. */
+/* What every port's assembly shares with C: the offsets of fields, and the labels of the switch
+ * and of the detour. */
 #ifndef AFDO_TOOLS_SAMPLER_ARCH_ASSEMBLY_H
 #define AFDO_TOOLS_SAMPLER_ARCH_ASSEMBLY_H
 
@@ -70,6 +71,9 @@ AGREE(offsetof(Detour, port), DETOUR_PORT);
 /* The switch, which each cache has a copy of. From its second label on, it has saved the registers.
  */
 extern const uint8_t switch_enter[], switch_dispatch[], switch_end[];
+
+/* In this order. The second is at the program's system call, and the third just behind it. */
+extern const uint8_t detour_start[], detour_call[], detour_returned[], detour_raise[], detour_end[];
 
 static inline const uint8_t *switch_in(const CodeCache *cache, const uint8_t *label) {
   return cache->code + ((uintptr_t)label - (uintptr_t)switch_enter);

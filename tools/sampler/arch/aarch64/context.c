@@ -14,9 +14,8 @@ enum {
 /* Bits of PSTATE. With the last, the next instruction signs with its own address. */
 static const uint64_t BRANCH_TYPE = 3 << 10, SINGLE_STEP = 1 << 21, PAC_MODIFIER = 1UL << 35;
 
-/* In detour.S, in this order, and guard.S. */
-extern const uint8_t detour_start[], detour_call[], detour_returned[], detour_raise[], detour_end[],
-    guard_return[];
+/* In guard.S and detour.S. */
+extern const uint8_t guard_return[];
 _Noreturn void enter_handler(int number, void *info, void *context, uint64_t frame_pointer,
                              SignalHandler *handler);
 
@@ -167,13 +166,6 @@ const uint8_t *arch_resume(CodeCache *cache, const Detour *detour) {
   memcpy(state->port, registers_of(context_in(detour)), SAVED_WORDS * sizeof *state->port);
   state->target = state->port[PORT_PC];
   return switch_in(cache, switch_dispatch);
-}
-
-DetourPart arch_detour_part(const ucontext_t *context) {
-  uint64_t pc = arch_pc(context);
-  if (pc < (uint64_t)detour_start || pc >= (uint64_t)detour_end)
-    return DETOUR_NONE;
-  return pc < (uint64_t)detour_raise ? DETOUR_CALLING : DETOUR_RAISING;
 }
 
 /* The program's own system call would have wiped the SVE registers, but ours must not. */

@@ -15,9 +15,8 @@ static const int IN_CONTEXT[REGISTER_COUNT] = {REG_RAX, REG_RCX, REG_RDX, REG_RB
                                                REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                                REG_R12, REG_R13, REG_R14, REG_R15};
 
-/* In detour.S, in this order. */
-extern const uint8_t detour_start[], detour_call[], detour_returned[], detour_left[],
-    detour_raise[], detour_end[];
+/* In detour.S. The label lies between detour_returned and detour_raise. */
+extern const uint8_t detour_left[];
 _Noreturn void enter_handler(int number, void *info, void *context, void *stack,
                              SignalHandler *handler);
 
@@ -92,13 +91,6 @@ const uint8_t *arch_resume(CodeCache *cache, const Detour *detour) {
   state->target = state->port[RCX] = detour->pc + SYSTEM_CALL_BYTES;
   state->port[R11] = state->port[PORT_FLAGS];
   return switch_in(cache, switch_dispatch);
-}
-
-DetourPart arch_detour_part(const ucontext_t *context) {
-  uint64_t pc = arch_pc(context);
-  if (pc < (uint64_t)detour_start || pc >= (uint64_t)detour_end)
-    return DETOUR_NONE;
-  return pc < (uint64_t)detour_raise ? DETOUR_CALLING : DETOUR_RAISING;
 }
 
 void arch_leave_detour(const Detour *detour, ucontext_t *context) {
