@@ -1,8 +1,9 @@
 /* What the sampler needs of the processor itself: its features, its clock, and saving its vector
  * registers. */
-#include "tools/sampler/arch/arch.h"
+#include "tools/sampler/arch/assembly.h"
 
 #include <cpuid.h>
+#include <string.h>
 
 enum { VECTOR_COMPONENTS = 0xe7 }; /* x87, SSE, AVX and AVX-512, which fit in a page */
 
@@ -24,6 +25,12 @@ SamplerProblem arch_start(void) {
   if (shadow_stack)
     return PROBLEM_SHADOW_STACK;
   return PROBLEM_NONE;
+}
+
+uint32_t arch_write_switch(CodeCache *cache) {
+  uint32_t size = (uint32_t)((uintptr_t)switch_end - (uintptr_t)switch_enter);
+  memcpy(cache->code, switch_enter, size);
+  return size;
 }
 
 void arch_copy_out(TraceEntry *to, const TraceEntry *from, uint32_t count) {
