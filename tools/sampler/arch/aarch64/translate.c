@@ -14,6 +14,7 @@ typedef struct Run {
   Writer writer;
   const CodeSource *source;
   bool loaded_stack;   /* the stack pointer, as longjmp and a switch of coroutines do */
+  bool has_prefix;     /* for the next instruction */
   Exclusive exclusive; /* the one that is being copied */
 } Run;
 
@@ -32,6 +33,10 @@ static const Pattern SVC = {0xffffffff, 0xd4000001};
 static const Pattern TESTS_FLAGS = {0xff000000, 0x54000000};
 static const Pattern EXCLUSIVE = {0x3ea00000, 0x08000000};
 static const Pattern EXCLUSIVE_PAIR = {0xbfa00000, 0x88200000};
+static const Pattern MULTIPLY_ADD = {0xff000000, 0x9b000000}; /* of 64 bits */
+static const Pattern SVE = {0x1e000000, 0x04000000};
+static const Pattern MOVPRFX = {0xfffffc00, 0x0420bc00};
+static const Pattern PREDICATED_MOVPRFX = {0xff3ee000, 0x04102000};
 static const Pattern MSR = {0xfff00000, 0xd5100000};
 static const Pattern MSR_NZCV = {0xffffffe0, 0xd51b4200};
 static const Pattern MSR_FPCR_OR_FPSR = {0xffffffc0, 0xd51b4400};
@@ -41,6 +46,9 @@ static const Pattern IN_PLACE[] = {
     {0xfff8f01f, 0xd500401f}, /* msr of a part of PSTATE, and smstart */
     {0xffffffe0, 0xd5233060}, /* tstart */
     {0xfb200c00, 0x19000400}, /* cpyp, setp and the rest, which the kernel restarts by address */
+    {0xffff0c00, 0x1ddf0000}, /* setgop and its kin, likewise */
+    {0xffffffdf, 0xd503205f}, /* wfe and wfi, which would sleep with the signals blocked, */
+    {0xffffffc0, 0xd5031000}, /* as wfet and wfit would */
     {0xffffbc00, 0xf83f9000}, /* ld64b and st64b, which name one register of eight, */
     {0xffe0ec00, 0xf820a000}, /* as st64bv does */
     {0xffffffff, 0xd50324ff}, /* These four use their own address to sign or check one: pacm, */
@@ -77,6 +85,11 @@ static bool is_exclusive(uint32_t word) {
 
 static bool is_exclusive_load(uint32_t word) {
   return is_exclusive(word) && aarch64_field(word, 22, 1);
+}
+
+/* A processor may do anything if the instruction that it is meant for does not come next. */
+static bool is_prefix(uint32_t word) {
+  return is(word, MOVPRFX) || is(word, PREDICATED_MOVPRFX);
 }
 
 /* A function's own `mov sp, x29` does not count, nor a large frame's size in x12 and up. libgcc's
@@ -139,10 +152,20 @@ static Indirect decode_indirect(uint32_t word, Aarch64Flow flow) {
   return found;
 }
 
+static bool holds_instruction(const CodeSource *source, uint64_t pc) {
+  return pc % AARCH64_BYTES == 0 && pc + AARCH64_BYTES <= source->code.end;
+}
+
+static bool takes_prefix(const CodeSource *source, uint64_t pc) {
+  return holds_instruction(source, pc) && is(word_at(pc), SVE) && !is_prefix(word_at(pc));
+}
+
 static bool must_run_in_place(const CodeSource *source, uint32_t word, uint64_t pc) {
   for (size_t i = 0; i < sizeof IN_PLACE / sizeof *IN_PLACE; i++)
     if (is(word, IN_PLACE[i]))
       return true;
+  if (is_prefix(word))
+    return !takes_prefix(source, pc + AARCH64_BYTES);
   Aarch64Branch branch = aarch64_decode(word);
   if (branch.flow == AARCH64_ONWARD) /* The thread pointer, for one, is the sampler's too. */
     return (is(word, MSR) && !is(word, MSR_NZCV) && !is(word, MSR_FPCR_OR_FPSR)) ||
@@ -151,10 +174,6 @@ static bool must_run_in_place(const CodeSource *source, uint32_t word, uint64_t 
     return !range_holds(source->code, aarch64_target(branch, word, pc));
   return branch.flow == AARCH64_TRAP ||
          (!branch.bits && !decode_indirect(word, branch.flow).is_known);
-}
-
-static bool holds_instruction(const CodeSource *source, uint64_t pc) {
-  return pc % AARCH64_BYTES == 0 && pc + AARCH64_BYTES <= source->code.end;
 }
 
 static bool tests_x28(uint32_t conditional) {
@@ -219,22 +238,30 @@ static void put_literal_load(Writer *writer, uint32_t word, uint64_t pc) {
   put_state_address(writer, writer->base);
 }
 
-static void put_onward(Run *run, uint32_t word, uint64_t pc) {
-  Writer *writer = &run->writer;
-  if (is(word, ADDRESS)) {
-    put_address(writer, word, pc);
-  } else if (is(word, LITERAL_LOAD)) {
-    put_literal_load(writer, word, pc);
-  } else {
-    if (may_name(word, X28))
-      lend_for(writer, word);
-    else if (may_name(word, writer->base) || is_exclusive(word))
-      take_x28_back(writer);
-    if (!writer->is_verbatim)
-      add_origin(writer, pc, true);
-    put(writer, word);
-    run->loaded_stack |= loads_stack_pointer(word);
+/* A prefix names no general register, and gets them ready for its instruction. */
+static void put_verbatim(Writer *writer, uint32_t word, uint64_t pc) {
+  uint32_t user = is_prefix(word) ? word_at(pc + AARCH64_BYTES) : word;
+  if (may_name(user, X28))
+    lend_for(writer, user);
+  else if (may_name(user, writer->base) || is_exclusive(user))
+    take_x28_back(writer);
+  if (!writer->is_verbatim) {
+    if (is(word, MULTIPLY_ADD)) /* After a load of ours, a Cortex-A53 may get it wrong (835769). */
+      put_nop(writer);
+    add_origin(writer, pc, true);
   }
+  put(writer, word);
+}
+
+static void put_onward(Run *run, uint32_t word, uint64_t pc) {
+  if (is(word, ADDRESS))
+    put_address(&run->writer, word, pc);
+  else if (is(word, LITERAL_LOAD))
+    put_literal_load(&run->writer, word, pc);
+  else
+    put_verbatim(&run->writer, word, pc);
+  run->loaded_stack |= loads_stack_pointer(word);
+  run->has_prefix = is_prefix(word);
 }
 
 /* --- Branches --- */
@@ -386,7 +413,8 @@ void arch_translate(CodeCache *cache, const CodeSource *source, uint64_t pc) {
   put_load(&run.writer, X0, X28, SPILL_ENTERING);
   reserve_relays(&run.writer);
   bool goes_on = true;
-  for (int i = 0; goes_on && (i < MAX_RUN_INSTRUCTIONS || run.exclusive.end); i++) {
+  for (int i = 0; goes_on && (i < MAX_RUN_INSTRUCTIONS || run.exclusive.end || run.has_prefix);
+       i++) {
     if (pc == run.exclusive.turn) {
       pc = put_turn(&run.writer, pc);
       continue;

@@ -58,7 +58,10 @@ void put_constant(Writer *writer, unsigned number, uint64_t value) {
       put(writer, MOVK | part << 21 | (uint16_t)value << 5 | number);
 }
 
+/* With adrp in the last two words of a page, a Cortex-A53 may use a wrong address (843419). */
 void put_state_address(Writer *writer, unsigned number) {
+  while (offset_of(writer) % STATE_BYTES >= STATE_BYTES - 2 * AARCH64_BYTES)
+    put_nop(writer);
   uint32_t pages = -(offset_of(writer) / STATE_BYTES + 1);
   put(writer, ADRP | aarch64_field(pages, 0, 2) << 29 | aarch64_field(pages, 2, 19) << 5 | number);
 }

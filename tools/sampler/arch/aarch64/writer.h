@@ -34,6 +34,10 @@ static inline void put(Writer *writer, uint32_t word) {
   *writer->at++ = word;
 }
 
+static inline void put_nop(Writer *writer) {
+  put(writer, 0xd503201f);
+}
+
 /* Of 64 bits, at an offset from a register. */
 void put_load(Writer *writer, unsigned number, unsigned base, unsigned offset);
 void put_store(Writer *writer, unsigned number, unsigned base, unsigned offset);
