@@ -81,6 +81,7 @@ static long take_action(int number, KernelAction action) {
   if (has_handler(&action) && action.flags & SA_ONSTACK)
     signal_stack_note_wanted();
   uint64_t was_ignored = ignored_signals();
+  atomic_thread_fence(memory_order_release); /* see actions_get() */
   actions[number] = action;
   if (ignored_signals() != was_ignored)
     install(sampler.signal);
@@ -182,8 +183,12 @@ KernelAction actions_in_kernel(int number) {
   return current;
 }
 
+/* Another thread may be setting it. The new handler must see what that one has made ready for it.
+ */
 KernelAction actions_get(int number) {
-  return actions[number];
+  KernelAction action = actions[number];
+  atomic_thread_fence(memory_order_acquire);
+  return action;
 }
 
 KernelAction actions_blank(void) {
