@@ -38,7 +38,7 @@ processor = Path("/proc/cpuinfo").read_text().split()
 is_emulated = "ARM_BUILD" in os.environ  # by tools/arm/user
 if is_emulated:
     arm_build = Path(os.environ["ARM_BUILD"])
-    config.name, machine, processor = "afdo-aarch64", "aarch64", ["sve", "paca", "bti"]
+    config.name, machine, processor = "afdo-aarch64", "aarch64", ["sve", "paca", "bti", "mte"]
     config.test_exec_root = str(arm_build / "test")
     config.environment["PATH"] = f"{arm_build / 'stand-ins'}:{config.environment['PATH']}"
     for name in "ARM_BUILD", "HOST_PATH", "QEMU_CPU":
@@ -47,7 +47,7 @@ if is_emulated:
     sampler = arm_build / sampler.name
 
 config.available_features.add(machine)
-config.available_features.update({"avx2", "sve", "paca", "bti"}.intersection(processor))
+config.available_features.update({"avx2", "sve", "paca", "bti", "mte"}.intersection(processor))
 if Path("/sys/kernel/mm/transparent_hugepage").exists():
     config.available_features.add("huge-pages")
 if os.geteuid() == 0 and not is_emulated:

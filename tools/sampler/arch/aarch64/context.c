@@ -7,6 +7,8 @@
 enum {
   STACK_ALIGNMENT = 16,
   SET_SHADOW_STACK_STATUS = 75, /* of prctl */
+  OVERLAYS_MAGIC = 0x504f4530,  /* POE_MAGIC */
+  SHORT_RECORD_BYTES = 16,      /* that one's, and the last one's */
   SAVED_WORDS = PORT_PSTATE + 1,
   SVE_BYTES = SVE_SIG_REGS_SIZE(LONGEST_VECTOR_BYTES / SVE_VQ_BYTES),
 };
@@ -16,7 +18,7 @@ static const uint64_t BRANCH_TYPE = 3 << 10, SINGLE_STEP = 1 << 21, PAC_MODIFIER
 
 /* In guard.S and detour.S. */
 extern const uint8_t guard_return[];
-_Noreturn void enter_handler(int number, void *info, void *context, uint64_t frame_pointer,
+_Noreturn void enter_handler(int number, void *info, void *context, uint64_t frame_record,
                              SignalHandler *handler);
 
 /* --- The records of a signal's frame, which follow its registers --- */
@@ -139,14 +141,20 @@ AGREE(sizeof(Frame), DETOUR_PORT_WORDS * sizeof(uint64_t));
 AGREE(DETOUR_PORT + offsetof(Frame, context.uc_sigmask), FRAME_MASK);
 AGREE(DETOUR_PORT + offsetof(Frame, context.uc_mcontext.regs), FRAME_REGISTERS);
 AGREE(DETOUR_PORT + offsetof(Frame, context.uc_mcontext.__reserved), FRAME_FPSIMD);
+AGREE(FRAME_FPSIMD + sizeof(struct fpsimd_context), FRAME_OVERLAYS);
 
 static ucontext_t *context_in(const Detour *detour) {
   return &((Frame *)detour->port)->context;
 }
 
-/* Behind the frame's one record, and the empty one that ends the list. */
+/* Without this record, some kernels up to 7.0 give each protection key arbitrary rights. */
+static Record *overlays_in(const Detour *detour) {
+  return (Record *)((char *)detour + FRAME_OVERLAYS);
+}
+
+/* Behind that, and the empty record that ends the list. */
 static void *sve_in(const Detour *detour) {
-  return (char *)first_record(context_in(detour)) + sizeof(struct fpsimd_context) + STACK_ALIGNMENT;
+  return (char *)overlays_in(detour) + 2UL * SHORT_RECORD_BYTES;
 }
 
 const uint8_t *arch_start_detour(CodeCache *cache, Detour *detour) {
@@ -155,6 +163,8 @@ const uint8_t *arch_start_detour(CodeCache *cache, Detour *detour) {
   saved[PORT_PC] = detour->pc + AARCH64_BYTES; /* for after a system call */
   memcpy(registers_of(context), saved, SAVED_WORDS * sizeof *saved);
   *first_record(context) = (Record){FPSIMD_MAGIC, sizeof(struct fpsimd_context)};
+  if (processor_has_overlays)
+    *overlays_in(detour) = (Record){OVERLAYS_MAGIC, SHORT_RECORD_BYTES};
   if (detour->signal && saved[PORT_HAS_SVE])
     memcpy(sve_in(detour), &saved[PORT_SVE], SVE_BYTES);
   saved[X19] = (uint64_t)detour;
@@ -171,8 +181,10 @@ const uint8_t *arch_resume(CodeCache *cache, const Detour *detour) {
 /* The program's own system call would have wiped the SVE registers, but ours must not. */
 void arch_leave_detour(const Detour *detour, ucontext_t *context) {
   mcontext_t *machine = &context->uc_mcontext;
-  uint64_t pc = machine->pc, x0 = machine->regs[X0];
+  uint64_t pc = machine->pc, x0 = machine->regs[X0], x8 = machine->regs[X8];
   memcpy(registers_of(context), registers_of(context_in(detour)), SAVED_WORDS * sizeof pc);
+  if (pc == (uint64_t)detour_call)
+    machine->regs[X8] = x8; /* which may be the call that the kernel restarts with */
   if (pc == (uint64_t)detour_returned)
     machine->regs[X0] = x0;
   if (pc < (uint64_t)detour_returned || pc >= (uint64_t)detour_raise) {
@@ -189,7 +201,8 @@ ucontext_t *arch_handlers_context(const ucontext_t *context) {
   return memory_at(context->uc_mcontext.regs[X2]);
 }
 
-/* The frame starts with the info. An extension of it is found by its address. */
+/* The frame starts with the info, and ends with a record of x29 and x30 for the chain of frames. An
+ * extension of it is found by its address. */
 _Noreturn void arch_move_signal_frame(siginfo_t *info, ucontext_t *context, uint64_t top,
                                       SignalHandler *handler) {
   uint64_t start = (uint64_t)info;
@@ -201,5 +214,5 @@ _Noreturn void arch_move_signal_frame(siginfo_t *info, ucontext_t *context, uint
     extension->datap += distance;
   memcpy(memory_at(start + distance), info, end - start);
   enter_handler(info->si_signo, memory_at(start + distance),
-                memory_at((uint64_t)context + distance), context->uc_mcontext.regs[X29], handler);
+                memory_at((uint64_t)context + distance), end + distance - 2 * sizeof end, handler);
 }

@@ -6,6 +6,7 @@
 #define SAVED(number) (FRAME_REGISTERS + 8 * (number))
 #define SIG_SETMASK 2
 #define SIGNAL_NUMBER_LIMIT 64
+#define POR_EL0 s3_3_c10_c2_4
 
 /* To the mask that x1 points to. It keeps the former one where x2 points. */
         .macro set_mask
@@ -74,7 +75,11 @@
         mrs x2, fpcr
         stp w1, w2, [x0], #8
         move_vectors stp, x0
-        strb wzr, [x19, #DETOUR_IS_UNDER_WAY]
+        ldr w0, [x19, #FRAME_OVERLAYS]
+        cbz w0, 1f
+        mrs x0, POR_EL0 /* only now, as the program's call may have been pkey_alloc */
+        str x0, [x19, #FRAME_OVERLAYS + 8]
+1:      strb wzr, [x19, #DETOUR_IS_UNDER_WAY]
         mov x8, #SYS_rt_sigreturn
         add sp, x19, #DETOUR_PORT
         svc #0
@@ -110,7 +115,7 @@
         .cfi_endproc
         .size arch_system_call, . - arch_system_call
 
-/* enter_handler(number, info, context, frame pointer, handler). The frame starts with the info.
+/* enter_handler(number, info, context, frame record, handler). The frame starts with the info.
  * Unwinders know it by the two instructions that the handler returns to, if no table covers them. */
         label enter_handler
         bti c

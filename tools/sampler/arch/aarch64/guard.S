@@ -4,7 +4,16 @@
 /* Offsets in a GuardState. */
 #define GUARD_SP 96
 #define GUARD_CALLS_LIBRARY 104
-#define GUARD_VECTORS 112
+#define GUARD_TAG_OVERRIDE 112
+#define GUARD_VECTORS 128
+
+        .arch armv8.5-a+memtag
+
+        .macro unless_tags label
+        adrp x5, processor_has_tags
+        ldrb w5, [x5, #:lo12:processor_has_tags]
+        cbz w5, \label
+        .endm
 
 /* Those that a function must preserve. */
         .macro move_registers how, base
@@ -16,7 +25,10 @@
         \how x29, x30, [\base, #80]
         .endm
 
-/* arch_run_guarded(guard, work, engine, pc, calls_library). The switch sees to the rest of SVE. */
+/* arch_run_guarded(guard, work, engine, pc, calls_library). The switch sees to the rest of SVE.
+ *
+ * The work runs without checks of memory tags. The kernel may report a wrong one only later, when
+ * it would pass for a fault of the program's. */
         .text
         .balign 4
         .type arch_run_guarded, %function
@@ -28,7 +40,11 @@
         tbz w4, #0, 1f
         add x5, x0, #GUARD_VECTORS
         move_vectors stp, x5
-1:      mov x19, x0
+1:      unless_tags 2f
+        mrs x5, tco
+        str x5, [x0, #GUARD_TAG_OVERRIDE]
+        msr tco, #1
+2:      mov x19, x0
         mov x5, x1
         mov x0, x2
         mov x1, x3
@@ -39,9 +55,12 @@
         label guard_return
         ldp x5, x4, [x0, #GUARD_SP]
         mov sp, x5
-        tbz w4, #0, 2f
+        tbz w4, #0, 3f
         add x5, x0, #GUARD_VECTORS
         move_vectors ldp, x5
-2:      move_registers ldp, x0
+3:      unless_tags 4f
+        ldr x5, [x0, #GUARD_TAG_OVERRIDE]
+        msr tco, x5
+4:      move_registers ldp, x0
         ret
         .size arch_run_guarded, . - arch_run_guarded

@@ -11,6 +11,8 @@ enum { CODE_LINE_SHIFT = 0, DATA_LINE_SHIFT = 16, NEEDS_NO_CLEANING = 28, NEEDS_
 static uint32_t cache_type;
 static bool has_sve;
 
+bool processor_has_tags, processor_has_overlays;
+
 bool processor_has_shadow_stack(void) {
   register uint64_t missing __asm__("x16") = 1;
   __asm__ volatile("hint #40" : "+r"(missing)); /* chkfeat, which an older processor skips */
@@ -18,10 +20,13 @@ bool processor_has_shadow_stack(void) {
 }
 
 SamplerProblem arch_start(void) {
+  const uint64_t permission_overlays = 1UL << 63; /* HWCAP2_POE */
   uint64_t type;
   __asm__("mrs %0, ctr_el0" : "=r"(type));
   cache_type = (uint32_t)type;
   has_sve = getauxval(AT_HWCAP) & HWCAP_SVE;
+  processor_has_tags = getauxval(AT_HWCAP2) & HWCAP2_MTE;
+  processor_has_overlays = getauxval(AT_HWCAP2) & permission_overlays;
   return processor_has_shadow_stack() ? PROBLEM_SHADOW_STACK : PROBLEM_NONE;
 }
 

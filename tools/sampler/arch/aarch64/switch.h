@@ -1,7 +1,7 @@
 /* What the port's C code and its assembly agree on.
  *
  * In a copy, x28 points to the log's next entry, and the program's x28 is in the state. Compilers
- * come to that register late, and no ABI gives it a meaning.
+ * come to that register late, and the ABI gives it no meaning.
  *
  * Every store needs a register for its address, and a copy has no other. So it puts the registers
  * that it borrows in the log's free entries. Only code that logs a branch uses the furthest of
@@ -31,6 +31,7 @@
 #define FRAME_MASK (DETOUR_PORT + 168)
 #define FRAME_REGISTERS (DETOUR_PORT + 312)
 #define FRAME_FPSIMD (DETOUR_PORT + 592)
+#define FRAME_OVERLAYS (FRAME_FPSIMD + 528) /* that record, or else the end of the list */
 
 #ifdef __ASSEMBLER__
 
@@ -74,6 +75,9 @@ typedef enum Borrowing {
 /* The switch's ways in for indirect branches, which borrow as BORROWS_FOR_BRANCH says. x0 has the
  * target, and the log's next entry lacks only that. */
 extern const uint8_t switch_look_up[], switch_other_stack[];
+
+/* Memory tagging (MTE), and protection keys (POE). */
+extern bool processor_has_tags, processor_has_overlays;
 
 /* Makes code that has just been written fit to run. */
 void processor_sync_code(const void *start, const void *end);
