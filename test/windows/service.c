@@ -73,11 +73,12 @@ static void take_step(const char *step) {
 }
 
 int main(int argc, char **argv) {
-  bool makes_threads = false, is_idle = false;
+  bool makes_threads = false, is_idle = false, leaves = false;
   for (int i = 1; i < argc; i++) {
     take_step(argv[i]);
     makes_threads |= !strcmp(argv[i], "threads");
     is_idle |= !strcmp(argv[i], "idle");
+    leaves |= !strcmp(argv[i], "leave");
   }
   alarm(120);
   signal(SIGHUP, on_hangup);
@@ -85,6 +86,8 @@ int main(int argc, char **argv) {
   FILE *file = fopen("pid.new", "w");
   if (!file || fprintf(file, "%d\n", getpid()) < 0 || fclose(file) != 0 || rename("pid.new", "pid"))
     abort();
+  if (leaves)
+    pthread_exit(NULL);
   while (!must_restart) {
     pthread_t thread;
     if (is_idle)

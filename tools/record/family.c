@@ -24,6 +24,7 @@ enum {
   FIELD_SYSTEM_TIME,
   FIELD_THREADS = 20,
   FIELD_STARTED = 22,
+  FIELD_MEMORY,
   FIELD_STACK = 28
 };
 
@@ -58,12 +59,31 @@ static pid_t read_stat(pid_t pid, Member *member) {
   for (int i = FIELD_PARENT; i <= FIELD_STACK; i++)
     fields[i] = strtoull(at, &at, 10);
   member->pid = pid;
+  member->thread = fields[FIELD_MEMORY] ? pid : 0;
   member->session = (pid_t)fields[FIELD_SESSION];
   member->started = fields[FIELD_STARTED];
   member->cpu_ms =
       (fields[FIELD_USER_TIME] + fields[FIELD_SYSTEM_TIME]) * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
   member->incarnation = key_extend(fields[FIELD_STACK], name_hash(str_from(member->name)));
   return has_exited && fields[FIELD_THREADS] <= 1 ? -1 : (pid_t)fields[FIELD_PARENT];
+}
+
+static bool has_memory(pid_t thread) {
+  Member found;
+  return read_stat(thread, &found) >= 0 && found.thread;
+}
+
+/* For a process whose first thread has ended. */
+static pid_t find_living_thread(pid_t pid) {
+  pid_t thread = 0;
+  DIR *folder = opendir(path_of((char[PATH_BYTES]){0}, pid, "task"));
+  for (const struct dirent *entry; !thread && folder && (entry = readdir(folder));) {
+    pid_t other = (pid_t)strtol(entry->d_name, NULL, 10);
+    thread = has_memory(other) ? other : 0;
+  }
+  if (folder)
+    closedir(folder);
+  return thread ? thread : pid;
 }
 
 /* The number at that place on a line of /proc/PID/status, or else the line's last. */
@@ -97,18 +117,19 @@ static void read_status(Member *member) {
       1U << (SIGSEGV - 1) | 1U << (SIGBUS - 1) | 1U << (SIGILL - 1) | 1U << (SIGFPE - 1);
   const uint64_t samplers = 1U << (SIGURG - 1) | 1UL << (SAMPLERS_OTHER_SIGNAL - 1);
   char text[TEXT_BYTES];
-  if (!read_text(member->pid, "status", text))
+  member->thread = member->thread ? member->thread : find_living_thread(member->pid);
+  if (!read_text(member->thread, "status", text))
     return;
   uint64_t caught = status_number(text, "\nSigCgt:", 0, 16),
-           mounts = inode_of(member->pid, "ns/mnt");
+           mounts = inode_of(member->thread, "ns/mnt");
   member->has_handlers = (caught & faults) == faults && caught & samplers;
-  member->own_pid = (pid_t)status_number(text, "\nNSpid:", LAST, 10);
+  member->own_pid = (pid_t)status_number(text, "\nNStgid:", LAST, 10);
   member->own_pid = member->own_pid ? member->own_pid : member->pid;
   Standing *standing = &member->standing;
   *standing = (Standing){.user = (uid_t)status_number(text, "\nUid:", 1, 10),
                          .group = (gid_t)status_number(text, "\nGid:", 1, 10),
-                         .pid_namespace = inode_of(member->pid, "ns/pid"),
-                         .root = mounts ? key_extend(mounts, inode_of(member->pid, "root")) : 0};
+                         .pid_namespace = inode_of(member->thread, "ns/pid"),
+                         .root = mounts ? key_extend(mounts, inode_of(member->thread, "root")) : 0};
   read_groups(text, standing);
   member->has_two_users = standing->user != status_number(text, "\nUid:", 0, 10);
   member->capabilities = status_number(text, "\nCapEff:", 0, 16);
@@ -314,15 +335,19 @@ void family_free(Family *family) {
 bool member_maps(const Member *member, const char *part, bool unknown) {
   InputFile maps;
   Error ignored;
-  if (!file_open(&maps, path_of((char[PATH_BYTES]){0}, member->pid, "maps"), &ignored))
+  if (!file_open(&maps, path_of((char[PATH_BYTES]){0}, member->thread, "maps"), &ignored))
     return unknown;
   bool has_it = str_contains(maps.bytes, part);
   file_close(&maps);
   return has_it;
 }
 
+bool member_is_readable(const Member *member) {
+  return has_memory(member->thread);
+}
+
 bool member_has_our_rights(const Member *member) {
-  Member we = {.pid = getpid()};
+  Member we = {.pid = getpid(), .thread = getpid()};
   read_status(&we);
   return member->standing.user == we.standing.user && !(we.capabilities & ~member->capabilities);
 }
@@ -335,7 +360,7 @@ Str member_variable(Arena *arena, const Member *member, const char *name) {
   InputFile file;
   Error ignored;
   Str value = str_from("");
-  if (!file_open(&file, path_of((char[PATH_BYTES]){0}, member->pid, "environ"), &ignored))
+  if (!file_open(&file, path_of((char[PATH_BYTES]){0}, member->thread, "environ"), &ignored))
     return value;
   for (size_t at = 0; at < file.bytes.length;) {
     Str entry = {file.bytes.data + at, strnlen(file.bytes.data + at, file.bytes.length - at)};

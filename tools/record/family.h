@@ -27,6 +27,8 @@ typedef struct Standing {
 
 typedef struct Member {
   pid_t pid, own_pid; /* the second is what it calls itself, in its own namespace */
+  pid_t
+      thread; /* whose folder in /proc shows its program and files, which an ended one's does not */
   pid_t session;
   uint64_t started; /* in ticks since boot */
   char name[32];
@@ -82,6 +84,9 @@ void family_free(Family *family);
 /* Whether one of its mappings has this in its name. `unknown` is returned if they cannot be read.
  */
 bool member_maps(const Member *member, const char *part, bool unknown);
+
+/* False once its `thread` has ended or is about to. What /proc has just told may then be wrong. */
+bool member_is_readable(const Member *member);
 
 /* Whether it has our user and our capabilities, which it needs to open our files in /proc. */
 bool member_has_our_rights(const Member *member);

@@ -46,7 +46,7 @@ bool obstacles_check(const Member *member, Error *error) {
         error,
         "it is setuid, or has changed only its effective user, so no one user may record it");
   char program[64];
-  snprintf(program, sizeof program, "/proc/%d/exe", member->pid);
+  snprintf(program, sizeof program, "/proc/%d/exe", member->thread);
   /* The mappings of a process that has changed its user are closed to that user too. */
   bool has_sampler =
       member_maps(member, "afdo-sampler", member->has_handlers) || program_has_sampler(program);

@@ -19,7 +19,7 @@ static int own_group_count;
 
 Vantage vantage_of(const Member *member) {
   char path[PATH_BYTES];
-  snprintf(path, sizeof path, "/proc/%d/root", member ? member->pid : getpid());
+  snprintf(path, sizeof path, "/proc/%d/root", member ? member->thread : getpid());
   int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
   return (Vantage){member ? member->standing : (Standing){.user = geteuid(), .group = getegid()},
                    root >= 0 ? root : open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)};

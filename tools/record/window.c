@@ -263,10 +263,11 @@ static void attend(Window *window, Member *member) {
   window->attended_count += member->is_attended;
   if (member->is_attended) {
     char link[64];
-    snprintf(link, sizeof link, "/proc/%d/exe", member->pid);
+    snprintf(link, sizeof link, "/proc/%d/exe", member->thread);
     hold_program(window, link);
     member->obstacle = NULL;
-  } else if (!member->obstacle || strcmp(member->obstacle, error.message) != 0) {
+  } else if ((!member->obstacle || strcmp(member->obstacle, error.message) != 0) &&
+             member_is_readable(member)) {
     member->obstacle = arena_printf(&window->arena, "%s", error.message);
   }
 }
