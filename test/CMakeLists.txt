@@ -31,16 +31,15 @@ foreach(source ${units})
   add_dependencies(unit-tests ${name})
 endforeach()
 
-# The part of that port which writes code is plain C, so it is tested on any processor.
+# The part of the AArch64 port that writes code is plain C, so it is tested on any processor. The
+# linter reads it in the build for AArch64.
 set(port ${PROJECT_SOURCE_DIR}/tools/sampler/arch/aarch64)
-llvm_map_components_to_libnames(disassembler AArch64Disassembler MCDisassembler)
-if(TARGET LLVM)
-  set(disassembler LLVM)
-endif()
-target_sources(aarch64_translate_test PRIVATE ${port}/link.c ${port}/translate.c ${port}/writer.c)
-target_compile_definitions(aarch64_translate_test PRIVATE DETOUR_PORT_WORDS=1)
+add_library(aarch64_copier OBJECT EXCLUDE_FROM_ALL ${port}/link.c ${port}/translate.c ${port}/writer.c)
+set_target_properties(aarch64_copier PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_compile_definitions(aarch64_copier PUBLIC DETOUR_PORT_WORDS=1)
 target_include_directories(aarch64_translate_test SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(aarch64_translate_test PRIVATE afdo_aarch64 ${disassembler})
+target_link_libraries(aarch64_translate_test PRIVATE aarch64_copier afdo_aarch64
+                      $<IF:$<TARGET_EXISTS:LLVM>,LLVM,LLVMAArch64Disassembler>)
 
 add_executable(perf_dump EXCLUDE_FROM_ALL tools/perf_dump.c)
 set_target_properties(perf_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
