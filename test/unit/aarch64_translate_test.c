@@ -209,8 +209,8 @@ static void make_program(unsigned spacing) {
                                  0xd63f0000 | first << 5};                     /* blr */
     const uint32_t others[] = {NOP, MADD | operands, MOVPRFX | operands, 0x58000000 /* ldr */};
     program[at] = (random_below(spacing) ? others : branches)[random_below(4)];
-    if (program[at] == (MOVPRFX | operands) && ++at < PROGRAM_WORDS)
-      program[at] = SVE_ADD | random_register() << 5 | first;
+    if (program[at] == (MOVPRFX | operands) && at + 1 < PROGRAM_WORDS)
+      program[++at] = SVE_ADD | random_register() << 5 | first;
   }
 }
 
