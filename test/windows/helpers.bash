@@ -29,6 +29,7 @@ await_second() {
 }
 
 leave() {
+  (($? == 0)) || [[ ! -e log ]] || cat log >&2
   end_service
   end_second
   [[ -z ${shared:-} ]] || rm -rf "$shared"

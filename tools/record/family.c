@@ -197,11 +197,16 @@ typedef struct Newcomer {
 
 typedef VEC(Newcomer) Newcomers;
 
+/* Its sampler may still have to tell of its birth. */
+static bool is_young(const Member *member, uint64_t now) {
+  return member->started + (uint64_t)sysconf(_SC_CLK_TCK) >= now;
+}
+
 /* A stranger never becomes a member, so only new ids are read. A young process is not yet taken for
- * one, as its sampler may still have to tell of its birth. */
+ * one. */
 static Newcomers find_newcomers(Family *family, Arena *arena, const Map *alive, Map *strangers) {
   Newcomers found = {0};
-  uint64_t now = ticks_since_boot(), youth = (uint64_t)sysconf(_SC_CLK_TCK);
+  uint64_t now = ticks_since_boot();
   DIR *folder = opendir("/proc");
   for (const struct dirent *entry; folder && (entry = readdir(folder));) {
     pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
@@ -212,7 +217,7 @@ static Newcomers find_newcomers(Family *family, Arena *arena, const Map *alive, 
     newcomer.parent = is_known ? -1 : read_stat(pid, &newcomer.member);
     if (newcomer.parent >= 0)
       vec_push(arena, &found, newcomer);
-    if (is_known || (newcomer.parent >= 0 && newcomer.member.started + youth < now))
+    if (is_known || (newcomer.parent >= 0 && !is_young(&newcomer.member, now)))
       map_slot(arena, strangers, (uint64_t)pid)->number = entry->d_ino;
   }
   if (folder)
@@ -307,6 +312,13 @@ void family_scan(Family *family) {
   family->stranger_arena = arena;
   family->strangers = strangers;
   family->births = (Map){0};
+}
+
+bool family_may_grow(const Family *family) {
+  for (uint32_t i = 0; i < family->strays.count; i++)
+    if (family->strays.items[i].is_alive && is_young(&family->strays.items[i], ticks_since_boot()))
+      return true;
+  return false;
 }
 
 static void start_afresh(Members members) {

@@ -76,6 +76,9 @@ void family_note_birth(Family *family, const Standing *witness, pid_t own_pid);
 /* Finds new members, and brings the old ones up to date. */
 void family_scan(Family *family);
 
+/* Whether a stray is so young that it may yet turn out to be a member. */
+bool family_may_grow(const Family *family);
+
 /* Forgets the dead, and what the caller has noted. CPU times count from now. */
 void family_renew(Family *family);
 

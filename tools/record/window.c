@@ -279,9 +279,19 @@ static void scan_family(Window *window) {
   family_scan(window->family);
 }
 
+/* The last member may have ended before its daemon could tell of its birth. */
+static void await_successor(Window *window) {
+  do {
+    usleep(SHORTEST_SCAN_NS / 1000);
+    scan_family(window);
+  } while (!window->family->alive_count && family_may_grow(window->family));
+}
+
 void window_attend(Window *window) {
   Family *family = window->family;
   scan_family(window);
+  if (!family->alive_count && window->recording->pid)
+    await_successor(window);
   for (uint32_t i = 0; i < family->members.count; i++)
     if (family->members.items[i].is_alive && !family->members.items[i].is_attended)
       attend(window, &family->members.items[i]);

@@ -183,8 +183,7 @@ KernelAction actions_in_kernel(int number) {
   return current;
 }
 
-/* Another thread may be setting it. The new handler must see what that one has made ready for it.
- */
+/* Another thread may be setting it, and its new handler must see what it has made ready. */
 KernelAction actions_get(int number) {
   KernelAction action = actions[number];
   atomic_thread_fence(memory_order_acquire);

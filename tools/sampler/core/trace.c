@@ -51,8 +51,8 @@ void trace_flush(Engine *engine) {
   ChannelSlot *slot = &session.channel->slots[burst->slot];
   uint32_t old = burst->header.entry_count, count = trace_entry_count(engine);
   arch_copy_out(slot->entries + old, engine->log, count - old);
-  atomic_thread_fence(
-      memory_order_release); /* as a window ends, the recorder takes what is there */
+  /* As a window ends, the recorder takes what is there. */
+  atomic_thread_fence(memory_order_release);
   slot->header.entry_count = burst->header.entry_count = count;
   engine->cache.state.log = engine->log;
 }
