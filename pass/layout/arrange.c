@@ -44,14 +44,19 @@ static void mark(LLVMValueRef function, const char *name, const char *value) {
   ir_set_mark(function, name, value);
 }
 
+bool arrange_is_left_to_llvm(const PassRun *run) {
+  ShimTarget *target = run->pipeline->target;
+  return shim_wants_block_sections(target) &&
+         !layout_file_is(str_from_shim(shim_section_list(target)));
+}
+
 void arrange_prepare(const PassRun *run, const Values *functions) {
+  if (arrange_is_left_to_llvm(run))
+    return;
   ShimTarget *target = run->pipeline->target;
   Str list = str_from_shim(shim_section_list(target));
-  bool has_layout = layout_file_is(list);
-  if (shim_wants_block_sections(target) && !has_layout) /* LLVM arranges the blocks itself */
-    return;
   Arena arena = {0};
-  Map entries = has_layout ? entries_by_name(&arena, run, list) : (Map){0};
+  Map entries = layout_file_is(list) ? entries_by_name(&arena, run, list) : (Map){0};
   bool splits = shim_splitting_was_suspended();
   if (prof_summary_kind(run->module) == SUMMARY_SAMPLES && shim_take_over_splitting(target))
     splits = true;

@@ -11,6 +11,9 @@
 #include "pass/ir/ir.h"
 #include "pass/plugin.h"
 
+/* As under a cluster file. arrange_prepare() then does nothing. */
+bool arrange_is_left_to_llvm(const PassRun *run);
+
 /* `functions` are those of the module that can be split without harm. */
 void arrange_prepare(const PassRun *run, const Values *functions);
 

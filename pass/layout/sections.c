@@ -3,6 +3,7 @@
 #include "pass/ir/prof.h"
 #include "pass/layout/arrange.h"
 #include "pass/layout/splitting.h"
+#include "pass/shim/machine_code.h"
 #include "support/map.h"
 
 #include <llvm-c/Comdat.h>
@@ -85,8 +86,14 @@ static void keep_whole(Arena *arena, LLVMValueRef function) {
     ir_set_function_metadata(function, "annotation", LLVMMDNodeInContext2(context, &mark, 1));
 }
 
+/* Under BTI some blocks must not leave, which only our own splitting knows. */
+static bool target_can_split(const PassRun *run, LLVMValueRef function) {
+  return !targets(run->module, "aarch64-") ||
+         (shim_can_split_aarch64(run->pipeline->target) &&
+          !(ir_has_attribute(function, ATTR_BRANCH_TARGETS) && arrange_is_left_to_llvm(run)));
+}
+
 void sections_choose(const PassRun *run) {
-  bool can_split = shim_can_split_aarch64() || !targets(run->module, "aarch64-");
   Arena arena = {0};
   FOR_EACH_DEFINITION (function, run->module) {
     Assumption assumption = splitting_assembly_assumes(function);
@@ -105,7 +112,7 @@ void sections_choose(const PassRun *run) {
     place(&arena, startup.items[i], "startup");
   Values movable = {0};
   FOR_EACH_DEFINITION (function, run->module)
-    if (!can_split || ir_has_section(function) || splitting_would_break(function) ||
+    if (!target_can_split(run, function) || ir_has_section(function) || splitting_would_break(function) ||
         splitting_assembly_assumes(function) != ASSUMES_NOTHING)
       keep_whole(&arena, function);
     else

@@ -60,6 +60,7 @@ Assumption splitting_assembly_assumes(LLVMValueRef function) {
  */
 static bool has_special_unwind_entry(LLVMValueRef function) {
   return str_is(ir_attribute_value(function, ATTR_SIGNING_KEY), "b_key") ||
+         ir_has_attribute(function, ATTR_PTRAUTH_RETURNS) ||
          ir_has_attribute(function, ATTR_SANITIZE_MEMTAG) ||
          ir_has_attribute(function, ATTR_SIGN_WITH_PC);
 }

@@ -2,8 +2,10 @@
 #include "pass/shim/machine_code.h"
 
 #include "pass/shim/host_patches/machine_passes.h"
+#include "pass/shim/host_patches/table.h"
 
 #include <llvm/CodeGen/BasicBlockSectionUtils.h>
+#include <llvm/CodeGen/MachineRegisterInfo.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -63,6 +65,23 @@ StringRef callee_of(const MachineInstr &instruction) {
   return "";
 }
 
+// On AArch64, a linker may take x16 to lengthen a branch. Where that is in use, LLVM comes back from
+// a cold piece through another register, and forgets that BTI then needs a pad at the destination.
+bool can_branch_back(const MachineBasicBlock &block) {
+  const MachineFunction &function = *block.getParent();
+  if (!function.getFunction().hasFnAttribute(host_name(ATTR_BRANCH_TARGETS)))
+    return true;
+  enum : uint8_t { DWARF_X16 = 16 };
+  const TargetRegisterInfo &registers = *function.getSubtarget().getRegisterInfo();
+  std::optional<MCRegister> x16 = registers.getLLVMRegNum(DWARF_X16, false);
+  for (const MachineBasicBlock *successor : block.successors())
+    if (!x16 || function.getRegInfo().isReserved(*x16) ||
+        any_of(successor->liveins(),
+               [&](const auto &live) { return registers.regsOverlap(live.PhysReg, *x16); }))
+      return false;
+  return true;
+}
+
 TargetOptions &options_of(ShimTarget *target) {
   return reinterpret_cast<TargetMachine *>(target)->Options;
 }
@@ -91,7 +110,7 @@ ShimBlock shim_block(ShimMachineFunction *code, uint32_t block) {
   return {own.getBBID() ? own.getBBID()->BaseID : 0,
           code->frequencies ? code->frequencies->getBlockProfileCount(&own).value_or(0) : 0,
           own.isEHPad(),
-          code->can_split && code->target.isMBBSafeToSplitToCold(own),
+          code->can_split && code->target.isMBBSafeToSplitToCold(own) && can_branch_back(own),
           code->successors[block].data(),
           static_cast<uint32_t>(code->successors[block].size())};
 }
@@ -129,6 +148,11 @@ void shim_arrange(ShimMachineFunction *code, const uint32_t *order, uint32_t kep
   function.RenumberBlocks(); // LLVM's later passes take the numbers for the order
   avoidZeroOffsetLandingPad(function);
   code->is_arranged = true;
+}
+
+bool shim_can_split_aarch64(ShimTarget *target) {
+  return LLVM_VERSION_MAJOR >= 22 &&
+         (!target || reinterpret_cast<TargetMachine *>(target)->getCodeModel() == CodeModel::Small);
 }
 
 bool shim_take_over_splitting(ShimTarget *target) {

@@ -17,7 +17,7 @@ typedef struct ShimBlock {
   uint32_t map_id; /* what a block map calls it, if one is being made */
   uint64_t count;  /* estimated; 0 if the function has no counts */
   bool is_landing_pad;
-  bool can_leave; /* the target can reach it in another section */
+  bool can_leave; /* the target can get to it in another section, and back */
   const uint32_t *successors;
   uint32_t successor_count;
 } ShimBlock;
@@ -52,6 +52,10 @@ void shim_arrange(ShimMachineFunction *code, const uint32_t *order, uint32_t kep
 bool shim_wants_block_sections(ShimTarget *target);
 bool shim_wants_block_map(ShimTarget *target);
 ShimText shim_section_list(ShimTarget *target);
+
+/* Whether LLVM gives unwind rules to the pieces of an AArch64 function, and lengthens the branches
+ * between them. Under -mcmodel=tiny and large, it takes any other section to be within reach. */
+bool shim_can_split_aarch64(ShimTarget *target);
 
 /* Turns off -fsplit-machine-functions for a target, which one thread has to itself. Returns whether
  * it was on. */

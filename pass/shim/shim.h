@@ -27,9 +27,6 @@ const char *shim_flag_value(const char *name);
 
 bool shim_has_flow_sensitive_discriminators(void);
 
-/* Whether this LLVM gives unwind rules to a piece of an AArch64 function. */
-bool shim_can_split_aarch64(void);
-
 /* Symbols that must stay, as with __attribute__((used)). */
 
 bool shim_is_marked_used(LLVMValueRef global);

@@ -250,7 +250,3 @@ bool shim_target_exists(const char *name) {
   return any_of(TargetRegistry::targets(),
                 [&](const Target &target) { return StringRef(name) == target.getName(); });
 }
-
-bool shim_can_split_aarch64(void) {
-  return LLVM_VERSION_MAJOR >= 22;
-}
