@@ -36,17 +36,7 @@ typedef struct CompileFlags {
 bool compile_flags_make(Arena *arena, const FlagRequest *request, CompileFlags *flags,
                         Error *error);
 
-/* Only what `recordable` and `huge_pages` ask for, for gcc or any other driver, as words for a
- * shell. */
-bool compile_flags_for_guests(Arena *arena, const FlagRequest *request, Str *text, Error *error);
-
-/* Arguments, up to a NULL, as one command for a shell. */
-const char *compile_flags_quote(Arena *arena, char **arguments);
-
-/* Words for a shell (of both steps, or of one), a configuration file for clang, or JSON. */
-typedef enum FlagForm { FORM_ALL, FORM_COMPILE, FORM_LINK, FORM_CONFIG, FORM_JSON } FlagForm;
-
-Str compile_flags_text(Arena *arena, const CompileFlags *flags, const Compiler *compiler,
-                       FlagForm form);
+/* Only what `recordable` and `huge_pages` ask for, for gcc or any other driver. */
+bool compile_flags_for_guests(Arena *arena, const FlagRequest *request, Words *link, Error *error);
 
 #endif

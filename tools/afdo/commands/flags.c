@@ -1,6 +1,6 @@
 /* afdo flags: print the flags that make a compiler use the plugin. */
 #include "tools/afdo/commands/shared_options.h"
-#include "tools/toolchain/compile_flags.h"
+#include "tools/toolchain/flag_text.h"
 #include "tools/toolchain/load_trial.h"
 
 #include <stdio.h>
@@ -138,17 +138,18 @@ static int print_flags(Invocation *call, const Request *whole) {
   if (!compile_flags_make(&call->arena, request, &flags, &error) ||
       !check_loading(&call->arena, whole, flags.plugin, &error))
     return console_fail(&error);
-  Str text = compile_flags_text(&call->arena, &flags, &request->compiler, form);
+  Str text = flag_text_make(&call->arena, &flags, &request->compiler, form);
   printf("%.*s\n", STR_ARG(text));
   return EXIT_DONE;
 }
 
 static int print_guest_flags(Invocation *call, const FlagRequest *request) {
-  Str text;
+  Words link;
   Error error;
-  if (!compile_flags_for_guests(&call->arena, request, &text, &error))
+  if (!compile_flags_for_guests(&call->arena, request, &link, &error))
     return console_fail(&error);
-  printf("%.*s\n", STR_ARG(text));
+  vec_push(&call->arena, &link, NULL);
+  puts(flag_text_quote(&call->arena, (char **)link.items));
   return EXIT_DONE;
 }
 
@@ -172,9 +173,8 @@ static int run(Invocation *call) {
   const char *here = file_absolute(&call->arena, ".");
   if (!request.flags.roots.count && !strchr(here, '\n'))
     vec_push(&call->arena, &request.flags.roots, here);
-  const char *compiler = call->operand_count == 1
-                             ? call->operands[0]
-                             : compile_flags_quote(&call->arena, call->operands);
+  const char *compiler =
+      call->operand_count == 1 ? call->operands[0] : flag_text_quote(&call->arena, call->operands);
   Error error;
   if (compiler_choose(&call->arena, compiler, request.llvm, &request.flags.compiler, &error))
     return print_flags(call, &request);

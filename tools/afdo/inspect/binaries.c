@@ -66,14 +66,6 @@ static bool add_named(Binaries *binaries, BinaryPath named, Error *error) {
   return added;
 }
 
-/* Objects and cores are ELF files too. */
-static bool starts_as_linked(int descriptor) {
-  Elf64_Ehdr header;
-  return pread(descriptor, &header, sizeof header, 0) == sizeof header &&
-         memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-         (header.e_type == ET_EXEC || header.e_type == ET_DYN);
-}
-
 static bool has_needed_sections(const Binaries *binaries, const Binary *binary) {
   return binary_file_with(binary, ".symtab") &&
          binary_file_with(binary, binaries->needs_probes ? ".pseudo_probe" : ".debug_info");
@@ -84,7 +76,7 @@ static bool add_found(Binaries *binaries, const char *path, Error *error) {
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0 && errno != EACCES)
     return fail_errno(error, path, "open");
-  if (descriptor >= 0 && !starts_as_linked(descriptor)) {
+  if (descriptor >= 0 && !elf_file_is_linked(descriptor)) {
     close(descriptor);
     return true;
   }

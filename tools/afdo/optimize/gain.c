@@ -4,8 +4,8 @@
 #include "support/file.h"
 #include "support/text.h"
 #include "tools/compare/comparison.h"
+#include "tools/profgen/binary/elf_file.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <math.h>
@@ -19,13 +19,10 @@ enum { PLAIN = 1, OPTIMIZED = 2 };
 static const double PRECISION = 0.01;
 
 static bool is_linked(const char *path) {
-  Elf64_Ehdr header;
   int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0)
     return false;
-  bool is_it = read(file, &header, sizeof header) == sizeof header &&
-               memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-               (header.e_type == ET_EXEC || header.e_type == ET_DYN);
+  bool is_it = elf_file_is_linked(file);
   close(file);
   return is_it;
 }

@@ -78,6 +78,13 @@ void elf_file_close(ElfFile *file) {
   *file = (ElfFile){0};
 }
 
+bool elf_file_is_linked(int descriptor) {
+  Elf64_Ehdr header;
+  return pread(descriptor, &header, sizeof header, 0) == sizeof header &&
+         memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+         (header.e_type == ET_EXEC || header.e_type == ET_DYN);
+}
+
 BuildId elf_file_build_id(const ElfFile *file) {
   const void *bytes;
   ssize_t length = dwelf_elf_gnu_build_id(file->elf, &bytes);

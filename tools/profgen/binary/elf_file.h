@@ -22,6 +22,9 @@ bool elf_file_open(ElfFile *file, const char *path, Error *error);
 bool elf_file_take(ElfFile *file, int descriptor, const char *path, Error *error);
 void elf_file_close(ElfFile *file);
 
+/* Whether a file starts as a program or a library does. Objects and cores are ELF files too. */
+bool elf_file_is_linked(int descriptor);
+
 BuildId elf_file_build_id(const ElfFile *file);
 
 /* True of a debug file. Its segments do not tell: they may keep their notes, or their sizes. */
