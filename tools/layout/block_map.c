@@ -103,7 +103,6 @@ bool block_map_read(Arena *arena, Str section, BlockMap *map, Error *error) {
   return true;
 }
 
-/* A block that LLVM has added since, as it may to lengthen a branch, keeps the key 0. */
 static void give_keys(BlockMap *map, MappedFunction *function, const KeyedFunction *keyed) {
   Arena scratch = {0};
   Map by_id = {0};
@@ -125,6 +124,11 @@ bool block_map_read_keys(Arena *arena, Str section, BlockMap *map, Error *error)
       give_keys(map, &map->functions.items[entry->function], &all.items[i]);
   }
   return true;
+}
+
+bool block_map_is_added(const BlockMap *map, uint32_t block) {
+  MappedFunction function = map->functions.items[map->blocks.items[block].function];
+  return function.has_keys && block != function.first && !map->blocks.items[block].key;
 }
 
 const MachineBlock *block_map_find(const BlockMap *map, uint64_t address) {

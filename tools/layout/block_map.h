@@ -15,7 +15,7 @@ typedef struct MachineBlock {
   uint32_t id;       /* what a cluster file calls it; the entry is 0 */
   uint32_t function; /* its index in BlockMap.functions */
   bool falls_through;
-  uint64_t key; /* what a layout file calls it, if its function has keys */
+  uint64_t key; /* what a layout file calls it, or 0 */
 } MachineBlock;
 
 typedef struct MappedFunction {
@@ -34,6 +34,10 @@ bool block_map_read(Arena *arena, Str section, BlockMap *map, Error *error);
 
 /* Adds the keys from the contents of BLOCK_KEYS_SECTION. */
 bool block_map_read_keys(Arena *arena, Str section, BlockMap *map, Error *error);
+
+/* Whether LLVM has added the block after ordering the others, as it does on AArch64 to lengthen a
+ * branch between pieces. Such a block has no key, and no later build can be asked to place it. */
+bool block_map_is_added(const BlockMap *map, uint32_t block);
 
 /* NULL in padding, and in code that has no map. */
 const MachineBlock *block_map_find(const BlockMap *map, uint64_t address);

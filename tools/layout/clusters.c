@@ -34,6 +34,25 @@ static Indexes choose_order(Arena *arena, const Problem *problem, Clusters *clus
   return order;
 }
 
+/* Maps each block that only lengthens a branch to 1 + the block that it went on to. */
+static Map find_ways_on(Arena *arena, const Activity *activity) {
+  Map ways = {0};
+  for (uint32_t i = 0; i < activity->edges.count; i++) {
+    Jump edge = activity->edges.items[i];
+    if (block_map_is_added(&activity->map, edge.from))
+      map_slot(arena, &ways, edge.from)->number = edge.to + 1;
+  }
+  return ways;
+}
+
+/* The longest way has a jump to the piece's end, a spill of x16, its reload and a jump onward. */
+static uint32_t pass_added_blocks(const Map *ways, uint32_t block) {
+  enum { LONGEST_WAY = 4 };
+  for (unsigned i = 0; i < LONGEST_WAY && map_find(ways, block); i++)
+    block = (uint32_t)map_number(ways, block) - 1;
+  return block;
+}
+
 static Problem *pose_problems(Arena *arena, const Activity *activity) {
   const BlockMap *map = &activity->map;
   Problem *problems = NEW_ARRAY(arena, Problem, map->functions.count);
@@ -41,14 +60,18 @@ static Problem *pose_problems(Arena *arena, const Activity *activity) {
   for (uint32_t i = 0; i < map->blocks.count; i++) {
     MachineBlock block = map->blocks.items[i];
     Problem *problem = &problems[block.function];
-    if (!activity->ran[i] && problem->blocks.count)
+    if ((!activity->ran[i] && problem->blocks.count) || block_map_is_added(map, i))
       continue;
     numbers[i] = problem->blocks.count;
     vec_push(arena, &problem->blocks, i);
     vec_push(arena, &problem->sizes, (uint32_t)count_max(block.size, 1));
   }
+  Map ways = find_ways_on(arena, activity);
   for (uint32_t i = 0; i < activity->edges.count; i++) {
     Jump edge = activity->edges.items[i];
+    edge.to = pass_added_blocks(&ways, edge.to);
+    if (block_map_is_added(map, edge.from) || block_map_is_added(map, edge.to))
+      continue;
     vec_push(arena, &problems[map->blocks.items[edge.from].function].jumps,
              (Jump){numbers[edge.from], numbers[edge.to], edge.count});
   }
@@ -61,7 +84,7 @@ static void measure(Arena *arena, const Activity *activity, MappedFunction funct
     const MachineBlock *block = &activity->map.blocks.items[i];
     bool ran = activity->ran[i] || i == function.first;
     *(ran ? &cluster->bytes : &cluster->cold_bytes) += block->size;
-    if (!ran && function.has_keys)
+    if (!ran && block->key)
       vec_push(arena, &cluster->layout.idle, block->key);
   }
 }
