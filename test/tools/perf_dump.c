@@ -14,6 +14,7 @@ void out_of_memory(void) {
 static void on_map(IGNORED void *self, IGNORED const MapEvent *event) {}
 static void on_fork(IGNORED void *self, IGNORED uint32_t parent, IGNORED uint32_t child) {}
 static void on_exec(IGNORED void *self, IGNORED uint32_t pid) {}
+static void on_machine(IGNORED void *self, IGNORED Str name) {}
 
 static void on_sample(IGNORED void *self, IGNORED uint32_t pid, Sample *sample) {
   for (uint32_t i = 0; i < sample->branch_count; i++)
@@ -27,9 +28,10 @@ int main(int argc, char **argv) {
   Error error;
   if (argc != 2)
     return 2;
-  bool read = stream_open(&stream, argv[1], &error) &&
-              perf_data_read(&stream, (EventSink){NULL, on_map, on_fork, on_exec, on_sample},
-                             &damage, &error);
+  bool read =
+      stream_open(&stream, argv[1], &error) &&
+      perf_data_read(&stream, (EventSink){NULL, on_map, on_fork, on_exec, on_sample, on_machine},
+                     &damage, &error);
   stream_close(&stream);
   if (!read)
     fprintf(stderr, "%s\n", error.message);

@@ -49,7 +49,7 @@ void profgen_warn(Profgen *profgen, const char *format, ...) {
 static uint32_t take_binary(Profgen *profgen, Binary *binary) {
   Error error;
   if (!call_probes_recover(binary, &error))
-    profgen_warn(profgen, "%s; so its profile has no calls between functions", error.message);
+    profgen_warn(profgen, "%s. Its profile lacks calls between functions", error.message);
   body_names_add(&profgen->body_names, binary);
   return binaries_add(&profgen->binaries, binary);
 }

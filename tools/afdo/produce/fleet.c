@@ -44,6 +44,7 @@ bool fleet_is_asked_for(const Generation *generation, char **recordings) {
 typedef struct Named {
   BinaryPath paths;
   BuildId id;
+  unsigned machine;
 } Named;
 
 typedef struct Window {
@@ -78,7 +79,7 @@ static bool add_named(Fleet *fleet, BinaryPath paths, Error *error) {
   Binary binary;
   bool opened = binary_open(&binary, paths.path, paths.debug_path, error);
   if (opened) {
-    vec_push(&fleet->arena, &fleet->named, (Named){paths, binary.build_id});
+    vec_push(&fleet->arena, &fleet->named, (Named){paths, binary.build_id, binary.machine});
     binary_index_add_file(&fleet->index, paths.path);
     if (paths.debug_path)
       binary_index_add_file(&fleet->index, paths.debug_path);
@@ -105,6 +106,19 @@ static bool is_meant(const Fleet *fleet, const Named *named, const RawFile *file
           str_equal(raw_file_name(str_from(named->paths.path)), raw_file_name(file->path)));
 }
 
+static const char *describe_misfit(Fleet *fleet, const RawFile *file, const char *path,
+                                   unsigned machine) {
+  return arena_printf(&fleet->arena, "it ran on %s, and %s is for %s",
+                      binary_machine_name(file->machine), path, binary_machine_name(machine));
+}
+
+static bool names_only_other_machines(const Fleet *fleet, const RawFile *file) {
+  for (uint32_t i = 0; i < fleet->named.count; i++)
+    if (fleet->named.items[i].machine == file->machine)
+      return false;
+  return fleet->named.count;
+}
+
 static const char *check_usable(Fleet *fleet, Release *release, const RawFile *file) {
   Binary binary;
   Error error;
@@ -112,7 +126,7 @@ static const char *check_usable(Fleet *fleet, Release *release, const RawFile *f
   bool usable = binary_open(&binary, path, release->paths.debug_path, &error);
   release->has_probes = usable && binary_file_with(&binary, ".pseudo_probe");
   if (usable && binary.machine != file->machine)
-    usable = fail(&error, "%s is for another kind of processor", path);
+    usable = fail(&error, "%s", describe_misfit(fleet, file, path, binary.machine));
   else if (usable && !binary_file_with(&binary, ".symtab"))
     usable = fail(&error, "%s has been stripped, and no debug file for it was found", path);
   else if (usable && !release->has_probes &&
@@ -141,6 +155,9 @@ static const char *find_release(Fleet *fleet, Release *release, const RawFile *f
     return arena_printf(&fleet->arena,
                         "only its debug file %s was found, and the code is needed too",
                         release->paths.debug_path);
+  if (names_only_other_machines(fleet, file))
+    return describe_misfit(fleet, file, fleet->named.items[0].paths.path,
+                           fleet->named.items[0].machine);
   return has_id ? "it was not found" : "it has no build id, so name it with --binary";
 }
 

@@ -9,6 +9,12 @@
 #include <string.h>
 #include <zlib.h>
 
+const char *binary_machine_name(unsigned machine) {
+  if (machine == EM_X86_64)
+    return "x86-64";
+  return machine == EM_AARCH64 ? "AArch64" : "another processor";
+}
+
 const ElfFile *binary_file_with(const Binary *binary, const char *section) {
   if (elf_file_find(&binary->file, section))
     return &binary->file;
@@ -163,6 +169,13 @@ static void note_marker(Binary *binary, Str name, uint64_t address) {
     binary->is_flow_sensitive = true;
 }
 
+/* mold names these as functions. Taken for such, they would hide where a call leads. */
+static bool is_plt_entry(Str name) {
+  Str function, suffix;
+  return str_split_last(name, '$', &function, &suffix) &&
+         (str_is(suffix, "plt") || str_is(suffix, "pltgot"));
+}
+
 /* Each function ends where its symbol says, within its segment. */
 static void read_symbols(Binary *binary, const ElfFile *file) {
   Elf_Scn *section = elf_file_find(file, ".symtab");
@@ -180,7 +193,7 @@ static void read_symbols(Binary *binary, const ElfFile *file) {
      */
     bool is_code = GELF_ST_TYPE(symbol.st_info) == STT_FUNC ||
                    (GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && name_of_whole(name).length);
-    if (is_code && room)
+    if (is_code && room && !is_plt_entry(name))
       vec_push(
           &binary->arena, &binary->functions,
           (Function){.start = start, .end = start + count_min(symbol.st_size, room), .name = name});

@@ -62,6 +62,9 @@ static inline bool binary_has_probes(const Binary *binary) {
   return binary->probes.probes.count != 0;
 }
 
+/* Of an ELF file's e_machine, for messages. */
+const char *binary_machine_name(unsigned machine);
+
 /* NULL outside every function, as in a PLT. */
 const Function *binary_function_at(const Binary *binary, uint64_t address);
 

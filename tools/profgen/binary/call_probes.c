@@ -11,6 +11,7 @@ typedef struct Recovery {
   DebugInfo info;
   VEC(PlacedProbe) found;
   Map inlinees; /* Bodies, by caller and site */
+  bool lacks_dwo;
 } Recovery;
 
 static void index_inlinees(Recovery *recovery) {
@@ -49,10 +50,14 @@ static const ProbeBody *find_inlinee(Recovery *recovery, const ProbeBody *caller
   return body;
 }
 
-/* NULL if some call of the inline stack has no probe. */
+/* NULL if the inline stack is not known, or some call of it has no probe. */
 static const ProbeBody *body_at(Recovery *recovery, const Function *function, uint64_t address) {
   Binary *binary = recovery->binary;
   const ProbeBody *body = probe_table_outer_body(&binary->probes, function->start, function->end);
+  if (body && !debug_info_knows_inlined_calls(&recovery->info, function->start)) {
+    recovery->lacks_dwo = true;
+    return NULL;
+  }
   InlinedCalls calls = debug_info_inlined_calls(&recovery->info, function->start, address);
   for (uint32_t i = 0; body && i < calls.count; i++) {
     Probe site;
@@ -91,8 +96,14 @@ bool call_probes_recover(Binary *binary, Error *error) {
   for (uint32_t i = 0; i < table->probes.count; i++)
     if (table->probes.items[i].kind != PROBE_BLOCK)
       return true;
-  if (!table->probes.count || !binary_file_with(binary, ".debug_info"))
+  if (!table->probes.count)
     return true;
+  if (!binary_file_with(binary, ".debug_info"))
+    return binary->machine == EM_X86_64 ||
+           fail(error,
+                "%s: it has no line table, which alone names the calls on AArch64; do not strip "
+                "it or build with -g0, or else name its --debug-file",
+                binary->path);
   Recovery recovery = {.binary = binary};
   bool opened = debug_info_open(&recovery.info, binary, error);
   if (opened) {
@@ -103,5 +114,9 @@ bool call_probes_recover(Binary *binary, Error *error) {
     vec_push(&binary->arena, &table->probes, recovery.found.items[i]);
   probe_table_index(&binary->arena, table);
   debug_info_close(&recovery.info);
-  return opened;
+  return opened && (!recovery.lacks_dwo ||
+                    fail(error,
+                         "%s: some .dwo files of its split DWARF cannot be read; keep them where "
+                         "they were compiled, or build without -gsplit-dwarf",
+                         binary->path));
 }

@@ -5,8 +5,8 @@
 
 #include "tools/profgen/binary/binary.h"
 
-/* Does nothing if the binary has call probes, no probes at all, or no debug information. Fails if
- * that cannot be read, and leaves the binary as it was. */
+/* Does nothing if the binary has call probes, or no probes at all. Fails if debug information that
+ * it needs is missing or cannot be read. The binary can still be used, with fewer calls or none. */
 bool call_probes_recover(Binary *binary, Error *error);
 
 #endif

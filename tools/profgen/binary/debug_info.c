@@ -177,6 +177,16 @@ static unsigned gcc_major_of(Str producer) {
   return str_to_number(str_take_until(&producer, "."), UINT16_MAX, &major) ? (unsigned)major : 0;
 }
 
+static void note_lacking_unit(DebugInfo *info, Dwarf_Die *skeleton) {
+  info->lacks_split_units = true;
+  const Function *past = info->binary->functions.items + info->binary->functions.count;
+  Dwarf_Addr base, start, end;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(skeleton, at, &base, &start, &end)) > 0;)
+    for (const Function *function = binary_function_at(info->binary, start);
+         function && function < past && function->start < end; function++)
+      map_slot(&info->arena, &info->in_lacking_units, function->start);
+}
+
 static void index_units(DebugInfo *info, const char *origin) {
   uint8_t type;
   Dwarf_Die die, split;
@@ -185,7 +195,8 @@ static void index_units(DebugInfo *info, const char *origin) {
     bool has_split = type == DW_UT_skeleton && can_open_split_unit(&info->arena, origin, &die) &&
                      dwarf_cu_info(handle, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
                      dwarf_tag(&split) == DW_TAG_compile_unit;
-    info->lacks_split_units |= type == DW_UT_skeleton && !has_split;
+    if (type == DW_UT_skeleton && !has_split)
+      note_lacking_unit(info, &die);
     Dwarf_Die *top = has_split ? &split : &die;
     const char *producer = text_attribute(top, DW_AT_producer);
     Unit *unit = NEW(&info->arena, Unit);
@@ -294,6 +305,10 @@ static const Scope *scope_of(DebugInfo *info, DescribedFunction *function) {
   if (!function->scope)
     function->scope = read_scope(info, &function->die, 0);
   return function->scope;
+}
+
+bool debug_info_knows_inlined_calls(const DebugInfo *info, uint64_t function) {
+  return map_find(&info->pieces, function) || !map_find(&info->in_lacking_units, function);
 }
 
 InlinedCalls debug_info_inlined_calls(DebugInfo *info, uint64_t function, uint64_t address) {

@@ -28,6 +28,7 @@ typedef struct DebugInfo {
   Map variants;    /* by the hash of a constructor's or destructor's name: what GCC 16 calls it */
   /* Why some functions may not be described: */
   bool lacks_split_units; /* a .dwo file could not be read */
+  Map in_lacking_units;   /* a set of the starts of the functions that such files are for */
   bool has_lost_probes;   /* a unit was compiled with probes, and its discriminators hold those */
 } DebugInfo;
 
@@ -45,6 +46,9 @@ typedef struct InlinedCall {
 } InlinedCall;
 
 typedef VEC(InlinedCall) InlinedCalls;
+
+/* False if the .dwo file that would tell cannot be read. */
+bool debug_info_knows_inlined_calls(const DebugInfo *info, uint64_t function);
 
 /* Outermost first. */
 InlinedCalls debug_info_inlined_calls(DebugInfo *info, uint64_t function, uint64_t address);

@@ -26,6 +26,7 @@ typedef struct EventSink {
   void (*fork)(void *self, uint32_t parent, uint32_t child);
   void (*exec)(void *self, uint32_t pid);
   void (*sample)(void *self, uint32_t pid, Sample *sample);
+  void (*machine)(void *self, Str name); /* as `uname -m` has it; first, if the recording says */
 } EventSink;
 
 #endif

@@ -8,9 +8,11 @@
  * more, a short function that ends in a jump to memcpy would pass for one. */
 #ifdef __aarch64__
 #define OWN_MACHINE_NAME "AArch64"
+#define OWN_MACHINE_UNAME "aarch64"
 enum { OWN_MACHINE = EM_AARCH64, OWN_CODE_ALIGNMENT = 4, OWN_LONGEST_STUB_BYTES = 12 };
 #else
 #define OWN_MACHINE_NAME "x86-64"
+#define OWN_MACHINE_UNAME "x86_64"
 enum { OWN_MACHINE = EM_X86_64, OWN_CODE_ALIGNMENT = 1, OWN_LONGEST_STUB_BYTES = 10 };
 #endif
 

@@ -1,5 +1,5 @@
 /* The container: a header, the events' attributes, the records, and last the "features", of which
- * only the build ids matter here. In a pipe, all of those are records. */
+ * only the build ids and the processor matter here. In a pipe, all of those are records. */
 #include "tools/profgen/readers/perf_data.h"
 
 #include "support/count.h"
@@ -69,13 +69,20 @@ static bool has_all_features(Reader *reader, uint64_t table, uint64_t features) 
   return all;
 }
 
-static void read_build_ids(Reader *reader, uint64_t table, uint64_t features) {
-  if (!(features >> FEATURE_BUILD_ID & 1))
-    return;
-  uint64_t earlier = (uint64_t)__builtin_popcountll(features & ((1 << FEATURE_BUILD_ID) - 1));
+/* Empty if the file lacks it. */
+static Str load_feature(Reader *reader, uint64_t table, uint64_t features, unsigned feature) {
+  if (!(features >> feature & 1))
+    return (Str){"", 0};
+  uint64_t earlier = (uint64_t)__builtin_popcountll(features & ((1 << feature) - 1));
   Cursor entry = {.bytes =
                       load(reader, (FileSection){table + earlier * SECTION_BYTES, SECTION_BYTES})};
-  Str list = load(reader, read_section(&entry));
+  return load(reader, read_section(&entry));
+}
+
+static void read_features(Reader *reader, uint64_t table, uint64_t features) {
+  perf_records_add_machine(&reader->records,
+                           load_feature(reader, table, features, FEATURE_MACHINE));
+  Str list = load_feature(reader, table, features, FEATURE_BUILD_ID);
   for (PerfRecord record; perf_take_record(&list, &record);) {
     record.type = RECORD_BUILD_ID;
     perf_records_add(&reader->records, record);
@@ -162,7 +169,7 @@ static bool read_file(Reader *reader, Error *error) {
       !end || !has_all_features(reader, end, features);
   reader->damage->cut_at = stream->size;
   if (end)
-    read_build_ids(reader, end, features);
+    read_features(reader, end, features);
   stream_seek(stream, data.offset);
   read_records(reader, end);
   return true;

@@ -257,6 +257,14 @@ static void add_build_id(PerfRecords *records, PerfRecord record) {
   map_slot(&records->arena, &records->build_ids, path_key(path))->pointer = copy;
 }
 
+void perf_records_add_machine(PerfRecords *records, Str feature) {
+  Cursor cursor = {.bytes = feature};
+  cursor_bytes(&cursor, 4); /* the length, with padding */
+  Str name = cursor_string(&cursor);
+  if (!cursor.problem)
+    records->sink.machine(records->sink.self, name);
+}
+
 static bool is_wanted(PerfRecord record) {
   /* A fork that perf made up for a running process is followed by that process's own mappings. */
   return record.type == PERF_RECORD_SAMPLE || record.type == PERF_RECORD_MMAP ||
@@ -282,6 +290,8 @@ void perf_records_add(PerfRecords *records, PerfRecord record) {
     perf_records_add_event(records, attributes, cursor_bytes(&cursor, cursor_left(&cursor)));
   } else if (record.type == RECORD_BUILD_ID) {
     add_build_id(records, record);
+  } else if (record.type == RECORD_FEATURE && word_at(record.body, 0) == FEATURE_MACHINE) {
+    perf_records_add_machine(records, (Str){record.body.data + 8, record.body.length - 8});
   } else if (record.type == PERF_RECORD_LOST) {
     records->lost_records = count_add(records->lost_records, word_at(record.body, 8));
   } else if (record.type == PERF_RECORD_LOST_SAMPLES && !(record.misc & MISC_FILTERED_BY_BPF)) {

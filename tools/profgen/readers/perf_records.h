@@ -15,11 +15,12 @@ enum {
   RECORD_BUILD_ID = 67,
   RECORD_FINISHED_ROUND = 68,
   RECORD_AUXTRACE = 71,
+  RECORD_FEATURE = 80,
   RECORD_COMPRESSED = 81,
   RECORD_COMPRESSED2 = 83,
 };
 
-enum { FEATURE_BUILD_ID = 2, MISC_BUILD_ID_SIZE = 1 << 15 };
+enum { FEATURE_BUILD_ID = 2, FEATURE_MACHINE = 6, MISC_BUILD_ID_SIZE = 1 << 15 };
 
 typedef struct PerfRecord {
   uint32_t type;
@@ -60,6 +61,9 @@ bool perf_take_record(Str *bytes, PerfRecord *record);
 
 /* `attributes` is a perf_event_attr of any size. `ids` is an array of 64-bit numbers. */
 void perf_records_add_event(PerfRecords *records, Str attributes, Str ids);
+
+/* `feature` is the contents of FEATURE_MACHINE. */
+void perf_records_add_machine(PerfRecords *records, Str feature);
 
 /* Records of unknown types are skipped, and damaged ones counted. */
 void perf_records_add(PerfRecords *records, PerfRecord record);

@@ -224,6 +224,9 @@ static bool parse_line(Parser *parser, Str line) {
     return take_chain_address(parser, text, true);
   if (text.length || !branches.length) /* only a line of branches goes on with a call stack */
     deliver(parser);
+  Str machine = whole;
+  if (str_take_prefix(&machine, "# arch : ")) /* from --header */
+    parser->sink.machine(parser->sink.self, str_trim(machine));
   if (!whole.length || whole.data[0] == '#')
     return true;
   if (str_contains(text, "PERF_RECORD_")) {

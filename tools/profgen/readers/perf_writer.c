@@ -5,6 +5,7 @@
 #include "tools/profgen/readers/perf_writer.h"
 
 #include "support/count.h"
+#include "tools/profgen/readers/own_machine.h"
 #include "tools/profgen/readers/perf_data.h"
 #include "tools/profgen/readers/perf_records.h"
 
@@ -35,7 +36,7 @@ static void write_header(Buffer *out, uint64_t data_bytes) {
   write_section(out, HEADER_BYTES, EVENT_BYTES);
   write_section(out, DATA_OFFSET, data_bytes);
   write_section(out, 0, 0); /* the names of events, which perf no longer reads */
-  const uint64_t features[4] = {1 << FEATURE_BUILD_ID};
+  const uint64_t features[4] = {1 << FEATURE_BUILD_ID | 1 << FEATURE_MACHINE};
   for (size_t i = 0; i < COUNT_OF(features); i++)
     buffer_u64(out, features[i]);
   const struct perf_event_attr event = {
@@ -249,9 +250,6 @@ void perf_writer_add(PerfWriter *writer, const BurstHeader *header,
 
 static void write_build_ids(PerfWriter *writer) {
   Buffer *out = &writer->buffer;
-  buffer_u64(out, DATA_OFFSET + writer->data_bytes + 16);
-  size_t size_at = out->length;
-  buffer_u64(out, 0);
   for (size_t i = 0; i < COUNT_OF(writer->is_used); i++) {
     const SeenFile *file = writer->map->segments[i].file;
     if (!writer->is_used[i] || !build_id_is_known(file->build_id))
@@ -263,12 +261,27 @@ static void write_build_ids(PerfWriter *writer) {
     write_path(out, file->path);
     end_record(writer, start);
   }
-  uint64_t size = htole64(out->length - size_at - 8);
+}
+
+/* A table of their sections comes first. The ids, whose size is not known yet, come last. */
+static void write_features(PerfWriter *writer) {
+  enum { TABLE_BYTES = 32, NAME_BYTES = 12, MACHINE_BYTES = 4 + NAME_BYTES };
+  static const char MACHINE[NAME_BYTES] = OWN_MACHINE_UNAME;
+  Buffer *out = &writer->buffer;
+  uint64_t contents = DATA_OFFSET + writer->data_bytes + TABLE_BYTES;
+  size_t size_at = out->length + 8;
+  write_section(out, contents + MACHINE_BYTES, 0);
+  write_section(out, contents, MACHINE_BYTES);
+  buffer_fixed(out, NAME_BYTES, 4);
+  buffer_append(out, (Str){MACHINE, NAME_BYTES});
+  size_t start = out->length;
+  write_build_ids(writer);
+  uint64_t size = htole64(out->length - start);
   memcpy(out->data + size_at, &size, sizeof size);
 }
 
 bool perf_writer_finish(PerfWriter *writer, bool keep, Error *error) {
-  write_build_ids(writer);
+  write_features(writer);
   flush(writer);
   if (!writer->failed && lseek(writer->file.descriptor, 0, SEEK_SET) < 0)
     writer->failed = !fail_errno(&writer->error, writer->file.path, "go back to the header");

@@ -84,6 +84,18 @@ static void add_to_any(Processes *processes, Process *any, Mapping mapping) {
   prepend(processes, &any->ours, mapping);
 }
 
+static void on_machine(void *self, Str name) {
+  Processes *processes = self;
+  if (str_is(name, "x86_64"))
+    processes->machine = EM_X86_64;
+  else if (str_is(name, "aarch64"))
+    processes->machine = EM_AARCH64;
+}
+
+static bool can_have_run(const Processes *processes, const Binary *binary) {
+  return !processes->machine || binary->machine == processes->machine;
+}
+
 static void on_map(void *self, const MapEvent *event) {
   Processes *processes = self;
   if (processes->launcher && event->pid == processes->launcher)
@@ -94,6 +106,8 @@ static void on_map(void *self, const MapEvent *event) {
                      .end = count_add(event->start, event->length),
                      .offset = event->offset,
                      .file = file};
+  if (file->binary && !can_have_run(processes, binaries_get(binaries, file->binary)))
+    processes->misfit = binaries_get(binaries, file->binary);
   if (file->binary && str_contains(event->path, KERNEL_MAPPING))
     place_kernel(binaries_get(binaries, file->binary), event, &mapping);
   processes->has_mappings = true;
@@ -194,7 +208,15 @@ static void on_sample(void *self, uint32_t pid, Sample *sample) {
 
 EventSink processes_sink(Processes *processes) {
   processes->stacks.binaries = &processes->profgen->binaries;
-  return (EventSink){processes, on_map, on_fork, on_exec, on_sample};
+  return (EventSink){processes, on_map, on_fork, on_exec, on_sample, on_machine};
+}
+
+const Binary *processes_misfit(const Processes *processes) {
+  const Binaries *binaries = &processes->profgen->binaries;
+  for (uint32_t i = 0; i < binaries->all.count; i++)
+    if (can_have_run(processes, binaries->all.items[i]))
+      return processes->misfit;
+  return binaries->all.count ? binaries->all.items[0] : NULL;
 }
 
 void processes_free(Processes *processes) {

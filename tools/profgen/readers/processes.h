@@ -16,11 +16,18 @@ typedef struct Processes {
   Arena arena;
   CallStacks stacks;
   Map by_pid;
+  unsigned machine;     /* of the recording, as in an ELF file; 0 if it is not known */
+  const Binary *misfit; /* was mapped, by its name, but is for another machine */
   bool has_mappings;
   uint64_t sample_count, matched_count;
 } Processes;
 
 EventSink processes_sink(Processes *processes);
+
+/* After reading: a binary that is taken for the recorded one, but cannot have run on that
+ * processor. Or NULL. */
+const Binary *processes_misfit(const Processes *processes);
+
 void processes_free(Processes *processes);
 
 #endif

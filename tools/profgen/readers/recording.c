@@ -67,6 +67,11 @@ static bool read_stream(Processes *processes, Stream *stream, Error *error) {
     read = perf_script_read(stream, processes_sink(processes), &damage, error);
   if (!read)
     return false;
+  const Binary *misfit = processes_misfit(processes);
+  if (misfit)
+    return fail(error, "%s: it was recorded on %s, and %s is for %s", stream->name,
+                binary_machine_name(processes->machine), misfit->path,
+                binary_machine_name(misfit->machine));
 
   if (damage.is_cut)
     profgen_warn(
