@@ -70,6 +70,11 @@ static bool make_command(const ClangStep *clang, const FlagRequest *request, Wor
   return true;
 }
 
+/* Outside `afdo optimize`, a user may record it on another machine. */
+static bool is_beyond_training(const ClangStep *clang) {
+  return clang->step->journal && clang->step->mode == MODE_RECORD && clang->work.is_foreign;
+}
+
 static FlagRequest request_for(const ClangStep *clang) {
   const ClangWork *work = &clang->work;
   const Step *step = clang->step;
@@ -77,7 +82,7 @@ static FlagRequest request_for(const ClangStep *clang) {
       step_request(step, clang->compiler, work->sources.count ? work->sources.items[0] : NULL);
   if (!work->sources.count)
     request.profile = NULL; /* each object names its own */
-  request.recordable = step->mode == MODE_RECORD && work->is_static;
+  request.recordable = step->mode == MODE_RECORD && work->is_static && !is_beyond_training(clang);
   bool may_add_lto = work->lto == LTO_NONE && step->mode == MODE_ON &&
                      !step_has_argument(step, "-fno-lto") && (!work->links || work->suits_lld);
   bool compiles_with_lto = may_add_lto && request.profile && work->optimizes;
@@ -105,6 +110,11 @@ static void tell_of_work(const ClangStep *clang) {
   if (clang->replaces && work->optimizes && step->journal)
     step_tell(step, ENTRY_NOTE, "%s stands in for %s, which cannot load the plugin",
               path_name(clang->compiler.program), path_name(step->program));
+  if (is_beyond_training(clang))
+    step_tell(step, ENTRY_NOTE,
+              "%s is for another processor, so --train cannot record it. Build it with afdo-clang, "
+              "record it there with 'afdo record --raw', and convert that here",
+              work->output);
   if (work->output)
     step_tell_path(step, ENTRY_MADE, work->output);
   for (uint32_t i = 0; step->root && i < work->inputs.count; i++) {

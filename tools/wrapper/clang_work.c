@@ -2,6 +2,7 @@
 
 #include "support/file.h"
 #include "support/path.h"
+#include "tools/wrapper/intercept/intercept.h"
 
 #include <elf.h>
 #include <fnmatch.h>
@@ -101,6 +102,7 @@ static void read_inputs(ClangWork *work) {
 static void read_link(Arena *arena, const Words *job, ClangWork *work) {
   work->links = true;
   work->is_static = words_have(job, "-static");
+  work->is_foreign = !words_have(job, NATIVE_EMULATION);
   work->suits_lld =
       matches(path_name(job->items[0]), "@(ld|*-ld|*lld*)") && !find_word(job, "@(-T*|--script*)");
   work->has_own_profile |= find_word(job, "--load-pass-plugin=*afdo.so") != NULL;

@@ -17,8 +17,9 @@ typedef struct ClangWork {
 
   bool links;
   bool is_static;
-  bool suits_lld; /* it names no other linker, and no script, whose rules may go by files' names */
-  Words inputs;   /* of the link: the objects and archives that exist already */
+  bool is_foreign; /* it links for another processor than this afdo runs on */
+  bool suits_lld;  /* it names no other linker, and no script, whose rules may go by files' names */
+  Words inputs;    /* of the link: the objects and archives that exist already */
 
   bool has_fat_input; /* one of those holds bitcode beside its machine code */
   /* One such that has been through `ld -r` or objcopy, which its bitcode knows nothing of; or NULL.

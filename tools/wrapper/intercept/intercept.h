@@ -31,10 +31,13 @@ typedef enum ToolKind {
   TOOL_OUR_LDC,
 } ToolKind;
 
+/* How the names of GCC start for this processor, and what a linker calls it. */
 #if defined(__aarch64__)
 #define NATIVE_PREFIX "aarch64-linux-gnu-"
+#define NATIVE_EMULATION "aarch64linux"
 #else
 #define NATIVE_PREFIX "x86_64-linux-gnu-"
+#define NATIVE_EMULATION "elf_x86_64"
 #endif
 
 static inline const char *tool_name(const char *path) {
