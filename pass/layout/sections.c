@@ -112,8 +112,8 @@ void sections_choose(const PassRun *run) {
     place(&arena, startup.items[i], "startup");
   Values movable = {0};
   FOR_EACH_DEFINITION (function, run->module)
-    if (!target_can_split(run, function) || ir_has_section(function) || splitting_would_break(function) ||
-        splitting_assembly_assumes(function) != ASSUMES_NOTHING)
+    if (!target_can_split(run, function) || ir_has_section(function) ||
+        splitting_would_break(function) || splitting_assembly_assumes(function) != ASSUMES_NOTHING)
       keep_whole(&arena, function);
     else
       vec_push(&arena, &movable, function);

@@ -65,8 +65,8 @@ StringRef callee_of(const MachineInstr &instruction) {
   return "";
 }
 
-// On AArch64, a linker may take x16 to lengthen a branch. Where that is in use, LLVM comes back from
-// a cold piece through another register, and forgets that BTI then needs a pad at the destination.
+// On AArch64, a linker may take x16 to lengthen a branch. Where that is in use, LLVM comes back
+// from a cold piece through another register, and forgets the landing pad that BTI then needs.
 bool can_branch_back(const MachineBasicBlock &block) {
   const MachineFunction &function = *block.getParent();
   if (!function.getFunction().hasFnAttribute(host_name(ATTR_BRANCH_TARGETS)))

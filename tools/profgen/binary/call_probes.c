@@ -100,10 +100,11 @@ bool call_probes_recover(Binary *binary, Error *error) {
     return true;
   if (!binary_file_with(binary, ".debug_info"))
     return binary->machine == EM_X86_64 ||
-           fail(error,
-                "%s: it has no line table, which alone names the calls on AArch64; do not strip "
-                "it or build with -g0, or else name its --debug-file",
-                binary->path);
+           fail(
+               error,
+               "%s: it has no line table, which alone names the calls on AArch64; build it without "
+               "-g0, and name the unstripped file or its --debug-file",
+               binary->path);
   Recovery recovery = {.binary = binary};
   bool opened = debug_info_open(&recovery.info, binary, error);
   if (opened) {
