@@ -73,11 +73,11 @@ bool can_branch_back(const MachineBasicBlock &block) {
     return true;
   enum : uint8_t { DWARF_X16 = 16 };
   const TargetRegisterInfo &registers = *function.getSubtarget().getRegisterInfo();
-  std::optional<MCRegister> x16 = registers.getLLVMRegNum(DWARF_X16, false);
+  MCRegister x16 = registers.getLLVMRegNum(DWARF_X16, false).value_or(0);
   for (const MachineBasicBlock *successor : block.successors())
-    if (!x16 || function.getRegInfo().isReserved(*x16) ||
+    if (function.getRegInfo().isReserved(x16) ||
         any_of(successor->liveins(),
-               [&](const auto &live) { return registers.regsOverlap(live.PhysReg, *x16); }))
+               [&](const auto &live) { return registers.regsOverlap(live.PhysReg, x16); }))
       return false;
   return true;
 }

@@ -13,6 +13,7 @@ that can lead to a call counts.
 
 import bisect
 import collections
+import os
 import re
 import subprocess
 import sys
@@ -116,7 +117,7 @@ class Program:
 
 
 def faults(binary):
-    program = Program(binary)
+    program = Program(os.path.abspath(binary))
     if not program.rules:
         return [f"{binary}: no code with unwind rules"]
     found = ((address, program.fault_at(address)) for address in program.rules)
