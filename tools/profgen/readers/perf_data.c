@@ -1,5 +1,6 @@
 /* The container: a header, the events' attributes, the records, and last the "features", of which
- * only the build ids and the processor matter here. In a pipe, all of those are records. */
+ * only the build ids and the processor matter here. In a pipe, all of those are records, and the
+ * processor is not believed: perf inject puts its own there. */
 #include "tools/profgen/readers/perf_data.h"
 
 #include "support/count.h"

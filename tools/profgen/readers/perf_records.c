@@ -290,8 +290,6 @@ void perf_records_add(PerfRecords *records, PerfRecord record) {
     perf_records_add_event(records, attributes, cursor_bytes(&cursor, cursor_left(&cursor)));
   } else if (record.type == RECORD_BUILD_ID) {
     add_build_id(records, record);
-  } else if (record.type == RECORD_FEATURE && word_at(record.body, 0) == FEATURE_MACHINE) {
-    perf_records_add_machine(records, (Str){record.body.data + 8, record.body.length - 8});
   } else if (record.type == PERF_RECORD_LOST) {
     records->lost_records = count_add(records->lost_records, word_at(record.body, 8));
   } else if (record.type == PERF_RECORD_LOST_SAMPLES && !(record.misc & MISC_FILTERED_BY_BPF)) {

@@ -106,10 +106,14 @@ static void on_map(void *self, const MapEvent *event) {
                      .end = count_add(event->start, event->length),
                      .offset = event->offset,
                      .file = file};
-  if (file->binary && !can_have_run(processes, binaries_get(binaries, file->binary)))
-    processes->misfit = binaries_get(binaries, file->binary);
-  if (file->binary && str_contains(event->path, KERNEL_MAPPING))
-    place_kernel(binaries_get(binaries, file->binary), event, &mapping);
+  Binary *binary = file->binary ? binaries_get(binaries, file->binary) : NULL;
+  /* perf inject may name the processor that it ran on itself, so a build id is believed first. */
+  if (binary && build_id_is_known(file->build_id) && build_id_is_known(binary->build_id))
+    processes->machine = binary->machine;
+  else if (binary && !can_have_run(processes, binary))
+    processes->misfit = binary;
+  if (binary && str_contains(event->path, KERNEL_MAPPING))
+    place_kernel(binary, event, &mapping);
   processes->has_mappings = true;
   add_mapping(processes, process_of(processes, event->pid), mapping);
   /* Where processes cannot be told apart, another's library must not hide a binary. */
