@@ -268,12 +268,20 @@ class Trial:
             shape += ["--layout=nested"]
         self.run("afdo", "merge", *shape, "-o", "used.afdo", source)
 
+    def has_no_cap(self):
+        """A function can then grow so large that the verifier of machine code takes minutes."""
+        if self.inliner != "priority" or any("limit-max" in option for option in self.options):
+            return False
+        return json.loads(self.run("afdo", "show", "--json", "used.afdo"))["summary"]["preinlined"]
+
     def build_and_check(self, name, *wishes):
         wishes += ("--profile=used.afdo", f"--option=inliner={self.inliner}")
         wishes += (f"--option=report-dir={self.folder / 'decisions'}",)
         flags = self.afdo_flags(*wishes, *["--option=probes=none"] * self.drops_probes)
         has_lto = self.lto != "no-lto"
-        flags += [f"-Wl,{VERIFY_MACHINE_CODE},{COPY_REMARKS}" if has_lto else VERIFY_MACHINE_CODE]
+        flags += [f"-Wl,{COPY_REMARKS}"] * has_lto
+        if not self.has_no_cap():
+            flags += [f"-Wl,{VERIFY_MACHINE_CODE}" if has_lto else VERIFY_MACHINE_CODE]
         self.copies = self.compile("new", name, *flags, *self.more_flags).count("'machine code'")
         if is_aarch64() and (faults := unwind_rules.faults(self.folder / name)):
             raise Failure("\n".join(faults))

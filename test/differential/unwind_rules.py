@@ -66,11 +66,11 @@ def agree(source, target):
 
 class Program:
     def __init__(self, binary):
-        self.code, self.rules, self.marks, self.has_epilogue = read_code(binary), {}, {}, set()
+        self.code, self.rules, self.entries, self.has_epilogue = read_code(binary), {}, {}, set()
         for entry in read_entries(binary):
             for address in filter(self.code.__contains__, range(entry.start, entry.end, 4)):
                 self.rules[address] = entry.rules[bisect.bisect(entry.starts, address) - 1]
-                self.marks[address] = entry.marks
+                self.entries[address] = entry
                 if entry.has_epilogue:
                     self.has_epilogue.add(self.code[address].function)
 
@@ -79,7 +79,10 @@ class Program:
         return instruction.mnemonic in ("bl", "blr") and OUTLINED not in instruction.callee
 
     def inner_target(self, address):
+        """A branch that is never reached may go to its function's end, where another begins."""
         instruction = self.code[address]
+        if instruction.target == self.entries[address].end:
+            return None
         if BRANCH.fullmatch(instruction.mnemonic) and instruction.target in self.rules:
             if self.code[instruction.target].function == instruction.function:
                 return instruction.target
@@ -107,7 +110,7 @@ class Program:
             return f"a return with {rules}"
         if (target := self.inner_target(address)) is None:
             return None
-        if self.marks[address] != self.marks[target]:
+        if self.entries[address].marks != self.entries[target].marks:
             return f"a branch to {target:#x}, whose entry has other marks"
         if not agree(rules, self.rules[target]):
             is_tail_call = instruction.callee == instruction.function

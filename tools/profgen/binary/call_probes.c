@@ -29,19 +29,51 @@ static void index_inlinees(Recovery *recovery) {
     }
 }
 
-/* With line tables only, DWARF has an inlinee's name as in the source, which is a part of the name
- * in its descriptor. A site has several inlinees only after promotion. */
-static const ProbeBody *find_inlinee(Recovery *recovery, const ProbeBody *caller, uint32_t site,
-                                     Str name) {
-  const Bodies *known = map_pointer(&recovery->inlinees, key_extend(key_of(caller), site));
-  const char *part = arena_string(&recovery->info.arena, name.data, name.length);
-  for (uint32_t i = 0; known && i < known->count; i++) {
-    const ProbeDescriptor *descriptor = known->items[i]->descriptor;
-    if (known->count == 1 || (descriptor && str_contains(descriptor->name, part)))
-      return known->items[i];
+/* An instruction, and one of the inlined calls that DWARF has around it. */
+typedef struct Place {
+  const Function *function;
+  uint64_t address;
+  uint32_t depth;
+  InlinedCall call;
+} Place;
+
+/* A probe has the address of the instruction after it, which may be another inlinee's. */
+static bool is_in_sibling(Recovery *recovery, const Place *place, uint64_t address) {
+  InlinedCalls calls = debug_info_inlined_calls(&recovery->info, place->function->start, address);
+  return place->depth < calls.count &&
+         calls.items[place->depth].discriminator == place->call.discriminator &&
+         calls.items[place->depth].identity != place->call.identity;
+}
+
+/* Of the inlinees of one site, that whose probe comes last before the place. Or NULL. */
+static const ProbeBody *nearest_inlinee(Recovery *recovery, const Place *place,
+                                        const ProbeBody *caller, uint32_t site) {
+  const ProbeTable *table = &recovery->binary->probes;
+  for (uint32_t i = probe_table_search(table, place->address + 1);
+       i-- > 0 && table->by_address.items[i]->address >= place->function->start;) {
+    const PlacedProbe *probe = table->by_address.items[i];
+    const ProbeBody *body = probe->body;
+    while (body && body->caller != caller)
+      body = body->caller;
+    if (body && body->site == site && !is_in_sibling(recovery, place, probe->address))
+      return body;
   }
+  return NULL;
+}
+
+/* A site has several inlinees after promotion. With line tables only, DWARF has their names as in
+ * the source, which are all the same if the call is virtual. */
+static const ProbeBody *find_inlinee(Recovery *recovery, const Place *place,
+                                     const ProbeBody *caller, uint32_t site) {
+  const Bodies *known = map_pointer(&recovery->inlinees, key_extend(key_of(caller), site));
+  Guid function = name_guid(place->call.callee);
+  for (uint32_t i = 0; known && i < known->count; i++)
+    if (known->count == 1 || known->items[i]->function == function)
+      return known->items[i];
+  const ProbeBody *nearest = known ? nearest_inlinee(recovery, place, caller, site) : NULL;
+  if (nearest)
+    return nearest;
   Binary *binary = recovery->binary;
-  Guid function = name_guid(name);
   ProbeBody *body = NEW(&binary->arena, ProbeBody);
   *body = (ProbeBody){.function = function,
                       .descriptor = probe_table_descriptor(&binary->probes, function),
@@ -64,7 +96,7 @@ static const ProbeBody *body_at(Recovery *recovery, const Function *function, ui
     if (!discriminator_decode(calls.items[i].discriminator, &site))
       return NULL;
     if (site.id != FRONT_END_CALL_ID)
-      body = find_inlinee(recovery, body, site.id, calls.items[i].callee);
+      body = find_inlinee(recovery, &(Place){function, address, i, calls.items[i]}, body, site.id);
   }
   return body;
 }

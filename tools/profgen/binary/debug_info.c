@@ -316,7 +316,7 @@ InlinedCalls debug_info_inlined_calls(DebugInfo *info, uint64_t function, uint64
   const Piece *piece = map_pointer(&info->pieces, function);
   const Scope *scope = piece ? scope_of(info, piece->function) : NULL;
   while (scope && (scope = inlinee_at(scope, address)))
-    vec_push(&info->arena, &calls, (InlinedCall){scope->name, scope->call_discriminator});
+    vec_push(&info->arena, &calls, (InlinedCall){scope->name, scope->call_discriminator, scope});
   return calls;
 }
 

@@ -43,6 +43,7 @@ bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, Sou
 typedef struct InlinedCall {
   Str callee;
   uint32_t discriminator; /* of the call, as it is */
+  const void *identity;   /* the same at each address of this copy of the callee */
 } InlinedCall;
 
 typedef VEC(InlinedCall) InlinedCalls;
