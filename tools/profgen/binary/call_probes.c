@@ -33,46 +33,62 @@ static void index_inlinees(Recovery *recovery) {
 typedef struct Place {
   const Function *function;
   uint64_t address;
-  uint32_t depth;
   InlinedCall call;
 } Place;
 
-/* A probe has the address of the instruction after it, which may be another inlinee's. */
-static bool is_in_sibling(Recovery *recovery, const Place *place, uint64_t address) {
-  InlinedCalls calls = debug_info_inlined_calls(&recovery->info, place->function->start, address);
-  return place->depth < calls.count &&
-         calls.items[place->depth].discriminator == place->call.discriminator &&
-         calls.items[place->depth].identity != place->call.identity;
-}
-
-/* Of the inlinees of one site, that whose probe comes last before the place. Or NULL. */
-static const ProbeBody *nearest_inlinee(Recovery *recovery, const Place *place,
-                                        const ProbeBody *caller, uint32_t site) {
+/* A probe has the address of the next instruction, which may belong to a caller or to another
+ * inlinee. So this is the body with the most probes in the call's code, or else the one with the
+ * last probe before the place, or NULL. */
+static const ProbeBody *choose_by_probes(Recovery *recovery, const Place *place, Bodies bodies) {
   const ProbeTable *table = &recovery->binary->probes;
-  for (uint32_t i = probe_table_search(table, place->address + 1);
-       i-- > 0 && table->by_address.items[i]->address >= place->function->start;) {
+  Arena scratch = {0};
+  uint32_t *votes = NEW_ARRAY(&scratch, uint32_t, bodies.count), most = 0;
+  const ProbeBody *best = NULL;
+  for (uint32_t i = probe_table_search(table, place->function->start),
+                end = probe_table_search(table, place->function->end);
+       i < end; i++) {
     const PlacedProbe *probe = table->by_address.items[i];
     const ProbeBody *body = probe->body;
-    while (body && body->caller != caller)
+    while (body && body->caller != bodies.items[0]->caller)
       body = body->caller;
-    if (body && body->site == site && !is_in_sibling(recovery, place, probe->address))
-      return body;
+    for (uint32_t b = 0; b < bodies.count; b++) {
+      if (bodies.items[b] != body)
+        continue;
+      votes[b] += debug_info_call_covers(place->call, probe->address);
+      if (votes[b] > most || (!most && probe->address <= place->address)) {
+        best = body;
+        most = votes[b];
+      }
+    }
   }
-  return NULL;
+  arena_free(&scratch);
+  return best;
 }
 
-/* A site has several inlinees after promotion. With line tables only, DWARF has their names as in
- * the source, which are all the same if the call is virtual. */
+/* With line tables only, DWARF has an inlinee's name as in the source. That is a part of the name
+ * in its descriptor, unless it is an operator or has template arguments. */
+static Bodies namesakes_among(Recovery *recovery, const Bodies *known, Str name) {
+  Bodies found = {0};
+  const char *part = arena_string(&recovery->info.arena, name.data, name.length);
+  for (uint32_t i = 0; i < known->count; i++)
+    if (known->items[i]->descriptor && str_contains(known->items[i]->descriptor->name, part))
+      vec_push(&recovery->info.arena, &found, known->items[i]);
+  return found.count ? found : *known;
+}
+
+/* A site has several inlinees only after promotion. If it is a virtual call, they have one name. */
 static const ProbeBody *find_inlinee(Recovery *recovery, const Place *place,
                                      const ProbeBody *caller, uint32_t site) {
   const Bodies *known = map_pointer(&recovery->inlinees, key_extend(key_of(caller), site));
+  if (known) {
+    Bodies bodies =
+        known->count == 1 ? *known : namesakes_among(recovery, known, place->call.callee);
+    const ProbeBody *chosen =
+        bodies.count == 1 ? bodies.items[0] : choose_by_probes(recovery, place, bodies);
+    if (chosen)
+      return chosen;
+  }
   Guid function = name_guid(place->call.callee);
-  for (uint32_t i = 0; known && i < known->count; i++)
-    if (known->count == 1 || known->items[i]->function == function)
-      return known->items[i];
-  const ProbeBody *nearest = known ? nearest_inlinee(recovery, place, caller, site) : NULL;
-  if (nearest)
-    return nearest;
   Binary *binary = recovery->binary;
   ProbeBody *body = NEW(&binary->arena, ProbeBody);
   *body = (ProbeBody){.function = function,
@@ -96,7 +112,7 @@ static const ProbeBody *body_at(Recovery *recovery, const Function *function, ui
     if (!discriminator_decode(calls.items[i].discriminator, &site))
       return NULL;
     if (site.id != FRONT_END_CALL_ID)
-      body = find_inlinee(recovery, &(Place){function, address, i, calls.items[i]}, body, site.id);
+      body = find_inlinee(recovery, &(Place){function, address, calls.items[i]}, body, site.id);
   }
   return body;
 }

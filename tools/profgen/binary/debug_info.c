@@ -291,14 +291,22 @@ static Scope *read_scope(DebugInfo *info, Dwarf_Die *die, int depth) {
   return scope;
 }
 
+static bool covers(const Scope *scope, uint64_t address) {
+  for (uint32_t i = 0; i < scope->ranges.count; i++)
+    if (scope->ranges.items[i].start <= address && address < scope->ranges.items[i].end)
+      return true;
+  return false;
+}
+
 static const Scope *inlinee_at(const Scope *scope, uint64_t address) {
-  for (uint32_t i = 0; i < scope->inlinees.count; i++) {
-    const Scope *inlinee = scope->inlinees.items[i];
-    for (uint32_t r = 0; r < inlinee->ranges.count; r++)
-      if (inlinee->ranges.items[r].start <= address && address < inlinee->ranges.items[r].end)
-        return inlinee;
-  }
+  for (uint32_t i = 0; i < scope->inlinees.count; i++)
+    if (covers(scope->inlinees.items[i], address))
+      return scope->inlinees.items[i];
   return NULL;
+}
+
+bool debug_info_call_covers(InlinedCall call, uint64_t address) {
+  return covers(call.scope, address);
 }
 
 static const Scope *scope_of(DebugInfo *info, DescribedFunction *function) {

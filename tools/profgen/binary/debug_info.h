@@ -43,10 +43,13 @@ bool debug_info_locate(DebugInfo *info, uint64_t function, uint64_t address, Sou
 typedef struct InlinedCall {
   Str callee;
   uint32_t discriminator; /* of the call, as it is */
-  const void *identity;   /* the same at each address of this copy of the callee */
+  const struct Scope *scope;
 } InlinedCall;
 
 typedef VEC(InlinedCall) InlinedCalls;
+
+/* Whether the instruction there is a part of this copy of the callee. */
+bool debug_info_call_covers(InlinedCall call, uint64_t address);
 
 /* False if the .dwo file that would tell cannot be read. */
 bool debug_info_knows_inlined_calls(const DebugInfo *info, uint64_t function);
