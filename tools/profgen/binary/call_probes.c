@@ -39,7 +39,8 @@ typedef struct Place {
 /* A probe has the address of the next instruction, which may belong to a caller or to another
  * inlinee. So this is the body with the most probes in the call's code, or else the one with the
  * last probe before the place, or NULL. */
-static const ProbeBody *choose_by_probes(Recovery *recovery, const Place *place, Bodies bodies) {
+static const ProbeBody *choose_by_probes(Recovery *recovery, const Place *place,
+                                         const ProbeBody *caller, Bodies bodies) {
   const ProbeTable *table = &recovery->binary->probes;
   Arena scratch = {0};
   uint32_t *votes = NEW_ARRAY(&scratch, uint32_t, bodies.count), most = 0;
@@ -49,9 +50,9 @@ static const ProbeBody *choose_by_probes(Recovery *recovery, const Place *place,
        i < end; i++) {
     const PlacedProbe *probe = table->by_address.items[i];
     const ProbeBody *body = probe->body;
-    while (body && body->caller != bodies.items[0]->caller)
+    while (body && body->caller != caller)
       body = body->caller;
-    for (uint32_t b = 0; b < bodies.count; b++) {
+    for (uint32_t b = 0; body && b < bodies.count; b++) {
       if (bodies.items[b] != body)
         continue;
       votes[b] += debug_info_call_covers(place->call, probe->address);
@@ -84,7 +85,7 @@ static const ProbeBody *find_inlinee(Recovery *recovery, const Place *place,
     Bodies bodies =
         known->count == 1 ? *known : namesakes_among(recovery, known, place->call.callee);
     const ProbeBody *chosen =
-        bodies.count == 1 ? bodies.items[0] : choose_by_probes(recovery, place, bodies);
+        bodies.count == 1 ? bodies.items[0] : choose_by_probes(recovery, place, caller, bodies);
     if (chosen)
       return chosen;
   }
