@@ -354,6 +354,12 @@ bool member_maps(const Member *member, const char *part, bool unknown) {
   return has_it;
 }
 
+ProgramLink member_program(const Member *member) {
+  ProgramLink link;
+  snprintf(link.path, sizeof link.path, "/proc/%d/exe", member->thread);
+  return link;
+}
+
 bool member_is_readable(const Member *member) {
   return has_memory(member->thread);
 }

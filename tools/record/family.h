@@ -27,8 +27,7 @@ typedef struct Standing {
 
 typedef struct Member {
   pid_t pid, own_pid; /* the second is what it calls itself, in its own namespace */
-  pid_t
-      thread; /* whose folder in /proc shows its program and files, which an ended one's does not */
+  pid_t thread;       /* a living one, since /proc shows no program or files for an ended one */
   pid_t session;
   uint64_t started; /* in ticks since boot */
   char name[32];
@@ -87,6 +86,13 @@ void family_free(Family *family);
 /* Whether one of its mappings has this in its name. `unknown` is returned if they cannot be read.
  */
 bool member_maps(const Member *member, const char *part, bool unknown);
+
+typedef struct ProgramLink {
+  char path[sizeof "/proc/-2147483648/exe"];
+} ProgramLink;
+
+/* Leads to its program, even if that has been deleted or is in a container. */
+ProgramLink member_program(const Member *member);
 
 /* False once its `thread` has ended or is about to. What /proc has just told may then be wrong. */
 bool member_is_readable(const Member *member);

@@ -45,18 +45,17 @@ bool obstacles_check(const Member *member, Error *error) {
     return fail(
         error,
         "it is setuid, or has changed only its effective user, so no one user may record it");
-  char program[64];
-  snprintf(program, sizeof program, "/proc/%d/exe", member->thread);
+  ProgramLink program = member_program(member);
   /* The mappings of a process that has changed its user are closed to that user too. */
-  bool has_sampler =
-      member_maps(member, "afdo-sampler", member->has_handlers) || program_has_sampler(program);
+  bool has_sampler = member_maps(member, "afdo-sampler", member->has_handlers) ||
+                     program_has_sampler(program.path);
   if (has_sampler)
     return member->has_handlers ||
            fail(error,
                 "its sampler is not running: it has reset the sampler's signal by a system call of "
                 "its own, or has a shadow stack, ThreadSanitizer or MemorySanitizer");
   Error reason;
-  if (!program_check_sampler(program, &reason))
+  if (!program_check_sampler(program.path, &reason))
     return fail(error, "it has no sampler, and none can be loaded into a static or setuid program; "
                        "link it with 'afdo flags --recordable'");
   return preload_check_reach(member, error) &&

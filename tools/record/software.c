@@ -152,9 +152,7 @@ static void warn_of_survivor(Recorder *recorder) {
 
 /* In its program, or in a library that is being profiled. */
 static bool has_code_to_profile(const Member *member, const Binaries *binaries) {
-  char program[64];
-  snprintf(program, sizeof program, "/proc/%d/exe", member->thread);
-  bool has_it = program_has_probes(program);
+  bool has_it = program_has_probes(member_program(member).path);
   for (uint32_t i = 0; !has_it && i < binaries->all.count; i++)
     has_it = !binaries->all.items[i]->is_program &&
              member_maps(member, binaries->all.items[i]->path, false);

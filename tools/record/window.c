@@ -262,9 +262,7 @@ static void attend(Window *window, Member *member) {
                         is_awake;
   window->attended_count += member->is_attended;
   if (member->is_attended) {
-    char link[64];
-    snprintf(link, sizeof link, "/proc/%d/exe", member->thread);
-    hold_program(window, link);
+    hold_program(window, member_program(member).path);
     member->obstacle = NULL;
   } else if ((!member->obstacle || strcmp(member->obstacle, error.message) != 0) &&
              member_is_readable(member)) {
